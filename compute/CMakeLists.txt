@@ -1,0 +1,14 @@
+find_package(OpenMP REQUIRED COMPONENTS C)
+pkg_check_modules(COMPUTE_LIBS REQUIRED IMPORTED_TARGET
+                  OpenCL libjpeg libpng libisal libwebp libwebpdemux libwebpmux libtiff-4 lcms2
+                  libmypaint)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/executors/cuda/")
+add_library(rasterd_compute STATIC ${sources})
+target_link_libraries(rasterd_compute
+                      PUBLIC rasterd_kernels Threads::Threads
+                      PRIVATE OpenMP::OpenMP_C PkgConfig::COMPUTE_LIBS ${CMAKE_DL_LIBS})
+
+include(codecs/codecs.cmake OPTIONAL)
+include(executors/cuda/cuda.cmake OPTIONAL)

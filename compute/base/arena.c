@@ -1,0 +1,87 @@
+#include "compute/base/arena.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compute/base/util.h"
+
+#define BLOCK_BYTES (8 * KIB)
+#define WIDE_ALIGNMENT 64
+
+struct arena_block {
+    struct arena_block *next;
+    size_t size, used;
+    alignas(WIDE_ALIGNMENT) char data[];
+};
+
+struct arena_cleanup {
+    struct arena_cleanup *next;
+    void *object;
+    void (*release)(void *object);
+};
+
+static struct arena_block *add_block(struct arena *arena, size_t size)
+{
+    size = round_up(max_size(size, BLOCK_BYTES), WIDE_ALIGNMENT);
+    struct arena_block *block = aligned_alloc(WIDE_ALIGNMENT, sizeof *block + size);
+    if (!block)
+        return NULL;
+    /* A large allocation fills its block, so the current one stays first and goes on serving. */
+    struct arena_block **link =
+        size > BLOCK_BYTES && arena->blocks ? &arena->blocks->next : &arena->blocks;
+    *block = (struct arena_block){.next = *link, .size = size};
+    *link = block;
+    arena->bytes += size;
+    return block;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    if (size > SIZE_MAX / 2)
+        return NULL;
+    size_t alignment = size >= WIDE_ALIGNMENT ? WIDE_ALIGNMENT : alignof(max_align_t);
+    struct arena_block *block = arena->blocks;
+    if (!block || round_up(block->used, alignment) + size > block->size)
+        block = add_block(arena, size);
+    if (!block)
+        return NULL;
+    size_t start = round_up(block->used, alignment);
+    block->used = start + size;
+    return memset(block->data + start, 0, size);
+}
+
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+    void *copy = arena_alloc(arena, size);
+    return copy && size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_text(struct arena *arena, const char *text, size_t length)
+{
+    char *copy = arena_alloc(arena, length + 1);
+    return copy && length ? memcpy(copy, text, length) : copy;
+}
+
+void *arena_adopt(struct arena *arena, void *object, void (*release)(void *object))
+{
+    struct arena_cleanup *cleanup = arena_alloc(arena, sizeof *cleanup);
+    if (!cleanup) {
+        release(object);
+        return NULL;
+    }
+    *cleanup = (struct arena_cleanup){arena->cleanups, object, release};
+    arena->cleanups = cleanup;
+    return object;
+}
+
+void arena_free(struct arena *arena)
+{
+    for (struct arena_cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->next)
+        cleanup->release(cleanup->object);
+    for (struct arena_block *block = arena->blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}

@@ -1,0 +1,65 @@
+/*
+ * Reference-counted host memory for bodies, pixels and answers. Large buffers return to their
+ * pool, since fresh pages cost ten times as much as filling them. Any thread may call.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "compute/base/error.h"
+#include "compute/base/util.h"
+
+/* Readable bytes after every buffer's capacity, so that vector loads need no tail case. */
+#define BUFFER_SLACK 64
+
+struct buffer {
+    uint8_t *data; /* Aligned to 64 bytes. It holds an earlier job's bytes: write before reading. */
+    size_t size;   /* In use. The only holder may change it, up to `capacity`. */
+    size_t capacity;
+
+    /* Private. */
+    atomic_int references;
+    struct buffer_pool *pool;
+    struct buffer *next_idle;
+    unsigned reuses;
+    atomic_flag pin_tried;
+    void (*unpin)(void *data);
+};
+
+struct buffer_pool_usage {
+    size_t live, idle; /* Bytes. */
+};
+
+/* A pool that keeps at most `idle_limit` bytes for reuse. NULL when out of memory. */
+struct buffer_pool *buffer_pool_new(size_t idle_limit);
+
+/* All its buffers must have been released. */
+void buffer_pool_free(struct buffer_pool *pool);
+
+/* Frees the longest idle buffers until at most `keep` bytes are idle. */
+void buffer_pool_trim(struct buffer_pool *pool, size_t keep);
+
+struct buffer_pool_usage buffer_pool_usage(struct buffer_pool *pool);
+
+struct buffer *buffer_new(struct buffer_pool *pool, size_t size, struct error *err);
+
+struct buffer *buffer_copy(struct buffer_pool *pool, struct bytes bytes, struct error *err);
+
+/* Makes room for `capacity` bytes, keeping those in use. For the only holder; *buffer may move. */
+bool buffer_reserve(struct buffer **buffer, size_t capacity, struct error *err);
+
+/* Both accept NULL. */
+struct buffer *buffer_retain(struct buffer *buffer);
+void buffer_release(struct buffer *buffer);
+
+/*
+ * Page-locks a buffer for a device, once it has come back from the pool often enough to repay
+ * that. It stays locked until the pool frees it, which calls `unpin` first.
+ */
+void buffer_pin_if_reused(struct buffer *buffer, bool (*pin)(void *data, size_t size),
+                          void (*unpin)(void *data));
+
+static inline struct bytes buffer_bytes(const struct buffer *buffer)
+{
+    return buffer ? (struct bytes){buffer->data, buffer->size} : (struct bytes){0};
+}

@@ -1,0 +1,21 @@
+#include "compute/base/clock.h"
+
+#include <time.h>
+
+double clock_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+bool deadline_check(const struct deadline *deadline, struct error *err)
+{
+    if (!deadline)
+        return true;
+    if (atomic_load_explicit(&deadline->cancelled, memory_order_relaxed))
+        return fail(err, ERR_CANCELLED, "the job was cancelled");
+    if (clock_now() >= deadline->at)
+        return fail(err, ERR_TIMEOUT, "the job did not end within its deadline (setting: timeout)");
+    return true;
+}

@@ -1,0 +1,17 @@
+/* Time, and the deadline that long work checks between its pieces. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "compute/base/error.h"
+
+/* Seconds on CLOCK_MONOTONIC. */
+double clock_now(void);
+
+struct deadline {
+    double at;             /* By clock_now(). */
+    atomic_bool cancelled; /* Any thread may set it. */
+};
+
+/* False, with ERR_TIMEOUT or ERR_CANCELLED, once the work should stop. NULL never ends. */
+bool deadline_check(const struct deadline *deadline, struct error *err);

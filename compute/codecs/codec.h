@@ -1,0 +1,81 @@
+/* Image files: one struct codec for each format. Any thread may call. */
+#pragma once
+
+#include "compute/base/clock.h"
+#include "compute/base/image.h"
+
+/* A file inside a buffer. A decoded image may keep a reference to the buffer and point into it. */
+struct file {
+    struct bytes bytes;
+    struct buffer *buffer;
+};
+
+/* What a file's header tells. Release it with header_release(). */
+struct header {
+    const struct codec *codec;
+    struct shape shape;     /* Exactly what decoding at full size gives, before orientation. */
+    int orientation;        /* As EXIF numbers them, 1 to 8. */
+    struct buffer *profile; /* A valid ICC profile that fits the channels, or NULL. */
+    size_t working_bytes;   /* The most that decoding needs beside the image. */
+    double decode_seconds;  /* An estimate for one core, at full size. */
+    bool can_shrink;        /* Whether decode() takes `eighths` below 8. */
+};
+
+/* What coding may use. */
+struct codec_env {
+    struct buffer_pool *pool;
+    const struct deadline *deadline;
+    int threads; /* The bytes of the result do not depend on it. */
+    int64_t max_pixels;
+    unsigned formats; /* Bit i turns on the decoder of codecs[i]. */
+};
+
+struct encode_options {
+    int quality; /* 1 to 100. */
+    bool lossless;
+    struct bytes profile; /* Empty, or one that fits the channels. */
+};
+
+struct codec {
+    const char *name; /* As in `format=`, in lower case. */
+    const char *media_type;
+
+    /* NULL for a format that is only written. */
+    bool (*sniff)(struct bytes start);
+    bool (*read_header)(const struct codec_env *env, struct file file, struct header *header,
+                        struct error *err);
+    /* Gives the whole picture, each side ceil(side * eighths / 8) long, or fails. */
+    bool (*decode)(const struct codec_env *env, struct file file, const struct header *header,
+                   int eighths, struct image *image, struct error *err);
+
+    /* NULL for a format that is only read. The result may be the image's own buffer. */
+    bool (*encode)(const struct codec_env *env, const struct image *image,
+                   const struct encode_options *options, struct file *file, struct error *err);
+    unsigned types;    /* Bit t: encode() takes enum sample_type t. */
+    unsigned channels; /* Bit n: encode() takes n channels. */
+    bool holds_profile;
+    int max_side;           /* Of what it writes. */
+    double encode_ns;       /* An estimate for one byte of pixels on one core. */
+    double encode_overhead; /* Working memory and result, as a multiple of the pixels' bytes. */
+};
+
+/* Every format; NULL ends the list. */
+extern const struct codec *const codecs[];
+
+extern const struct codec codec_jpeg, codec_png, codec_npy;
+
+/* By name or alias (`jpg`), in any letter case. NULL if there is none. */
+const struct codec *codec_find(const char *name);
+
+/* Finds the format from the bytes and reads the header; the error says what they are instead. */
+bool codec_read_header(const struct codec_env *env, struct file file, struct header *header,
+                       struct error *err);
+
+/* The header of bare samples, whose length must match `shape`. */
+bool codec_raw_header(const struct codec_env *env, struct file file, struct shape shape,
+                      struct header *header, struct error *err);
+
+/* The smallest scale, in eighths, for a picture that will be reduced `reduction` times. */
+int codec_shrink_eighths(const struct header *header, double reduction);
+
+void header_release(struct header *header);

@@ -1,0 +1,31 @@
+/* The answers that are not pictures. */
+#pragma once
+
+#include "compute/base/buffer.h"
+#include "kernels/task.h"
+
+struct corners {
+    int width, height;
+    float max_response;
+    bool truncated; /* More than `count` were found. */
+    bool subpixel;  /* Whether the peaks' offsets are to be added. */
+    int count;
+    const struct peak *peaks; /* Strongest first, then in reading order. */
+};
+
+struct image_info {
+    const char *format; /* May be NULL. */
+    struct shape shape;
+    bool has_profile;
+    char profile_name[128];
+};
+
+struct findings {
+    enum { FINDINGS_NONE, FINDINGS_CORNERS, FINDINGS_INFO, FINDINGS_COLOR } kind;
+    union {
+        struct corners corners;
+        struct image_info info;
+        float color[4];
+    };
+    struct buffer *storage; /* What they point into, or NULL. The holder releases it. */
+};

@@ -1,0 +1,2 @@
+add_library(rasterd_kernels STATIC isa.c)
+target_link_libraries(rasterd_kernels PUBLIC m)

@@ -1,0 +1,47 @@
+/*
+ * A kernel as the host sees it: what it reads, what it costs, and how to start it on the CPU and
+ * on a GPU. All of its functions are pure, and all but `cpu` look only at the task's rectangle,
+ * layouts and (host) table.
+ */
+#pragma once
+
+#include "kernels/gpu/launch.h"
+#include "kernels/isa.h"
+
+/*
+ * Fills task->rect and writes nothing else. It may read up to 64 bytes past the end of a row.
+ * `scratch` is aligned to 64 bytes.
+ */
+typedef void cpu_loop(const struct task *task, const void *args, void *scratch);
+
+/* Nanoseconds for each output pixel: on one AVX2 core, and on an H100. Devices scale them. */
+struct cost {
+    double cpu, gpu;
+};
+
+struct kernel {
+    const char *name;
+    size_t args_size;
+    /* The part of an input that task->rect is made from; it may be empty. NULL: the same part. */
+    struct rect (*needs)(const struct task *task, const void *args, int input);
+    struct cost (*cost)(const struct task *task, const void *args);
+    /* Bytes of scratch for task->rect, or any rectangle inside it. NULL: none. */
+    size_t (*scratch)(const struct task *task, const void *args);
+    cpu_loop *cpu[ISA_COUNT];
+    struct gpu_grid (*gpu)(const struct task *task, const void *args);
+};
+
+/* Each file of kernels/cpu is compiled once for each tier, and names its loop TIERED(name). */
+#define TIERED(name) TIERED_PASTE(name, CPU_TIER)
+#define TIERED_PASTE(name, tier) TIERED_PASTE_NOW(name, tier)
+#define TIERED_PASTE_NOW(name, tier) name##_##tier
+
+#define DECLARE_CPU_TIERS(name) cpu_loop name##_base, name##_avx2, name##_avx512
+#if defined(__x86_64__)
+#define CPU_TIERS(name) name##_base, name##_avx2, name##_avx512
+#else
+#define CPU_TIERS(name) name##_base
+#endif
+
+/* The grid of an entry point whose threads find their work with thread_x() and thread_y(). */
+struct gpu_grid gpu_grid_of_threads(enum gpu_entry entry, int across, int down);
