@@ -1,12 +1,13 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(libraries_under_test $<TARGET_NAME_IF_EXISTS:rasterd_server>
+                         $<TARGET_NAME_IF_EXISTS:rasterd_api> rasterd_compute)
 
 # Each unit/test_*.c is a cmocka program.
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
 foreach(unit ${units})
   get_filename_component(name ${unit} NAME_WE)
   add_executable(${name} ${unit})
-  target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:rasterd_api> rasterd_compute
-                                        PkgConfig::CMOCKA)
+  target_link_libraries(${name} PRIVATE ${libraries_under_test} PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 

@@ -1,0 +1,35 @@
+# Every system package that the scripts install, by names that Debian 12 and Ubuntu 24.04 share.
+# What the binary needs at run time follows from it: see cmake/install.cmake.
+# shellcheck shell=bash disable=SC2034
+
+build_packages=(
+    cmake gcc libc6-dev ninja-build pkg-config
+    libinih-dev libjansson-dev libmicrohttpd-dev ocl-icd-opencl-dev
+    libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
+    libmypaint-dev mypaint-brushes
+)
+cuda_packages=(g++)
+opencl_packages=(pocl-opencl-icd)
+python_packages=(ca-certificates python3-venv)
+bundle_packages=(patchelf)
+deb_packages=(dpkg-dev file)
+
+test_packages=(
+    "${opencl_packages[@]}" "${bundle_packages[@]}" "${deb_packages[@]}"
+    curl git haproxy libcairo2 libcmocka-dev libjpeg-turbo-progs man-db systemd wrk
+)
+# Ubuntu has Chromium only as a snap. Without one on PATH, the browser tests are reported skipped.
+browser_packages=(chromium fonts-dejavu-core)
+
+# One LLVM version everywhere, because formatting and findings differ between versions.
+llvm=14
+lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" "libomp-$llvm-dev" git libcmocka-dev shellcheck)
+web_lint_packages=(node-typescript)
+fuzz_packages=("clang-$llvm" "libclang-rt-$llvm-dev" "libomp-$llvm-dev" "llvm-$llvm" libcmocka-dev)
+
+# NVIDIA's wheels, for a CUDA 13 toolkit that came without them. NPP is the benchmarks' peer.
+nvjpeg_version=13.0.1.86
+npp_version=13.0.1.2
+
+# From conda-forge.
+biome_version=2.4.10
