@@ -12,6 +12,9 @@
 /* Readable bytes after every device buffer. */
 #define GPU_BUFFER_SLACK 256
 #define GPU_LANE_MARKS 4
+/* Waking a thread costs more than short work takes, so a device's only waiter polls this long. */
+#define GPU_SPIN_SECONDS 500e-6
+#define GPU_BUS_ID_FORMAT "%04x:%02x:%02x" /* PCI domain, bus and device. */
 
 struct device_info {
     char id[16]; /* "cuda:0" */
@@ -90,7 +93,10 @@ struct gpu_backend {
     void *(*allocate)(struct gpu_device *device, size_t size, struct error *err);
     void (*free)(struct gpu_device *device, void *handle);
 
-    /* These only queue work. Host memory must stay as it is until wait() has returned. */
+    /*
+     * These only queue work. Host memory must stay as it is until wait() has returned, and a
+     * download arrives only then. Call wait() after a failure too.
+     */
     bool (*upload)(struct gpu_lane *lane, struct gpu_rows to, struct host_rows from,
                    size_t row_bytes, int rows, struct error *err);
     bool (*download)(struct gpu_lane *lane, struct host_rows to, struct gpu_rows from,

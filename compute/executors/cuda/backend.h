@@ -1,0 +1,60 @@
+/* What the files of the CUDA back end share. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "compute/executors/gpu/gpu.h"
+#include "compute/executors/gpu/staging.h"
+
+struct cuda_device {
+    struct gpu_device base;
+    int ordinal;
+    atomic_int waiters; /* Threads in cuda_finish(). */
+};
+
+struct cuda_lane {
+    struct gpu_lane base;
+    cudaStream_t stream;
+    cudaEvent_t marks[GPU_LANE_MARKS];
+    struct staging staging;
+};
+
+static inline struct cuda_device *cuda_device_of(struct gpu_device *device)
+{
+    return CONTAINER_OF(device, struct cuda_device, base);
+}
+
+static inline struct cuda_lane *cuda_lane_of(struct gpu_lane *lane)
+{
+    return CONTAINER_OF(lane, struct cuda_lane, base);
+}
+
+/* Whether a call succeeded. `doing` completes "cuda:0: ... failed". */
+bool cuda_check(struct gpu_device *device, cudaError_t status, const char *doing,
+                struct error *err);
+
+/* Makes it the calling thread's device. */
+bool cuda_select(struct gpu_device *device, struct error *err);
+
+bool cuda_stream_new(struct gpu_device *device, bool high_priority, cudaStream_t *stream,
+                     struct error *err);
+
+/* Returns once the stream is idle. */
+bool cuda_finish(struct gpu_device *device, cudaStream_t stream, struct error *err);
+
+/* Page-locks a buffer that keeps coming back from its pool, for all devices. Accepts NULL. */
+void cuda_pin(struct buffer *buffer);
+
+/* The lane's part of struct gpu_backend. */
+struct gpu_lane *cuda_open_lane(struct gpu_device *device, bool high_priority, struct error *err);
+void cuda_close_lane(struct gpu_lane *lane);
+bool cuda_upload(struct gpu_lane *lane, struct gpu_rows to, struct host_rows from, size_t row_bytes,
+                 int rows, struct error *err);
+bool cuda_download(struct gpu_lane *lane, struct host_rows to, struct gpu_rows from,
+                   size_t row_bytes, int rows, struct error *err);
+bool cuda_copy(struct gpu_lane *lane, struct gpu_rows to, struct gpu_rows from, size_t row_bytes,
+               int rows, struct error *err);
+bool cuda_launch(struct gpu_lane *lane, const struct gpu_launch *launch, struct error *err);
+bool cuda_mark(struct gpu_lane *lane, int mark, struct error *err);
+bool cuda_wait(struct gpu_lane *lane, struct error *err);
+double cuda_seconds_between(struct gpu_lane *lane, int first, int second);

@@ -1,0 +1,126 @@
+/* Opens an OpenCL device: its context, its program and its memory. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "compute/base/log.h"
+#include "compute/executors/gpu/memory.h"
+#include "compute/executors/opencl/backend.h"
+
+#define BUILD_OPTIONS "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w"
+/* A CPU device's memory is the host's, which has better uses than lying idle. */
+#define CPU_IDLE_LIMIT (128 * MIB)
+
+/* What a device lacks to give the same bytes as the other executors, or NULL. */
+static const char *missing_ability(cl_device_id id)
+{
+    cl_device_fp_config floats = 0;
+    cl_bool little_endian = CL_FALSE;
+    size_t group_size = 0;
+    clGetDeviceInfo(id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_ENDIAN_LITTLE, sizeof little_endian, &little_endian, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group_size, &group_size, NULL);
+    if (!(floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
+        return "correctly rounded division and square root";
+    if (!(floats & CL_FP_DENORM))
+        return "denormal floats";
+    if (!little_endian)
+        return "little-endian memory";
+    if (group_size < GPU_GROUP_SIZE)
+        return "large enough work groups";
+    return NULL;
+}
+
+/* The whole log goes to the daemon's log, and its start into the error. */
+static void report_build_log(struct opencl_device *device, struct error *err)
+{
+    size_t size = 0;
+    clGetProgramBuildInfo(device->program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *text = calloc(1, size + 1);
+    if (!text)
+        return;
+    clGetProgramBuildInfo(device->program, device->id, CL_PROGRAM_BUILD_LOG, size, text, NULL);
+    struct error cause = *err;
+    if (*text)
+        set_error(err, cause.code, "%s: %s", cause.detail, text);
+    char *rest = NULL;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        log_error("%s: build log: %s", device->base.info.id, line);
+    free(text);
+}
+
+static bool build_program(struct opencl_device *device, struct error *err)
+{
+    cl_int status = CL_SUCCESS;
+    const char *source = gpu_opencl_source;
+    device->program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
+    if (!opencl_check(&device->base, status, "creating the program", err))
+        return false;
+    status = clBuildProgram(device->program, 1, &device->id, BUILD_OPTIONS, NULL, NULL);
+    if (opencl_check(&device->base, status, "building the kernels", err))
+        return true;
+    report_build_log(device, err);
+    return false;
+}
+
+static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool, struct error *err)
+{
+    (void)host_pool;
+    struct opencl_device *self = opencl_device_of(device);
+    const char *missing = missing_ability(self->id);
+    if (missing)
+        return fail(err, ERR_DEVICE, "%s lacks %s, so its results would differ from the CPU's",
+                    device->info.id, missing);
+    cl_int status = CL_SUCCESS;
+    self->context = clCreateContext(NULL, 1, &self->id, NULL, NULL, &status);
+    size_t memory = device->info.memory_bytes;
+    return opencl_check(device, status, "creating a context", err) && build_program(self, err) &&
+           gpu_pool_open(device, memory / 8 * 7, device->info.is_gpu ? memory / 8 : CPU_IDLE_LIMIT,
+                         err);
+}
+
+static void close_device(struct gpu_device *device)
+{
+    struct opencl_device *self = opencl_device_of(device);
+    gpu_pool_close(device);
+    if (self->program)
+        clReleaseProgram(self->program);
+    if (self->context)
+        clReleaseContext(self->context);
+    free(self);
+}
+
+static void *allocate(struct gpu_device *device, size_t size, struct error *err)
+{
+    cl_int status = CL_SUCCESS;
+    cl_mem memory =
+        clCreateBuffer(opencl_device_of(device)->context, CL_MEM_READ_WRITE, size, NULL, &status);
+    if (opencl_check(device, status, "allocating memory", err))
+        return memory;
+    if (status == CL_OUT_OF_RESOURCES)
+        err->code = ERR_DEVICE_MEMORY;
+    return NULL;
+}
+
+static void free_memory(struct gpu_device *device, void *handle)
+{
+    (void)device;
+    clReleaseMemObject(handle);
+}
+
+const struct gpu_backend opencl_backend = {
+    .executor = "opencl",
+    .discover = opencl_discover,
+    .open = open_device,
+    .close = close_device,
+    .open_lane = opencl_open_lane,
+    .close_lane = opencl_close_lane,
+    .allocate = allocate,
+    .free = free_memory,
+    .upload = opencl_upload,
+    .download = opencl_download,
+    .copy = opencl_copy,
+    .launch = opencl_launch,
+    .mark = opencl_mark,
+    .wait = opencl_wait,
+    .seconds_between = opencl_seconds_between,
+};
