@@ -5,6 +5,23 @@
 
 enum log_level { LOG_LEVEL_DEBUG, LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERROR };
 
+enum log_format { LOG_FORMAT_TEXT, LOG_FORMAT_JSON };
+
+struct log_field {
+    const char *name;
+    const char *value; /* NULL leaves the field out. */
+    bool is_number;    /* JSON gets it without quotes. */
+};
+
+/* Before any other thread starts. Until then the log is text, from LOG_LEVEL_INFO up. */
+void log_configure(enum log_format format, enum log_level least);
+
+bool log_is_on(enum log_level level);
+
+/* A message with `name=value` pairs after it; in JSON they are members. */
+void log_fields(enum log_level level, const char *message, const struct log_field *fields,
+                int count);
+
 /* Control characters and invalid UTF-8 are escaped, so a client's text stays text. */
 void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -1,0 +1,6 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(rasterd_api STATIC ${sources})
+target_link_libraries(rasterd_api PUBLIC rasterd_compute PRIVATE PkgConfig::JANSSON m)
+target_compile_definitions(rasterd_api PUBLIC RASTERD_VERSION="${PROJECT_VERSION}")
