@@ -146,13 +146,3 @@ without_aslr() {
         "$@"
     fi
 }
-
-# find_nvjpeg FOLDER: prints the library beside the nvjpeg.h that this build found, if any.
-find_nvjpeg() {
-    local include
-    while read -r include; do
-        [[ -f $include/nvjpeg.h ]] || continue
-        compgen -G "$include/../lib*/libnvjpeg.so.[0-9][0-9]" | head -n 1 | grep . && return
-    done < <(sed -n 's/^[A-Z_]*NVJPEG[A-Z_]*:PATH=//p' "$1/CMakeCache.txt")
-    return 1
-}

@@ -20,6 +20,7 @@ test_packages=(
 )
 # Ubuntu has Chromium only as a snap. Without one on PATH, the browser tests are reported skipped.
 browser_packages=(chromium fonts-dejavu-core)
+clean_root_packages=(debootstrap systemd-container)
 
 # One LLVM version everywhere, because formatting and findings differ between versions.
 llvm=14
@@ -33,3 +34,6 @@ npp_version=13.0.1.2
 
 # From conda-forge.
 biome_version=2.4.10
+compose_version=5.5.1
+etcd_version=3.4.16
+kubernetes_version=1.34.3
