@@ -4,7 +4,10 @@
 #include "compute/base/clock.h"
 #include "compute/base/image.h"
 
-/* A file inside a buffer. A decoded image may keep a reference to the buffer and point into it. */
+/*
+ * A file inside a buffer. A decoded image may keep a reference to the buffer and point into it.
+ * An encoded file is only `bytes`, not all of the buffer, whose reference goes to the caller.
+ */
 struct file {
     struct bytes bytes;
     struct buffer *buffer;
@@ -40,7 +43,7 @@ struct codec {
     const char *name; /* As in `format=`, in lower case. */
     const char *media_type;
 
-    /* NULL for a format that is only written. */
+    /* All NULL for a format that is only written. Bare samples have only decode(). */
     bool (*sniff)(struct bytes start);
     bool (*read_header)(const struct codec_env *env, struct file file, struct header *header,
                         struct error *err);
@@ -62,7 +65,8 @@ struct codec {
 /* Every format; NULL ends the list. */
 extern const struct codec *const codecs[];
 
-extern const struct codec codec_jpeg, codec_png, codec_npy;
+/* JPEG is written as baseline with the standard tables; colour is 4:2:0 at every quality. */
+extern const struct codec codec_jpeg, codec_png, codec_npy, codec_raw, codec_rgba8;
 
 /* By name or alias (`jpg`), in any letter case. NULL if there is none. */
 const struct codec *codec_find(const char *name);

@@ -7,6 +7,7 @@
 
 #define PROFILE_CURVE_POINTS 1024
 #define PROFILE_GRID_POINTS 33
+#define PROFILE_MAX_BYTES (8 * MIB)
 
 /* A conversion of RGB, all values 0 to 1. Grey goes in, and comes out, as three equal values. */
 struct profile_transform {
@@ -22,6 +23,9 @@ struct profile_transform {
 /* TRANSFORM_NONE only if the two are the same bytes. The tables live in `arena`. */
 bool profile_transform(struct bytes from, struct bytes to, struct arena *arena,
                        struct profile_transform *transform, struct error *err);
+
+/* Whether the bytes are a profile that colours can be converted from. Empty bytes are not. */
+bool profile_is_usable(struct bytes profile);
 
 /* Whether it describes images of that many channels. sRGB fits all. */
 bool profile_fits(struct bytes profile, int channels);

@@ -1,0 +1,108 @@
+#include "compute/codecs/codec.h"
+
+#include <strings.h>
+
+#include "compute/codecs/support.h"
+#include "compute/codecs/unknown.h"
+
+/* A picture shrunk on load keeps this many pixels, along a side, for each that is wanted. */
+#define SHRINK_MARGIN 1.5
+
+const struct codec *const codecs[] = {
+    &codec_jpeg, &codec_png, &codec_npy, &codec_raw, &codec_rgba8, NULL,
+};
+
+const struct codec *codec_find(const char *name)
+{
+    static const struct {
+        const char *alias, *name;
+    } aliases[] = {{"jpg", "jpeg"}, {"tif", "tiff"}, {"pbm", "pnm"},
+                   {"pgm", "pnm"},  {"ppm", "pnm"},  {"pam", "pnm"}};
+
+    for (int i = 0; i < COUNT_OF(aliases); i++)
+        if (strcasecmp(name, aliases[i].alias) == 0)
+            name = aliases[i].name;
+    for (int i = 0; codecs[i]; i++)
+        if (strcasecmp(name, codecs[i]->name) == 0)
+            return codecs[i];
+    return NULL;
+}
+
+static bool check_turned_on(const struct codec_env *env, const struct codec *codec,
+                            struct error *err)
+{
+    for (int i = 0; codecs[i]; i++)
+        if (codecs[i] == codec && env->formats & 1u << i)
+            return true;
+    return fail(err, ERR_UNSUPPORTED_FORMAT,
+                "the image is %s, which is turned off on this server (setting: formats)",
+                codec->name);
+}
+
+static const struct codec *sniff(struct bytes bytes)
+{
+    for (int i = 0; codecs[i]; i++)
+        if (codecs[i]->sniff && codecs[i]->sniff(bytes))
+            return codecs[i];
+    return NULL;
+}
+
+static bool check_not_empty(struct file file, struct error *err)
+{
+    return file.bytes.size > 0 ||
+           fail(err, ERR_BAD_REQUEST,
+                "the image is empty; send the file as the body, as curl --data-binary @FILE does");
+}
+
+bool codec_read_header(const struct codec_env *env, struct file file, struct header *header,
+                       struct error *err)
+{
+    *header = (struct header){.orientation = 1};
+    if (!check_not_empty(file, err))
+        return false;
+    header->codec = sniff(file.bytes);
+    if (!header->codec) {
+        explain_unknown(file.bytes, err);
+        return false;
+    }
+    if (!check_turned_on(env, header->codec, err))
+        return false;
+    if (header->codec->read_header(env, file, header, err))
+        return true;
+    header_release(header);
+    (void)explain_if_stripped(file.bytes, err);
+    return false;
+}
+
+bool codec_raw_header(const struct codec_env *env, struct file file, struct shape shape,
+                      struct header *header, struct error *err)
+{
+    *header = (struct header){.codec = &codec_raw, .orientation = 1};
+    if (!check_not_empty(file, err) || !check_turned_on(env, &codec_raw, err) ||
+        !header_set_shape(env, header, shape.width, shape.height, shape.channels,
+                          (enum sample_type)shape.type, err))
+        return false;
+    if (file.bytes.size != shape_bytes(shape))
+        return fail(err, ERR_BAD_PARAMETER,
+                    "input_shape %dx%dx%d with input_type %s takes %zu bytes, but the body has %zu",
+                    shape.width, shape.height, shape.channels,
+                    sample_type_name((enum sample_type)shape.type), shape_bytes(shape),
+                    file.bytes.size);
+    header->decode_seconds = shape.type == SAMPLE_F32 ? 0.1e-9 * (double)file.bytes.size : 0;
+    return true;
+}
+
+/* Only halvings: libjpeg-turbo has no SIMD for the scales between them. */
+int codec_shrink_eighths(const struct header *header, double reduction)
+{
+    int eighths = header->can_shrink ? 1 : 8;
+    while (eighths < 8 && !(reduction * eighths / 8 >= SHRINK_MARGIN))
+        eighths *= 2;
+    return eighths;
+}
+
+void header_release(struct header *header)
+{
+    buffer_release(header->profile);
+    header->profile = NULL;
+}

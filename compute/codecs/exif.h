@@ -1,0 +1,7 @@
+/* The one thing that rasterd reads from EXIF. */
+#pragma once
+
+#include "compute/base/util.h"
+
+/* 1 to 8; 1 if there is no valid tag. The bytes may start with JPEG's "Exif\0\0". */
+int exif_orientation(struct bytes exif);

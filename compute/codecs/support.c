@@ -1,0 +1,123 @@
+#include "compute/codecs/support.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "compute/base/parallel.h"
+#include "compute/color/profile.h"
+
+bool header_set_shape(const struct codec_env *env, struct header *header, int64_t width,
+                      int64_t height, int channels, enum sample_type type, struct error *err)
+{
+    if (width < 1 || height < 1)
+        return fail(err, ERR_DAMAGED_IMAGE,
+                    "the image is %" PRId64 " x %" PRId64 ", so it has no pixels", width, height);
+    if (!check_image_size("the image", (double)width, (double)height, env->max_pixels, err))
+        return false;
+    header->shape = (struct shape){(int)width, (int)height, channels, (int)type};
+    return true;
+}
+
+bool header_set_profile(const struct codec_env *env, struct header *header, struct bytes profile,
+                        struct error *err)
+{
+    if (!profile_fits(profile, header->shape.channels) || !profile_is_usable(profile))
+        return true;
+    header->profile = buffer_copy(env->pool, profile, err);
+    return header->profile != NULL;
+}
+
+struct row_loop {
+    row_work *work;
+    const void *context;
+    int height, piece_rows;
+};
+
+static bool do_rows(void *context, int index, int thread, struct error *err)
+{
+    (void)thread;
+    const struct row_loop *loop = context;
+    int top = index * loop->piece_rows, bottom = min_int(top + loop->piece_rows, loop->height);
+    for (int y = top; y < bottom; y++)
+        if (!loop->work(loop->context, y, err))
+            return false;
+    return true;
+}
+
+bool for_each_row(const struct codec_env *env, struct shape shape, row_work *work,
+                  const void *context, struct error *err)
+{
+    struct row_loop loop = {work, context, shape.height, rows_per_piece(shape)};
+    int pieces = divide_up(loop.height, loop.piece_rows);
+    if (parallel_for(env->threads, pieces, do_rows, &loop, env->deadline, err))
+        return true;
+    /* Of several bad rows the first is named, whichever thread met one first. */
+    if (env->threads > 1 && err->code == ERR_DAMAGED_IMAGE)
+        (void)parallel_for(1, pieces, do_rows, &loop, env->deadline, err);
+    return false;
+}
+
+struct packing {
+    const struct image *image;
+    uint8_t *to;
+};
+
+static bool pack_row(const void *context, int y, struct error *err)
+{
+    (void)err;
+    const struct packing *packing = context;
+    size_t size = shape_row_bytes(packing->image->shape);
+    memcpy(packing->to + (size_t)y * size, image_at(packing->image, 0, y), size);
+    return true;
+}
+
+bool pack_rows(const struct codec_env *env, const struct image *image, uint8_t *to,
+               struct error *err)
+{
+    struct packing packing = {.image = image};
+    packing.to = to;
+    return for_each_row(env, image->shape, pack_row, &packing, err);
+}
+
+bool image_of_samples(const struct codec_env *env, struct file file, size_t offset,
+                      struct shape shape, struct image *image, struct error *err)
+{
+    struct image in_place = {shape, (uint8_t *)file.bytes.data + offset, shape_row_bytes(shape),
+                             file.buffer};
+    if (file.buffer && (uintptr_t)in_place.pixels % (size_t)sample_bytes(shape.type) == 0) {
+        *image = image_retain(&in_place);
+        return true;
+    }
+    return image_new(image, env->pool, shape, err) &&
+           keep_image_if(pack_rows(env, &in_place, image->pixels, err), image);
+}
+
+static bool check_finite_row(const void *context, int y, struct error *err)
+{
+    const struct image *image = context;
+    const float *row = (const float *)image_at(image, 0, y);
+    int channels = image->shape.channels, count = image->shape.width * channels, bad = 0;
+    for (int i = 0; i < count; i++) /* Without an exit, so that it is vectorised. */
+        bad |= !isfinite(row[i]);
+    for (int i = 0; bad && i < count; i++)
+        if (!isfinite(row[i]))
+            return fail(err, ERR_DAMAGED_IMAGE, "the sample at x=%d, y=%d, channel %d is %s",
+                        i / channels, y, i % channels,
+                        isnan(row[i]) ? "NaN" : "infinity, or too large for f32");
+    return true;
+}
+
+bool check_finite(const struct codec_env *env, const struct image *image, struct error *err)
+{
+    return image->shape.type != SAMPLE_F32 ||
+           for_each_row(env, image->shape, check_finite_row, image, err);
+}
+
+float half_to_float(uint16_t half)
+{
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    float size = exponent == 31  ? (fraction ? NAN : INFINITY)
+                 : exponent == 0 ? ldexpf((float)fraction, -24)
+                                 : ldexpf((float)(1024 + fraction), exponent - 25);
+    return half >> 15 ? -size : size;
+}

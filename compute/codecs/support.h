@@ -1,0 +1,136 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include <string.h>
+
+#include "compute/codecs/codec.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the codecs take the host's byte order");
+
+#define TYPES_U8 (1u << SAMPLE_U8)
+#define TYPES_INTEGER (TYPES_U8 | 1u << SAMPLE_U16)
+#define TYPES_ALL (TYPES_INTEGER | 1u << SAMPLE_F32)
+#define CHANNELS_ALL (1u << 1 | 1u << 2 | 1u << 3 | 1u << 4)
+
+/* The bytes of a string literal, which may hold NULs. */
+#define LITERAL(text) ((struct bytes){(const uint8_t *)(text), sizeof(text) - 1})
+
+#define fail_damaged(err, format, why) fail(err, ERR_DAMAGED_IMAGE, "damaged %s: %s", format, why)
+#define fail_cut_off(err, format) fail(err, ERR_DAMAGED_IMAGE, "the %s file is cut off", format)
+
+static inline uint32_t load_be16(const uint8_t *at)
+{
+    return (uint32_t)at[0] << 8 | at[1];
+}
+
+static inline uint32_t load_be32(const uint8_t *at)
+{
+    return load_be16(at) << 16 | load_be16(at + 2);
+}
+
+static inline uint32_t load_le16(const uint8_t *at)
+{
+    return (uint32_t)at[1] << 8 | at[0];
+}
+
+static inline uint32_t load_le32(const uint8_t *at)
+{
+    return load_le16(at + 2) << 16 | load_le16(at);
+}
+
+/* The stores return the place after what they wrote. */
+static inline uint8_t *store_be16(uint8_t *at, uint32_t value)
+{
+    at[0] = (uint8_t)(value >> 8);
+    at[1] = (uint8_t)value;
+    return at + 2;
+}
+
+static inline uint8_t *store_be32(uint8_t *at, uint32_t value)
+{
+    return store_be16(store_be16(at, value >> 16), value);
+}
+
+static inline uint8_t *store_bytes(uint8_t *at, struct bytes bytes)
+{
+    if (bytes.size)
+        memcpy(at, bytes.data, bytes.size);
+    return at + bytes.size;
+}
+
+/* Whether `size` bytes lie at `offset`, for any two values. */
+static inline bool bytes_hold(struct bytes bytes, size_t offset, size_t size)
+{
+    return offset <= bytes.size && size <= bytes.size - offset;
+}
+
+static inline bool bytes_match(struct bytes bytes, size_t offset, struct bytes wanted)
+{
+    return bytes_hold(bytes, offset, wanted.size) &&
+           memcmp(bytes.data + offset, wanted.data, wanted.size) == 0;
+}
+
+/* Empty if `offset` is past the end. */
+static inline struct bytes bytes_from(struct bytes bytes, size_t offset)
+{
+    offset = min_size(offset, bytes.size);
+    return (struct bytes){bytes.data + offset, bytes.size - offset};
+}
+
+/* Takes over the reference. */
+static inline struct file file_of_buffer(struct buffer *buffer)
+{
+    return (struct file){buffer_bytes(buffer), buffer};
+}
+
+/* Sets the shape, if the sides that a file claims are within the limits. */
+bool header_set_shape(const struct codec_env *env, struct header *header, int64_t width,
+                      int64_t height, int channels, enum sample_type type, struct error *err);
+
+/* Keeps a copy of the profile if it is usable and fits the shape; any other is ignored. */
+bool header_set_profile(const struct codec_env *env, struct header *header, struct bytes profile,
+                        struct error *err);
+
+/* The image whose rows lie packed at `offset`: in place if they are aligned, else a copy. */
+bool image_of_samples(const struct codec_env *env, struct file file, size_t offset,
+                      struct shape shape, struct image *image, struct error *err);
+
+/* ERR_DAMAGED_IMAGE, saying where, if a sample is NaN or infinite. */
+bool check_finite(const struct codec_env *env, const struct image *image, struct error *err);
+
+/* IEEE 754 binary16, as NPY and TIFF may hold it. */
+float half_to_float(uint16_t half);
+
+/* Rows for one piece of work between two looks at the deadline. */
+static inline int rows_per_piece(struct shape shape)
+{
+    return (int)max_size(1, MIB / shape_row_bytes(shape));
+}
+
+typedef bool row_work(const void *context, int y, struct error *err);
+
+/* Does every row of an image of that shape, in any order, on the threads of `env`. */
+bool for_each_row(const struct codec_env *env, struct shape shape, row_work *work,
+                  const void *context, struct error *err);
+
+/* Copies the pixels to `to`, with no gap between rows. */
+bool pack_rows(const struct codec_env *env, const struct image *image, uint8_t *to,
+               struct error *err);
+
+/* Returns `ok`, having released the image if that is false. */
+static inline bool keep_image_if(bool ok, struct image *image)
+{
+    if (!ok)
+        image_release(image);
+    return ok;
+}
+
+/* Returns `ok`, having made the buffer the file if that is true, and released it if not. */
+static inline bool keep_file_if(bool ok, struct buffer *buffer, struct file *file)
+{
+    if (ok)
+        *file = file_of_buffer(buffer);
+    else
+        buffer_release(buffer);
+    return ok;
+}
