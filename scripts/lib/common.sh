@@ -79,10 +79,14 @@ install_requirements() {
     PATH=$root/.venv/bin:$PATH
 }
 
-# install_conda_tool PROGRAM PACKAGE: for the few programs that apt lacks.
+# install_conda_tool PROGRAM PACKAGE: for the few programs that apt lacks. Without micromamba,
+# a test that needs one skips and a check that needs one fails.
 install_conda_tool() {
-    have "$1" && return
-    have micromamba || die "$1 is needed: put it on PATH, or install micromamba to have it fetched"
+    [[ -x $tools/bin/$1 ]] && return
+    if ! have micromamba; then
+        have "$1" || say "$1 is missing: put it on PATH, or install micromamba to have it fetched"
+        return
+    fi
     say "Installing into .tools from conda-forge: $2"
     micromamba create --quiet --yes --prefix "$tools/conda/$1" --channel conda-forge "$2" >&2
     mkdir -p "$tools/bin"
