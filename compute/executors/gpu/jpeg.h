@@ -4,28 +4,39 @@
 #include "compute/codecs/codec.h"
 #include "compute/executors/gpu/gpu.h"
 
+/* What decode() takes of its caller's core, for each byte of the file. */
+#define GPU_JPEG_CHECK_SECONDS 3e-9
+
 /* The caller keeps it, and its file, until `done` has been called. */
 struct gpu_decode {
     struct file file;
     const struct header *header;
     bool high_priority;
-    /* Called once, on a decoder's thread, which it must not hold up. */
+    /* Called once, from inside decode() or on a decoder's thread, which it must not hold up. */
     void (*done)(struct gpu_decode *decode);
 
     struct gpu_image image; /* The caller's, whole and ready for any lane. Empty on failure. */
     struct error err;       /* After a failure the CPU decodes the file, and has the last word. */
     double seconds;         /* Spent decoding, without the wait. */
 
-    struct gpu_decode *next; /* Private. */
+    /* Private. */
+    struct gpu_decode *next;
+    struct bytes picture; /* The file, without what follows its first picture. */
+    atomic_int holds;
+    bool damaged;
 };
 
 /* Any thread may call. */
 struct gpu_jpeg {
-    /* Whether the file is whole, and of a kind that the device decodes as the CPU would. */
+    /* Whether the file is of a kind that the device decodes as the CPU would. Takes microseconds.
+     */
     bool (*can_decode)(struct gpu_jpeg *jpeg, struct file file, const struct header *header);
     /* When a decode queued now would end, in seconds from now. */
     double (*decode_seconds)(struct gpu_jpeg *jpeg, struct file file, const struct header *header);
-    /* Queues it and returns. Waiting files go to the device together; a lone one goes at once. */
+    /*
+     * Queues it, checks its coded data meanwhile, and returns: call it on a worker, with no lock
+     * held. Waiting files go to the device together; a lone one goes at once.
+     */
     void (*decode)(struct gpu_jpeg *jpeg, struct gpu_decode *decode);
     /* Encodes a finished u8 image of 1 or 3 channels, on the caller's lane, and waits. */
     bool (*encode)(struct gpu_jpeg *jpeg, struct gpu_lane *lane, const struct gpu_image *image,
