@@ -45,6 +45,11 @@ bool cuda_finish(struct gpu_device *device, cudaStream_t stream, struct error *e
 /* Page-locks a buffer that keeps coming back from its pool, for all devices. Accepts NULL. */
 void cuda_pin(struct buffer *buffer);
 
+/* Sets device->jpeg, or says why the device will code no JPEG. */
+bool cuda_jpeg_open(struct gpu_device *device, struct buffer_pool *host_pool,
+                    struct error *why_not);
+void cuda_jpeg_close(struct gpu_device *device);
+
 /* The lane's part of struct gpu_backend. */
 struct gpu_lane *cuda_open_lane(struct gpu_device *device, bool high_priority, struct error *err);
 void cuda_close_lane(struct gpu_lane *lane);

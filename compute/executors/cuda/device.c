@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "compute/base/log.h"
 #include "compute/executors/cuda/backend.h"
 #include "compute/executors/gpu/memory.h"
 
@@ -79,20 +80,25 @@ static bool load_kernels(struct gpu_device *device, struct error *err)
 
 static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool, struct error *err)
 {
-    (void)host_pool;
     size_t available = 0;
     size_t total = 0;
     /* Without the flag, each waiting thread spins on a core. */
-    return cuda_select(device, err) &&
-           cuda_check(device, cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync),
-                      "setting up the device", err) &&
-           load_kernels(device, err) &&
-           cuda_check(device, cudaMemGetInfo(&available, &total), "measuring memory", err) &&
-           gpu_pool_open(device, available / 8 * 7, available / 4, err);
+    bool ok = cuda_select(device, err) &&
+              cuda_check(device, cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync),
+                         "setting up the device", err) &&
+              load_kernels(device, err) &&
+              cuda_check(device, cudaMemGetInfo(&available, &total), "measuring memory", err) &&
+              gpu_pool_open(device, available / 8 * 7, available / 4, err);
+    struct error why_not;
+    if (ok && !cuda_jpeg_open(device, host_pool, &why_not))
+        log_warning("%s leaves JPEG coding to the CPU, which is much slower: %s", device->info.id,
+                    why_not.detail);
+    return ok;
 }
 
 static void close_device(struct gpu_device *device)
 {
+    cuda_jpeg_close(device);
     gpu_pool_close(device);
     free(cuda_device_of(device));
 }

@@ -6,6 +6,8 @@
 
 /* What decode() takes of its caller's core, for each byte of the file. */
 #define GPU_JPEG_CHECK_SECONDS 3e-9
+/* A coder's memory only grows, so the coder of a larger picture is not kept for the next. */
+#define GPU_JPEG_RARE_PIXELS 128000000
 
 /* The caller keeps it, and its file, until `done` has been called. */
 struct gpu_decode {

@@ -1,0 +1,248 @@
+#include "compute/executors/gpu/decode_queue.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+struct decode_queue {
+    struct decoder_kind kind;
+    pthread_t threads[MAX_DECODE_THREADS];
+    int thread_count;
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_batch;
+    bool closing;
+    struct gpu_decode *first;
+    int waiting, running; /* Files; batches. */
+    double backlog;       /* The cost of both; a batch's idle places count as taken. */
+    double slowness;      /* Measured time over cost. */
+    double last_end;
+};
+
+struct batch {
+    struct gpu_decode *files[MAX_DECODE_BATCH];
+    int count;
+    double cost; /* Of its slowest file. */
+    double start;
+};
+
+static double cost_of(const struct decoder_kind *kind, struct shape shape, size_t file_size)
+{
+    return kind->fixed_seconds + kind->pixel_seconds * shape.width * shape.height +
+           kind->byte_seconds * (double)file_size;
+}
+
+static double decode_cost(const struct decode_queue *queue, const struct gpu_decode *decode)
+{
+    return cost_of(&queue->kind, decode->header->shape, decode->picture.size);
+}
+
+/* A batch fills the engines from the first on, so a small one behind another wastes the rest. */
+static bool should_start(const struct decode_queue *queue)
+{
+    return queue->first && (!queue->running || queue->waiting >= queue->kind.batch_size ||
+                            queue->first->high_priority);
+}
+
+/* Moves files that cost within a factor `spread` of the batch's first into it. */
+static void gather(struct decode_queue *queue, struct batch *batch, double spread)
+{
+    const struct gpu_decode *leader = batch->count ? batch->files[0] : queue->first;
+    double usual = decode_cost(queue, leader);
+    for (struct gpu_decode **link = &queue->first;
+         *link && batch->count < queue->kind.batch_size;) {
+        struct gpu_decode *decode = *link;
+        double cost = decode_cost(queue, decode);
+        if (decode->header->shape.channels != leader->header->shape.channels ||
+            cost > usual * spread || cost < usual / spread ||
+            (leader->high_priority && !decode->high_priority && cost > usual)) {
+            link = &decode->next;
+            continue;
+        }
+        *link = decode->next;
+        queue->waiting--;
+        queue->backlog -= cost;
+        batch->files[batch->count++] = decode;
+        batch->cost = fmax(batch->cost, cost);
+    }
+}
+
+/* False once the queue is closed and empty. */
+static bool take_batch(struct decode_queue *queue, struct batch *batch)
+{
+    *batch = (struct batch){0};
+    pthread_mutex_lock(&queue->lock);
+    while (!should_start(queue) && !queue->closing)
+        pthread_cond_wait(&queue->has_batch, &queue->lock);
+    if (queue->first) {
+        /* A batch lasts as long as its slowest file, so like goes with like where it can. */
+        gather(queue, batch, 2);
+        gather(queue, batch, INFINITY);
+        queue->running++;
+        queue->backlog += batch->cost * queue->kind.batch_size;
+        batch->start = clock_now();
+    }
+    if (should_start(queue))
+        pthread_cond_signal(&queue->has_batch);
+    pthread_mutex_unlock(&queue->lock);
+    return batch->count > 0;
+}
+
+/* Returns the seconds that the device spent on it. */
+static double retire_batch(struct decode_queue *queue, const struct batch *batch)
+{
+    pthread_mutex_lock(&queue->lock);
+    double now = clock_now();
+    double seconds =
+        now - (queue->kind.batches_take_turns ? fmax(batch->start, queue->last_end) : batch->start);
+    /* Capped, so that one stall or allocation does not drive the next files away. */
+    queue->slowness += (fmin(seconds / batch->cost, 2 * queue->slowness) - queue->slowness) / 16;
+    queue->last_end = now;
+    queue->running--;
+    queue->backlog -= batch->cost * queue->kind.batch_size;
+    if (should_start(queue))
+        pthread_cond_signal(&queue->has_batch);
+    pthread_mutex_unlock(&queue->lock);
+    return seconds;
+}
+
+static bool try_decode(const struct decoder_kind *kind, void **decoder,
+                       struct gpu_decode *const *files, int count, struct error *err)
+{
+    if (!*decoder)
+        *decoder = kind->open(kind->context, err);
+    if (!*decoder)
+        return false;
+    bool ok = kind->decode(*decoder, files, count, err);
+    struct shape shape = files[0]->header->shape;
+    if (!ok || (int64_t)shape.width * shape.height > GPU_JPEG_RARE_PIXELS) {
+        kind->close(*decoder);
+        *decoder = NULL;
+    }
+    return ok;
+}
+
+static void decode_batch(const struct decoder_kind *kind, void **decoder, const struct batch *batch)
+{
+    struct gpu_decode *files[MAX_DECODE_BATCH];
+    int count = 0;
+    for (int i = 0; i < batch->count; i++) {
+        struct gpu_decode *file = batch->files[i];
+        struct shape shape = file->header->shape;
+        if (gpu_image_new(&file->image, kind->device, shape,
+                          make_rect(0, 0, shape.width, shape.height), &file->err))
+            files[count++] = file;
+    }
+    struct error err;
+    if (!count || try_decode(kind, decoder, files, count, &err))
+        return;
+    /* One file fails a whole call, so each gets a call of its own. */
+    for (int i = 0; i < count; i++) {
+        if (count > 1 && err.code != ERR_DEVICE_LOST &&
+            try_decode(kind, decoder, &files[i], 1, &err))
+            continue;
+        files[i]->err = err;
+        gpu_image_release(&files[i]->image);
+    }
+}
+
+static void drop_hold(struct gpu_decode *decode)
+{
+    if (atomic_fetch_sub(&decode->holds, 1) > 1)
+        return;
+    if (decode->damaged && decode->image.buffer) {
+        gpu_image_release(&decode->image);
+        set_error(&decode->err, ERR_DAMAGED_IMAGE, "the JPEG's coded data is irregular");
+    }
+    decode->done(decode);
+}
+
+static void *serve(void *argument)
+{
+    struct decode_queue *queue = argument;
+    struct error err;
+    /* If this fails, the first batch tries again and reports why. */
+    void *decoder = queue->kind.open(queue->kind.context, &err);
+    for (struct batch batch; take_batch(queue, &batch);) {
+        decode_batch(&queue->kind, &decoder, &batch);
+        double seconds = retire_batch(queue, &batch);
+        for (int i = 0; i < batch.count; i++) {
+            batch.files[i]->seconds = seconds;
+            drop_hold(batch.files[i]);
+        }
+    }
+    if (decoder)
+        queue->kind.close(decoder);
+    return NULL;
+}
+
+struct decode_queue *decode_queue_open(const struct decoder_kind *kind, struct error *err)
+{
+    struct decode_queue *queue = malloc(sizeof *queue);
+    if (!queue) {
+        (void)fail_no_memory(err);
+        return NULL;
+    }
+    *queue = (struct decode_queue){*kind, .slowness = 1};
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->has_batch, NULL);
+    for (; queue->thread_count < kind->threads; queue->thread_count++) {
+        if (pthread_create(&queue->threads[queue->thread_count], NULL, serve, queue)) {
+            set_error(err, ERR_OVERLOADED, "cannot start a thread for the JPEG decoder");
+            decode_queue_close(queue);
+            return NULL;
+        }
+        pthread_setname_np(queue->threads[queue->thread_count], "jpeg-decoder");
+    }
+    return queue;
+}
+
+void decode_queue_close(struct decode_queue *queue)
+{
+    if (!queue)
+        return;
+    pthread_mutex_lock(&queue->lock);
+    queue->closing = true;
+    pthread_cond_broadcast(&queue->has_batch);
+    pthread_mutex_unlock(&queue->lock);
+    for (int i = 0; i < queue->thread_count; i++)
+        pthread_join(queue->threads[i], NULL);
+    pthread_cond_destroy(&queue->has_batch);
+    pthread_mutex_destroy(&queue->lock);
+    free(queue);
+}
+
+double decode_queue_seconds(struct decode_queue *queue, struct shape shape, size_t file_size)
+{
+    const struct decoder_kind *kind = &queue->kind;
+    int batches_at_once = kind->batches_take_turns ? 1 : kind->threads;
+    double cost = cost_of(kind, shape, file_size);
+    pthread_mutex_lock(&queue->lock);
+    if (queue->running + queue->waiting >= batches_at_once)
+        cost += queue->backlog / (batches_at_once * kind->batch_size);
+    double seconds = cost * queue->slowness;
+    pthread_mutex_unlock(&queue->lock);
+    return seconds;
+}
+
+void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode)
+{
+    atomic_init(&decode->holds, 2);
+    pthread_mutex_lock(&queue->lock);
+    struct gpu_decode **link = &queue->first;
+    while (*link && (*link)->high_priority >= decode->high_priority)
+        link = &(*link)->next;
+    decode->next = *link;
+    *link = decode;
+    queue->waiting++;
+    queue->backlog += decode_cost(queue, decode);
+    if (should_start(queue))
+        pthread_cond_signal(&queue->has_batch);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void decode_queue_confirm(struct gpu_decode *decode, bool is_sound)
+{
+    decode->damaged = !is_sound;
+    drop_hold(decode);
+}

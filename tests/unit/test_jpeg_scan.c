@@ -1,0 +1,190 @@
+/* The host's check of a JPEG before a device gets it, against libjpeg's opinion. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+#include <jpeglib.h>
+
+#undef fail /* cmocka's. */
+#include "compute/executors/gpu/jpeg_scan.h"
+
+struct recipe {
+    int width, height, channels, across, down, quality, restart_interval;
+    bool optimized, progressive, rgb;
+};
+
+struct jpeg_file {
+    unsigned char *data;
+    unsigned long size;
+};
+
+static const struct recipe plain[] = {
+    {97, 61, 3, 2, 2, 85},           {64, 48, 3, 2, 1, 100},   {33, 70, 3, 1, 1, 100, 0, true},
+    {97, 61, 3, 2, 2, 30, 3},        {80, 41, 1, 1, 1, 95, 1}, {8, 8, 3, 2, 2, 1},
+    {120, 90, 1, 1, 1, 75, 0, true},
+};
+
+/* Flat areas, lone high frequencies and noise: empty blocks, long runs of zeros and full blocks. */
+static uint8_t sample_at(int i, int y, unsigned *seed)
+{
+    if (y % 24 < 8)
+        return (uint8_t)(i / 4);
+    return y % 24 < 16 ? 120 + (i + y) % 2 * 16 : (uint8_t)(rand_r(seed) >> 8);
+}
+
+static struct jpeg_file make_file(struct recipe recipe)
+{
+    struct jpeg_file file = {0};
+    struct jpeg_error_mgr errors;
+    struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
+    jpeg_create_compress(&jpeg);
+    jpeg_mem_dest(&jpeg, &file.data, &file.size);
+    jpeg.image_width = recipe.width;
+    jpeg.image_height = recipe.height;
+    jpeg.input_components = recipe.channels;
+    jpeg.in_color_space = recipe.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(&jpeg);
+    if (recipe.rgb)
+        jpeg_set_colorspace(&jpeg, JCS_RGB);
+    jpeg_set_quality(&jpeg, recipe.quality, TRUE);
+    jpeg.comp_info[0].h_samp_factor = recipe.across;
+    jpeg.comp_info[0].v_samp_factor = recipe.down;
+    jpeg.restart_interval = recipe.restart_interval;
+    jpeg.optimize_coding = recipe.optimized;
+    if (recipe.progressive)
+        jpeg_simple_progression(&jpeg);
+    jpeg_start_compress(&jpeg, TRUE);
+    unsigned seed = 1;
+    for (int y = 0; y < recipe.height; y++) {
+        uint8_t row[512];
+        for (int i = 0; i < recipe.width * recipe.channels; i++)
+            row[i] = sample_at(i, y, &seed);
+        jpeg_write_scanlines(&jpeg, (JSAMPROW[]){row}, 1);
+    }
+    jpeg_finish_compress(&jpeg);
+    jpeg_destroy_compress(&jpeg);
+    return file;
+}
+
+static void give_up(j_common_ptr jpeg)
+{
+    longjmp(*(jmp_buf *)jpeg->client_data, 1);
+}
+
+static bool libjpeg_has_no_complaint(struct bytes file)
+{
+    jmp_buf escape;
+    struct jpeg_error_mgr errors;
+    struct jpeg_decompress_struct jpeg = {.err = jpeg_std_error(&errors), .client_data = &escape};
+    errors.error_exit = errors.output_message = give_up;
+    jpeg_create_decompress(&jpeg);
+    if (setjmp(escape)) {
+        jpeg_destroy_decompress(&jpeg);
+        return false;
+    }
+    jpeg_mem_src(&jpeg, file.data, file.size);
+    jpeg_read_header(&jpeg, TRUE);
+    jpeg_read_coefficients(&jpeg);
+    jpeg_destroy_decompress(&jpeg);
+    return true;
+}
+
+static bool is_sound(struct buffer_pool *pool, struct bytes file)
+{
+    struct jpeg_layout layout;
+    return jpeg_layout_read(file, &layout) && jpeg_scan_is_sound(&layout, pool);
+}
+
+static size_t scan_offset(struct jpeg_file file)
+{
+    struct jpeg_layout layout;
+    assert_true(jpeg_layout_read((struct bytes){file.data, file.size}, &layout));
+    return file.size - layout.scan.size;
+}
+
+static void plain_files_are_sound(void **pool)
+{
+    for (int i = 0; i < COUNT_OF(plain); i++) {
+        struct recipe recipe = plain[i];
+        for (recipe.quality = 1; recipe.quality <= 100; recipe.quality += 11) {
+            struct jpeg_file file = make_file(recipe);
+            assert_true(is_sound(*pool, (struct bytes){file.data, file.size}));
+            free(file.data);
+        }
+    }
+}
+
+static void other_kinds_are_left_to_the_cpu(void **pool)
+{
+    (void)pool;
+    static const struct recipe others[] = {
+        {64, 64, 3, 2, 2, 85, .progressive = true},
+        {64, 64, 3, 1, 1, 85, .rgb = true},
+        {64, 64, 3, 4, 1, 85},
+        {64, 64, 3, 1, 2, 85},
+        {2, 64, 3, 2, 2, 85},
+    };
+    for (int i = 0; i < COUNT_OF(others); i++) {
+        struct jpeg_file file = make_file(others[i]);
+        struct jpeg_layout layout;
+        assert_false(jpeg_layout_read((struct bytes){file.data, file.size}, &layout));
+        free(file.data);
+    }
+}
+
+static void a_cut_is_found_even_with_an_end_marker_after_it(void **pool)
+{
+    for (int i = 0; i < COUNT_OF(plain); i++) {
+        struct jpeg_file file = make_file(plain[i]);
+        for (size_t size = file.size - 1; size >= 2; size -= size > 40 ? 1 + size % 13 : 1) {
+            assert_false(is_sound(*pool, (struct bytes){file.data, size}));
+            memcpy(file.data + size - 2, "\xFF\xD9", 2);
+            assert_false(is_sound(*pool, (struct bytes){file.data, size}));
+            file.data[size - 2] = 0;
+        }
+        free(file.data);
+    }
+}
+
+static void what_passes_after_damage_libjpeg_reads_without_complaint(void **pool)
+{
+    unsigned seed = 7;
+    int passed = 0;
+    int refused = 0;
+    for (int i = 0; i < COUNT_OF(plain); i++) {
+        struct jpeg_file file = make_file(plain[i]);
+        struct bytes bytes = {file.data, file.size};
+        size_t first = 20; /* After the JFIF segment, whose version libjpeg is fussy about. */
+        size_t scan = scan_offset(file);
+        for (int round = 0; round < 400; round++) {
+            size_t at = first + (size_t)rand_r(&seed) % ((round % 4 ? file.size : scan) - first);
+            uint8_t flip = (uint8_t)(1 << rand_r(&seed) % 8);
+            file.data[at] ^= flip;
+            bool sound = is_sound(*pool, bytes);
+            assert_true(!sound || libjpeg_has_no_complaint(bytes));
+            passed += sound;
+            refused += !sound;
+            file.data[at] ^= flip;
+        }
+        free(file.data);
+    }
+    assert_true(passed > 100 && refused > 100);
+}
+
+int main(void)
+{
+    struct buffer_pool *pool = buffer_pool_new(MIB);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(plain_files_are_sound, pool),
+        cmocka_unit_test_prestate(other_kinds_are_left_to_the_cpu, pool),
+        cmocka_unit_test_prestate(a_cut_is_found_even_with_an_end_marker_after_it, pool),
+        cmocka_unit_test_prestate(what_passes_after_damage_libjpeg_reads_without_complaint, pool),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    buffer_pool_free(pool);
+    return failures;
+}
