@@ -8,8 +8,10 @@
 /* A picture shrunk on load keeps this many pixels, along a side, for each that is wanted. */
 #define SHRINK_MARGIN 1.5
 
+/* TGA comes last, since it has no signature. */
 const struct codec *const codecs[] = {
-    &codec_jpeg, &codec_png, &codec_npy, &codec_raw, &codec_rgba8, NULL,
+    &codec_jpeg,  &codec_png, &codec_webp, &codec_tiff, &codec_npy, &codec_raw,
+    &codec_rgba8, &codec_gif, &codec_bmp,  &codec_pnm,  &codec_tga, NULL,
 };
 
 const struct codec *codec_find(const char *name)

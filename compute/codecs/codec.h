@@ -66,7 +66,9 @@ struct codec {
 extern const struct codec *const codecs[];
 
 /* JPEG is written as baseline with the standard tables; colour is 4:2:0 at every quality. */
-extern const struct codec codec_jpeg, codec_png, codec_npy, codec_raw, codec_rgba8;
+extern const struct codec codec_jpeg;
+extern const struct codec codec_png, codec_webp, codec_tiff, codec_npy, codec_raw, codec_rgba8;
+extern const struct codec codec_gif, codec_bmp, codec_pnm, codec_tga;
 
 /* By name or alias (`jpg`), in any letter case. NULL if there is none. */
 const struct codec *codec_find(const char *name);

@@ -1,6 +1,5 @@
 /* NumPy's .npy: a signature, a Python dictionary that describes the array, and its elements. */
 #include <ctype.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -9,12 +8,10 @@
 #define SIGNATURE "\x93NUMPY"
 #define LONGEST_DICTIONARY 4096
 #define WRITTEN_HEADER_BYTES 128 /* A multiple of 64, as numpy aligns its data. */
-#define LARGEST_EXACT_INTEGER 16777216.0
 
 struct array {
-    char kind; /* As numpy has them: b(ool), u(nsigned), i(nteger), f(loat). */
-    int item_bytes;
-    bool big_endian, column_major;
+    struct number_format item;
+    bool column_major;
     int64_t height, width, channels;
     size_t offset; /* Of the elements. */
 };
@@ -46,12 +43,12 @@ static bool parse_type(const char *value, struct array *array, struct error *err
     if (*value != '\'' && *value != '"')
         return fail_damaged(err, "NPY", "its header has no descr");
     const char *type = value + 1;
-    array->big_endian = *type == '>';
+    array->item.big_endian = *type == '>';
     const char *code = type + strspn(type, "<>|=");
     for (int i = 0; i < COUNT_OF(known); i++) {
         if (strncmp(code, known[i], 2) == 0 && code[2] == *value) {
-            array->kind = code[0];
-            array->item_bytes = code[1] - '0';
+            array->item.kind = code[0];
+            array->item.bytes = code[1] - '0';
             return true;
         }
     }
@@ -112,16 +109,16 @@ static bool parse_array(struct bytes file, struct array *array, struct error *er
 
 static enum sample_type decoded_type(const struct array *array)
 {
-    if (array->kind == 'b' || (array->kind == 'u' && array->item_bytes == 1))
+    if (array->item.kind == 'b' || (array->item.kind == 'u' && array->item.bytes == 1))
         return SAMPLE_U8;
-    return array->kind == 'u' && array->item_bytes == 2 ? SAMPLE_U16 : SAMPLE_F32;
+    return array->item.kind == 'u' && array->item.bytes == 2 ? SAMPLE_U16 : SAMPLE_F32;
 }
 
 static bool needs_no_conversion(const struct array *array)
 {
-    bool same_type =
-        array->kind == 'f' ? array->item_bytes == 4 : array->kind == 'u' && array->item_bytes <= 2;
-    return same_type && !array->column_major && (!array->big_endian || array->item_bytes == 1);
+    bool same_type = array->item.kind == 'f' ? array->item.bytes == 4
+                                             : array->item.kind == 'u' && array->item.bytes <= 2;
+    return same_type && !array->column_major && (!array->item.big_endian || array->item.bytes == 1);
 }
 
 static bool npy_sniff(struct bytes start)
@@ -138,44 +135,11 @@ static bool npy_read_header(const struct codec_env *env, struct file file, struc
                           decoded_type(&array), err))
         return false;
     size_t samples = (size_t)(array.width * array.height * array.channels);
-    if (!bytes_hold(file.bytes, array.offset, samples * (size_t)array.item_bytes))
+    if (!bytes_hold(file.bytes, array.offset, samples * (size_t)array.item.bytes))
         return fail_cut_off(err, "NPY");
-    double sample_ns = !needs_no_conversion(&array) ? 3 : array.kind == 'f' ? 0.4 : 0;
+    double sample_ns = !needs_no_conversion(&array) ? 3 : array.item.kind == 'f' ? 0.4 : 0;
     header->decode_seconds = 1e-9 * sample_ns * (double)samples;
     return true;
-}
-
-/* The element's bits, at the top of the result, where the sign of any size is bit 63. */
-static uint64_t load_item(const struct array *array, const uint8_t *at)
-{
-    uint64_t bits = at[0];
-    if (array->item_bytes == 2)
-        bits = load_le16(at);
-    else if (array->item_bytes == 4)
-        bits = load_le32(at);
-    else if (array->item_bytes == 8)
-        memcpy(&bits, at, sizeof bits);
-    return array->big_endian ? __builtin_bswap64(bits) : bits << (64 - 8 * array->item_bytes);
-}
-
-static double item_value(const struct array *array, const uint8_t *at)
-{
-    uint64_t bits = load_item(array, at);
-    int spare_bits = 64 - 8 * array->item_bytes;
-    if (array->kind == 'b')
-        return bits ? 255 : 0;
-    if (array->kind == 'u')
-        return (double)(bits >> spare_bits);
-    if (array->kind == 'i')
-        return (double)((int64_t)bits >> spare_bits);
-    if (array->item_bytes == 2)
-        return half_to_float((uint16_t)(bits >> spare_bits));
-    union {
-        uint64_t bits;
-        double as_f64;
-        float as_f32;
-    } number = {bits >> spare_bits};
-    return array->item_bytes == 4 ? number.as_f32 : number.as_f64;
 }
 
 struct conversion {
@@ -194,18 +158,10 @@ static bool convert_row(const void *context, int y, struct error *err)
         for (int64_t c = 0; c < array.channels; c++, i++) {
             int64_t index = array.column_major ? (c * array.width + x) * array.height + y
                                                : y * array.width * array.channels + i;
-            double value = item_value(&array, job->items + index * array.item_bytes);
-            if (array.kind != 'f' && fabs(value) > LARGEST_EXACT_INTEGER)
-                return fail(err, ERR_DAMAGED_IMAGE,
-                            "the sample at x=%d, y=%d, channel %d is %.0f, but f32 holds integers "
-                            "only up to 2^24 (16777216)",
-                            (int)x, y, (int)c, value);
-            if (type == SAMPLE_U8)
-                row[i] = (uint8_t)value;
-            else if (type == SAMPLE_U16)
-                ((uint16_t *)row)[i] = (uint16_t)value;
-            else
-                ((float *)row)[i] = (float)value;
+            double value = load_number(array.item, job->items + index * array.item.bytes);
+            if (!check_exact(array.item, value, (int)x, y, (int)c, err))
+                return false;
+            store_sample(row, type, (size_t)i, value);
         }
     }
     return true;

@@ -113,11 +113,54 @@ bool check_finite(const struct codec_env *env, const struct image *image, struct
            for_each_row(env, image->shape, check_finite_row, image, err);
 }
 
-float half_to_float(uint16_t half)
+static float half_to_float(uint16_t half)
 {
     int exponent = half >> 10 & 31, fraction = half & 1023;
     float size = exponent == 31  ? (fraction ? NAN : INFINITY)
                  : exponent == 0 ? ldexpf((float)fraction, -24)
                                  : ldexpf((float)(1024 + fraction), exponent - 25);
     return half >> 15 ? -size : size;
+}
+
+/* The number's bits, at the top of the result, where the sign of any size is bit 63. */
+static uint64_t load_top_bits(struct number_format format, const uint8_t *at)
+{
+    uint64_t bits = at[0];
+    if (format.bytes == 2)
+        bits = load_le16(at);
+    else if (format.bytes == 4)
+        bits = load_le32(at);
+    else if (format.bytes == 8)
+        memcpy(&bits, at, sizeof bits);
+    return format.big_endian ? __builtin_bswap64(bits) : bits << (64 - 8 * format.bytes);
+}
+
+double load_number(struct number_format format, const uint8_t *at)
+{
+    uint64_t bits = load_top_bits(format, at);
+    int spare_bits = 64 - 8 * format.bytes;
+    if (format.kind == 'b')
+        return bits ? 255 : 0;
+    if (format.kind == 'u')
+        return (double)(bits >> spare_bits);
+    if (format.kind == 'i')
+        return (double)((int64_t)bits >> spare_bits);
+    if (format.bytes == 2)
+        return half_to_float((uint16_t)(bits >> spare_bits));
+    union {
+        uint64_t bits;
+        double as_f64;
+        float as_f32;
+    } number = {bits >> spare_bits};
+    return format.bytes == 4 ? number.as_f32 : number.as_f64;
+}
+
+bool check_exact(struct number_format format, double value, int x, int y, int channel,
+                 struct error *err)
+{
+    return format.kind == 'f' || fabs(value) <= 1 << 24 ||
+           fail(err, ERR_DAMAGED_IMAGE,
+                "the sample at x=%d, y=%d, channel %d is %.0f, but f32 holds integers only up to "
+                "2^24 (16777216)",
+                x, y, channel, value);
 }

@@ -51,6 +51,11 @@ static inline uint8_t *store_be32(uint8_t *at, uint32_t value)
     return store_be16(store_be16(at, value >> 16), value);
 }
 
+static inline uint8_t *store_le32(uint8_t *at, uint32_t value)
+{
+    return store_be32(at, __builtin_bswap32(value));
+}
+
 static inline uint8_t *store_bytes(uint8_t *at, struct bytes bytes)
 {
     if (bytes.size)
@@ -98,8 +103,47 @@ bool image_of_samples(const struct codec_env *env, struct file file, size_t offs
 /* ERR_DAMAGED_IMAGE, saying where, if a sample is NaN or infinite. */
 bool check_finite(const struct codec_env *env, const struct image *image, struct error *err);
 
-/* IEEE 754 binary16, as NPY and TIFF may hold it. */
-float half_to_float(uint16_t half);
+/* A number as NPY and TIFF hold it. The kinds are numpy's: b(ool), u(nsigned), i(nteger), f(loat).
+ */
+struct number_format {
+    char kind;
+    int bytes; /* 1, 2, 4 or 8. */
+    bool big_endian;
+};
+
+/* A bool is 0 or 255. */
+double load_number(struct number_format format, const uint8_t *at);
+
+/* ERR_DAMAGED_IMAGE, saying where, for an integer past 2^24, which f32 would round. */
+bool check_exact(struct number_format format, double value, int x, int y, int channel,
+                 struct error *err);
+
+/* Sample `index` of a row of that type, which must be able to hold the value. */
+static inline void store_sample(uint8_t *row, int type, size_t index, double value)
+{
+    if (type == SAMPLE_U8)
+        row[index] = (uint8_t)value;
+    else if (type == SAMPLE_U16)
+        ((uint16_t *)row)[index] = (uint16_t)value;
+    else
+        ((float *)row)[index] = (float)value;
+}
+
+/* From 0 to `full` onto the whole range of u8 or u16, rounded. */
+static inline uint32_t scale_sample(uint32_t value, uint32_t full, int type)
+{
+    return (value * (type == SAMPLE_U8 ? UINT8_MAX : UINT16_MAX) + full / 2) / full;
+}
+
+/* Field `index` of a row of fields of 1 to 16 bits, packed from each byte's highest bit down. */
+static inline uint32_t load_bits(const uint8_t *row, size_t index, int bits)
+{
+    size_t start = index * (size_t)bits, end = start + (size_t)bits;
+    uint32_t window = 0;
+    for (size_t at = start / 8; at * 8 < end; at++)
+        window = window << 8 | row[at];
+    return window >> (round_up(end, 8) - end) & ((1u << bits) - 1);
+}
 
 /* Rows for one piece of work between two looks at the deadline. */
 static inline int rows_per_piece(struct shape shape)

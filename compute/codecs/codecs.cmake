@@ -1,0 +1,3 @@
+# stb_image is one header. As a system header, it is spared the project's warnings.
+find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
+target_include_directories(rasterd_compute SYSTEM PRIVATE ${STB_INCLUDE_DIR})
