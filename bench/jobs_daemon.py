@@ -1,0 +1,185 @@
+"""A daemon for the whole-job benchmarks, and the two ways to time it: alone and under load."""
+
+import argparse
+import http.client
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+BENCH = Path(__file__).resolve().parent
+CORES = len(os.sched_getaffinity(0))
+START_SECONDS = 180
+
+Check = Callable[[bytes], bool]
+
+
+@dataclass
+class Request:
+    body: bytes
+    options: dict[str, str]
+
+    @property
+    def target(self) -> str:
+        return "/v1/process?" + urlencode(self.options)
+
+    def having(self, **options: str) -> "Request":
+        return Request(self.body, self.options | options)
+
+
+@dataclass
+class Answer:
+    body: bytes
+    ms: float
+    executor: str
+    stages_ms: dict[str, float]
+
+
+@dataclass
+class Load:
+    """Every answer in `rate` was checked. The CPU time is the daemon's, for each answer."""
+
+    rate: float
+    cpu_ms: float
+    p50_ms: float
+    p90_ms: float
+    p99_ms: float
+    executors: dict[str, int]
+
+
+class Daemon:
+    def __init__(self, pid: int, port: int) -> None:
+        self.proc = Path("/proc", str(pid))
+        self.port = port
+        self.connection = http.client.HTTPConnection("127.0.0.1", port)
+
+    def get(self, path: str) -> str:
+        self.connection.close()
+        self.connection.request("GET", path)
+        return self.connection.getresponse().read().decode()
+
+    def devices(self) -> list[dict[str, Any]]:
+        return list(json.loads(self.get("/v1/devices"))["devices"])
+
+    def executors(self) -> list[str]:
+        return sorted({d["executor"] for d in self.devices() if d["state"] == "ready"})
+
+    def cpu_seconds(self) -> float:
+        fields = (self.proc / "stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def post(self, request: Request) -> Answer:
+        start = time.perf_counter()
+        self.connection.request("POST", request.target, request.body)
+        response = self.connection.getresponse()
+        body = response.read()
+        ms = (time.perf_counter() - start) * 1e3
+        if response.status != 200:
+            sys.exit(f"{request.target}: {response.status} {body.decode(errors='replace')}")
+        stages = re.findall(r"(\w+);dur=([\d.]+)", response.headers["Server-Timing"])
+        return Answer(
+            body, ms, response.headers["Rasterd-Executor"], {k: float(v) for k, v in stages}
+        )
+
+    def alone(self, requests: list[Request], check: Check, rounds: int) -> list[Answer]:
+        """The median answer to each request. They take turns, so that drift hits all alike."""
+        self.connection.close()
+        answers = [[self.post(request) for request in requests] for _ in range(rounds)]
+        if not all(map(check, {answer.body for row in answers for answer in row})):
+            sys.exit(f"{requests[0].target}: a wrong answer")
+        settled = answers[rounds // 4 :]
+        return [sorted(column, key=lambda a: a.ms)[len(column) // 2] for column in zip(*settled)]
+
+    def under_load(self, request: Request, check: Check, connections: int, seconds: int) -> Load:
+        """Exits if any answer is an error or wrong."""
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / "body").write_bytes(request.body)
+            cpu_before = self.cpu_seconds()
+            run_wrk(f"http://127.0.0.1:{self.port}{request.target}", folder, connections, seconds)
+            cpu_seconds = self.cpu_seconds() - cpu_before
+            report = json.loads((folder / "report.json").read_text())
+            wrong = [path for path in folder.glob("answer-*") if not check(path.read_bytes())]
+        self.await_idle()
+        count = sum(report["executors"].values())
+        if wrong or report["failures"] or not count:
+            sys.exit(
+                f"{request.target}: {count} answers in {seconds} s, of which {len(wrong)} distinct "
+                f"ones are wrong; {report['failures']} failures"
+            )
+        return Load(
+            rate=count / report["seconds"],
+            cpu_ms=cpu_seconds * 1e3 / count,
+            executors=report["executors"],
+            **report["latency"],
+        )
+
+    def await_idle(self) -> None:
+        """Jobs that wrk left behind must not slow the next measurement."""
+        while re.search(r"^rasterd_(jobs_running|queue_depth) [1-9]", self.get("/metrics"), re.M):
+            time.sleep(0.02)
+
+
+def run_wrk(url: str, folder: Path, connections: int, seconds: int) -> None:
+    wrk = shutil.which("wrk") or sys.exit("wrk is not on PATH: install the package wrk")
+    threads = max(1, min(CORES // 4, connections))
+    options = [f"-t{threads}", f"-c{connections}", f"-d{seconds}s", "--timeout=60s"]
+    subprocess.run(
+        [wrk, *options, "-s", str(BENCH / "jobs.lua"), url],
+        env=os.environ | {"JOBS_FOLDER": str(folder)},
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )
+
+
+@contextmanager
+def serving(binary: Path, executors: str | None) -> Iterator[Daemon]:
+    """A daemon on a free loopback port, with all its devices open."""
+    command = [str(binary), "--listen", "127.0.0.1:0"]
+    command += ["--executors", executors] if executors else []
+    with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, stderr=log) as process:
+        try:
+            yield await_start(process, Path(log.name))
+        finally:
+            process.terminate()
+
+
+def await_start(process: "subprocess.Popen[bytes]", log: Path) -> Daemon:
+    deadline = time.monotonic() + START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        if found := re.search(r"listening on http://[\d.]+:(\d+)", log.read_text()):
+            daemon = Daemon(process.pid, int(found[1]))
+            if all(device["state"] != "starting" for device in daemon.devices()):
+                return daemon
+        time.sleep(0.05)
+    sys.exit(f"rasterd did not start:\n{log.read_text()}")
+
+
+def command_line(description: str | None) -> argparse.ArgumentParser:
+    """The arguments that all these benchmarks take."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--rasterd", type=Path, default=BENCH.parent / "build" / "rasterd")
+    parser.add_argument("--executors", help="which the daemon opens (default: all)")
+    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    return parser
+
+
+def describe_machine(daemon: Daemon) -> dict[str, Any]:
+    names = sorted({d["name"] for d in daemon.devices() if d["state"] == "ready"})
+    print(f"{CORES} cores; {'; '.join(names)}")
+    return {"cores": CORES, "devices": names}
+
+
+def save(path: Path | None, results: dict[str, Any]) -> None:
+    if path:
+        path.write_text(json.dumps(results, indent=1) + "\n")
