@@ -38,7 +38,7 @@ def corners(answer: bytes) -> set[tuple[int, int]]:
 
 
 def check_for(daemon: Daemon, request: Request) -> Check:
-    """Holds an answer to that of the exact route on the CPU, but for what JPEG coding may change."""
+    """Holds an answer to the exact route's on the CPU, but for what JPEG coding may change."""
     exact = daemon.post(request.having(executor="openmp", exact="true")).body
     if exact.startswith(b"\x93NUMPY"):
         return lambda answer: answer == exact
