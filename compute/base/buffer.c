@@ -15,7 +15,7 @@ struct buffer_pool {
     pthread_mutex_t lock;
     struct buffer *idle; /* Most recently used first: its pages are likeliest to be in cache. */
     size_t idle_bytes, idle_limit;
-    atomic_size_t live_bytes;
+    atomic_size_t live_bytes, ceiling;
 };
 
 struct buffer_pool *buffer_pool_new(size_t idle_limit)
@@ -24,6 +24,7 @@ struct buffer_pool *buffer_pool_new(size_t idle_limit)
     if (pool) {
         pthread_mutex_init(&pool->lock, NULL);
         pool->idle_limit = idle_limit;
+        atomic_init(&pool->ceiling, SIZE_MAX);
     }
     return pool;
 }
@@ -35,6 +36,11 @@ void buffer_pool_free(struct buffer_pool *pool)
     buffer_pool_trim(pool, 0);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
+}
+
+void buffer_pool_set_ceiling(struct buffer_pool *pool, size_t bytes)
+{
+    atomic_store(&pool->ceiling, bytes);
 }
 
 static size_t footprint(const struct buffer *buffer)
@@ -114,8 +120,16 @@ static void *map_pages(size_t bytes)
     return data;
 }
 
+static void make_room(struct buffer_pool *pool, size_t bytes)
+{
+    size_t ceiling = atomic_load(&pool->ceiling);
+    buffer_pool_trim(pool, ceiling - min_size(ceiling, atomic_load(&pool->live_bytes) + bytes));
+}
+
 static struct buffer *create(struct buffer_pool *pool, size_t bytes)
 {
+    if (bytes >= POOLED_BYTES)
+        make_room(pool, bytes);
     struct buffer *buffer = malloc(sizeof *buffer);
     if (!buffer)
         return NULL;

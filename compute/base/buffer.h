@@ -36,6 +36,9 @@ struct buffer_pool *buffer_pool_new(size_t idle_limit);
 /* All its buffers must have been released. */
 void buffer_pool_free(struct buffer_pool *pool);
 
+/* Idle buffers make way for new ones, so that they never lift the pool's total above this. */
+void buffer_pool_set_ceiling(struct buffer_pool *pool, size_t bytes);
+
 /* Frees the longest idle buffers until at most `keep` bytes are idle. */
 void buffer_pool_trim(struct buffer_pool *pool, size_t keep);
 

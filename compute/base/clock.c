@@ -9,6 +9,13 @@ double clock_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+bool clock_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double at)
+{
+    struct timespec until = {.tv_sec = (time_t)at};
+    until.tv_nsec = (long)((at - (double)until.tv_sec) * 1e9);
+    return pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until) == 0;
+}
+
 bool deadline_check(const struct deadline *deadline, struct error *err)
 {
     if (!deadline)

@@ -1,12 +1,16 @@
 /* Time, and the deadline that long work checks between its pieces. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "compute/base/error.h"
 
 /* Seconds on CLOCK_MONOTONIC. */
 double clock_now(void);
+
+/* Like pthread_cond_wait(), but false once clock_now() has reached `at`. */
+bool clock_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double at);
 
 struct deadline {
     double at;             /* By clock_now(). */

@@ -22,6 +22,12 @@ static inline size_t shape_bytes(struct shape shape)
     return shape_row_bytes(shape) * (size_t)shape.height;
 }
 
+static inline bool shape_equal(struct shape a, struct shape b)
+{
+    return a.width == b.width && a.height == b.height && a.channels == b.channels &&
+           a.type == b.type;
+}
+
 /* The shape of that part of an image. */
 static inline struct shape shape_of_part(struct shape shape, struct rect part)
 {

@@ -12,3 +12,9 @@ typedef bool parallel_piece(void *context, int index, int thread, struct error *
  */
 bool parallel_for(int threads, int count, parallel_piece *piece, void *context,
                   const struct deadline *deadline, struct error *err);
+
+/*
+ * From now on the calling thread's loops let threads go, between pieces, while they have more
+ * than *share. So a job that began alone makes room for those that arrive.
+ */
+void parallel_follow(const atomic_int *share);

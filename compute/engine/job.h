@@ -4,9 +4,7 @@
 #include "compute/codecs/codec.h"
 #include "compute/ops/op.h"
 #include "compute/plan/findings.h"
-
-#define NAME_SIZE 65 /* A group's or a stored image's, with its NUL. */
-#define REVISION_SIZE 40
+#include "compute/store/store.h"
 
 enum job_kind {
     JOB_PROCESS, /* Stateless. */
@@ -54,12 +52,6 @@ enum job_stage {
     STAGE_DOWNLOAD,
     STAGE_ENCODE,
     STAGE_COUNT
-};
-
-struct stored_info {
-    char name[NAME_SIZE];
-    struct shape shape;
-    char revision[REVISION_SIZE];
 };
 
 /* Valid during `answer`, which retains the buffers that it wants to keep. */

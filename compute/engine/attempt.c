@@ -1,0 +1,281 @@
+/* An attempt's way through its phases. */
+#include "compute/engine/state.h"
+
+#include <math.h>
+
+static struct engine *engine_of(const struct attempt *attempt)
+{
+    return attempt->ticket->engine;
+}
+
+static int threads_for(const struct worker *worker, const struct attempt *attempt)
+{
+    struct engine *engine = worker->engine;
+    return attempt->served_at == &engine->cores ? min_int(worker->team, atomic_load(&engine->share))
+                                                : 1;
+}
+
+static bool has_pending_files(const struct work *work)
+{
+    for (int i = 0; i < work->inputs.count; i++)
+        if (work_pending_file(work, i))
+            return true;
+    return false;
+}
+
+static enum phase phase_after(const struct attempt *attempt)
+{
+    if (attempt->phase == PHASE_PLAN && attempt->work.is_trivial)
+        return PHASE_END;
+    enum phase next = attempt->phase + 1;
+    if (next == PHASE_DEVICE_DECODE && !attempt->route.device_decodes)
+        next++;
+    if (next == PHASE_DECODE && !has_pending_files(&attempt->work))
+        next++;
+    return next;
+}
+
+/* The leg of the route that the phase is; NULL for an errand. */
+static const struct leg *leg_of(const struct attempt *attempt)
+{
+    const struct route *route = &attempt->route;
+    switch (attempt->phase) {
+    case PHASE_DECODE:
+        return &route->decode;
+    case PHASE_RUN:
+        return &route->run;
+    case PHASE_ENCODE:
+        return &route->encode;
+    default:
+        return NULL;
+    }
+}
+
+/* Where the phase is done, and for how long the attempt should stay there. */
+static struct station *station_for(struct attempt *attempt, double *seconds)
+{
+    struct engine *engine = engine_of(attempt);
+    const struct route *route = &attempt->route;
+    const struct leg *leg = leg_of(attempt);
+    *seconds = leg ? leg->seconds : 0;
+    if (!leg)
+        return &engine->errands;
+    if (!attempt->device->gpu) {
+        *seconds = route->decode.seconds + route->run.seconds + route->encode.seconds;
+        return &engine->cores;
+    }
+    if (attempt->phase == PHASE_RUN)
+        return &attempt->device->lanes;
+    return leg->seconds < BRIEF_SECONDS ? &engine->errands : &engine->cores;
+}
+
+/* A lane does an errand that is quicker than handing it over. Findings take long to write out. */
+static bool does_errand(const struct worker *worker, const struct attempt *attempt)
+{
+    return worker && (!worker->lane || (!attempt->err.code && !attempt->work.plan.finish));
+}
+
+/* Enters the next phase. True if `worker`, which may be NULL, goes on with the attempt. */
+static bool enter(struct worker *worker, struct attempt *attempt, enum phase phase)
+{
+    struct engine *engine = engine_of(attempt);
+    attempt->phase = attempt->ticket->answered ? PHASE_END : phase;
+    double seconds = 0;
+    struct station *station = station_for(attempt, &seconds);
+    if (station == attempt->served_at)
+        return true;
+    vacate(attempt);
+    if (attempt->phase == PHASE_PLACE && !reserve_memory(attempt))
+        return false;
+    if (station == &engine->errands && does_errand(worker, attempt))
+        return true;
+    if (station == &engine->cores && worker && !worker->lane && take_free_core(attempt, seconds))
+        return true;
+    send_to(station, attempt, seconds);
+    return false;
+}
+
+void attempt_dismiss(struct attempt *attempt)
+{
+    if (attempt->waits_at)
+        station_dequeue(attempt);
+    enter(NULL, attempt, PHASE_END);
+}
+
+/* On a decoder's thread. If it gave no pixels, the CPU decodes the file in the next phase. */
+static void device_has_decoded(struct gpu_decode *decode)
+{
+    struct attempt *attempt = CONTAINER_OF(decode, struct attempt, decode);
+    struct engine *engine = engine_of(attempt);
+    bool decoded = decode->image.buffer;
+    if (decoded) {
+        file_source_adopt(work_pending_file(&attempt->work, 0), decode->image);
+        attempt->work.result.seconds[STAGE_DECODE] += decode->seconds;
+    } else {
+        attempt->route.decode = (struct leg){attempt->route.decode.seconds +
+                                             attempt->needs.demand.input_decode_seconds};
+        attempt->route.run.modelled = 0;
+    }
+    pthread_mutex_lock(&engine->lock);
+    attempt->waited_seconds += fmax(0, clock_now() - attempt->waiting_since - decode->seconds);
+    engine->gpu_decodes += decoded;
+    visit_end(attempt->device, &attempt->visit);
+    if (!decoded && decode->err.code == ERR_DEVICE_LOST) {
+        attempt->err = decode->err;
+        device_retire(attempt->device, decode->err.detail);
+    }
+    enter(NULL, attempt, attempt->err.code ? PHASE_END : phase_after(attempt));
+    pthread_mutex_unlock(&engine->lock);
+}
+
+static void decode_on_device(struct attempt *attempt)
+{
+    struct engine *engine = engine_of(attempt);
+    const struct file_source *file = work_pending_file(&attempt->work, 0);
+    struct gpu_jpeg *jpeg = attempt->device->gpu->jpeg;
+    pthread_mutex_lock(&engine->lock);
+    attempt->decode = (struct gpu_decode){
+        .file = file->file,
+        .header = &file->header,
+        .high_priority = attempt->ticket->urgent,
+        .done = device_has_decoded,
+    };
+    attempt->waiting_since = clock_now();
+    visit_begin(attempt->device, &attempt->visit, attempt->route.finish);
+    pthread_mutex_unlock(&engine->lock);
+    jpeg->decode(jpeg, &attempt->decode);
+}
+
+static bool run_on_lane(struct worker *worker, struct attempt *attempt, struct error *err)
+{
+    struct engine *engine = worker->engine;
+    struct device *device = worker->device;
+    pthread_mutex_lock(&engine->lock);
+    visit_begin(device, &attempt->visit, attempt->route.run.seconds);
+    pthread_mutex_unlock(&engine->lock);
+
+    struct gpu_runner runner = gpu_runner(engine->shop.pool, worker->lane);
+    bool encodes = attempt->route.device_encodes;
+    bool ok = work_run(&attempt->work, &runner.runner, worker->lane, encodes, err);
+    bool encoded = attempt->work.result.file.buffer;
+    if (encodes && !encoded)
+        attempt->route.encode = (struct leg){attempt->needs.demand.encode_seconds};
+
+    pthread_mutex_lock(&engine->lock);
+    visit_end(device, &attempt->visit);
+    engine->gpu_encodes += encoded;
+    if (ok) {
+        device->failures_in_a_row = 0;
+    } else if (is_device_error(err->code)) {
+        worker->fault = *err;
+        device->status.failures++;
+        if (err->code == ERR_DEVICE_LOST)
+            device_retire(device, err->detail);
+    }
+    pthread_mutex_unlock(&engine->lock);
+    return ok;
+}
+
+static bool run_on_cores(const struct worker *worker, struct attempt *attempt, struct error *err)
+{
+    const struct workshop *shop = &worker->engine->shop;
+    struct cpu_runner runner =
+        cpu_runner(shop->pool, shop->settings.isa, threads_for(worker, attempt));
+    return work_run(&attempt->work, &runner.runner, NULL, false, err);
+}
+
+static bool perform(struct worker *worker, struct attempt *attempt, struct error *err)
+{
+    struct ticket *ticket = attempt->ticket;
+    struct work *work = &attempt->work;
+    if (!deadline_check(&ticket->job->deadline, err))
+        return false;
+    switch (attempt->phase) {
+    case PHASE_PREPARE:
+        return ticket->job->prepare(ticket->job, &ticket->request, err);
+    case PHASE_PLAN:
+        return work_plan(work, err) && attempt_admit(attempt, err) &&
+               (!work->is_trivial || work_finish(work, err));
+    case PHASE_PLACE:
+        return attempt_place(attempt, err);
+    case PHASE_DECODE:
+        return work_decode(work, threads_for(worker, attempt), err);
+    case PHASE_RUN:
+        return worker->lane ? run_on_lane(worker, attempt, err)
+                            : run_on_cores(worker, attempt, err);
+    default:
+        return work_encode(work, threads_for(worker, attempt), err);
+    }
+}
+
+/* Whether it falls to this attempt to answer. */
+static bool settle(struct attempt *attempt)
+{
+    if (is_device_error(attempt->err.code))
+        ticket_retry(attempt);
+    if ((attempt->superseded && attempt->err.code) || !ticket_claim(attempt->ticket))
+        return false;
+    struct job_result *result = &attempt->work.result;
+    result->seconds[STAGE_QUEUE] = attempt->waited_seconds;
+    if (attempt->device) {
+        struct device_status *status = &attempt->device->status;
+        result->executor = status->info.executor;
+        result->device = status->info.id;
+        status->jobs += !attempt->err.code;
+        for (int stage = 0; !attempt->err.code && stage < STAGE_COUNT; stage++)
+            histogram_add(&status->stages[stage], result->seconds[stage]);
+    }
+    return true;
+}
+
+static void end(struct attempt *attempt)
+{
+    struct engine *engine = engine_of(attempt);
+    pthread_mutex_lock(&engine->lock);
+    bool answers = settle(attempt);
+    pthread_mutex_unlock(&engine->lock);
+    if (answers) {
+        struct job_result *result = &attempt->work.result;
+        if (attempt->err.code || !work_commit(&attempt->work, &attempt->err)) {
+            result->err = attempt->err;
+            if (is_device_error(result->err.code))
+                result->err.code = ERR_EXECUTOR_UNAVAILABLE;
+        }
+        ticket_answer(attempt->ticket, result);
+    }
+    attempt_free(attempt);
+}
+
+/* Does one phase and enters the next. False if the attempt has gone to someone else. */
+static bool step(struct worker *worker, struct attempt *attempt)
+{
+    struct engine *engine = worker->engine;
+    struct error err;
+    double start = clock_now();
+    bool ok = perform(worker, attempt, &err);
+    double now = clock_now();
+    const struct leg *leg = leg_of(attempt);
+    enum phase next = ok ? phase_after(attempt) : PHASE_END;
+
+    pthread_mutex_lock(&engine->lock);
+    if (!ok)
+        attempt->err = err;
+    else if (leg)
+        pace_record(&engine->pace, leg->key, leg->modelled, now - start, now);
+    else if (attempt->phase == PHASE_PREPARE)
+        ticket_set_urgency(attempt->ticket, attempt->ticket->job->high_priority);
+    bool goes_on = enter(worker, attempt, next);
+    pthread_mutex_unlock(&engine->lock);
+    return goes_on;
+}
+
+void attempt_serve(struct worker *worker, struct attempt *attempt)
+{
+    while (attempt->phase != PHASE_END && attempt->phase != PHASE_DEVICE_DECODE)
+        if (!step(worker, attempt))
+            return;
+    if (attempt->phase == PHASE_END)
+        end(attempt);
+    else
+        decode_on_device(attempt);
+}

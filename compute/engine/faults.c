@@ -1,0 +1,120 @@
+/* What happens when a device fails, stalls or hangs. */
+#include "compute/engine/state.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "compute/base/log.h"
+#include "compute/engine/selftest.h"
+
+#define FAILURES_BEFORE_TEST 3
+/* A device that keeps failing jobs goes, even if it passes the test. */
+#define FAILURES_BEFORE_RETIRING 30
+/* Leaves time for a driver that compiles a kernel at its first use. */
+#define LEAST_HANG_SECONDS 10.0
+
+bool is_device_error(enum error_code code)
+{
+    return code == ERR_DEVICE || code == ERR_DEVICE_MEMORY || code == ERR_DEVICE_LOST;
+}
+
+void visit_begin(struct device *device, struct visit *visit, double seconds)
+{
+    double now = clock_now(), timeout = device->engine->shop.settings.timeout;
+    /* Overdue early enough that the job can still end elsewhere. */
+    visit->overdue_at = now + fmax(fmin(1 + 10 * seconds, timeout / 3), 3 * seconds);
+    visit->hung_at = now + fmax(LEAST_HANG_SECONDS, 2 * timeout) + 10 * seconds;
+    visit->overdue = false;
+    list_append(&device->visits, &visit->link);
+    device->visit_count++;
+}
+
+void visit_end(struct device *device, struct visit *visit)
+{
+    list_remove(&visit->link);
+    device->visit_count--;
+    device->overdue_count -= visit->overdue;
+}
+
+void device_retire(struct device *device, const char *why)
+{
+    struct device_status *status = &device->status;
+    if (status->state != DEVICE_READY && status->state != DEVICE_STARTING)
+        return;
+    status->state = status->state == DEVICE_READY ? DEVICE_LOST : DEVICE_FAILED;
+    snprintf(status->why, sizeof status->why, "%s", why);
+    log_error("%s is out of service: %s", status->info.id, why);
+    pthread_cond_broadcast(&device->engine->changed);
+}
+
+/* Jobs may fail through no fault of the device, so the known-answer test decides. */
+static void test_again(struct worker *worker)
+{
+    struct engine *engine = worker->engine;
+    struct visit visit = {0};
+    struct error err;
+    struct gpu_runner runner = gpu_runner(engine->shop.pool, worker->lane);
+    visit_begin(worker->device, &visit, 0);
+    pthread_mutex_unlock(&engine->lock);
+    bool ok = selftest_check(&runner.runner, &err);
+    pthread_mutex_lock(&engine->lock);
+    visit_end(worker->device, &visit);
+    if (!ok && (err.code == ERR_DEVICE || err.code == ERR_DEVICE_LOST))
+        device_retire(worker->device, err.detail);
+}
+
+void device_recover(struct worker *worker)
+{
+    struct engine *engine = worker->engine;
+    struct device *device = worker->device;
+    log_warning("a job failed on a device: %s", worker->fault.detail);
+    if (worker->fault.code == ERR_DEVICE_MEMORY) {
+        mirrors_trim(&engine->shop.home.mirrors, device->gpu, 0);
+        gpu_memory_trim(device->gpu, 0);
+    }
+    pthread_mutex_lock(&engine->lock);
+    if (worker->fault.code == ERR_DEVICE && device->status.state == DEVICE_READY) {
+        if (++device->failures_in_a_row >= FAILURES_BEFORE_RETIRING)
+            device_retire(device, worker->fault.detail);
+        else if (device->failures_in_a_row % FAILURES_BEFORE_TEST == 0)
+            test_again(worker);
+    }
+    pthread_mutex_unlock(&engine->lock);
+    worker->fault.code = ERR_NONE;
+}
+
+static void watch_visit(struct device *device, struct visit *visit, double now)
+{
+    if (!visit->overdue && (now >= visit->overdue_at || device->status.state == DEVICE_LOST)) {
+        visit->overdue = true;
+        device->overdue_count++;
+        /* It may never end, and its memory must not keep out the attempt that takes its place. */
+        if (visit->attempt && ticket_retry(visit->attempt))
+            return_memory(visit->attempt);
+    }
+    if (now >= visit->hung_at) {
+        device_retire(device, "it hangs: a call to its driver has not returned");
+        if (visit->attempt)
+            return_memory(visit->attempt);
+    }
+}
+
+void device_watch(struct device *device, double now)
+{
+    for (struct link *at = device->visits.next; at != &device->visits; at = at->next)
+        watch_visit(device, CONTAINER_OF(at, struct visit, link), now);
+
+    bool lost = device->status.state != DEVICE_READY;
+    if (!lost && !device->overdue_count)
+        return;
+    struct link *line = &device->lanes.line;
+    for (struct link *at = line->next, *next; at != line; at = next) {
+        next = at->next;
+        struct attempt *attempt = CONTAINER_OF(at, struct attempt, link);
+        if (ticket_retry(attempt) || lost) {
+            set_error(&attempt->err, ERR_EXECUTOR_UNAVAILABLE, "%s is not available: %s",
+                      device->status.info.id, device->status.why);
+            attempt_dismiss(attempt);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+/* Puts the engine's state before the scheduler, and refuses jobs that have no place. */
+#include "compute/engine/state.h"
+
+#include <math.h>
+
+/* A job is refused when the model, which is rough, has it take this many times the timeout. */
+#define HOPELESS_FACTOR 4
+
+static void make_offers(const struct ticket *ticket, uint32_t excluded, struct offer *offers)
+{
+    const struct engine *engine = ticket->engine;
+    for (int i = 0; i < engine->device_count; i++) {
+        const struct device *device = &engine->devices[i];
+        bool ready = device->status.state == DEVICE_READY;
+        bool waits = ready && device->gpu && !ticket->urgent;
+        offers[i] = (struct offer){
+            .info = &device->status.info,
+            .is_host = !device->gpu,
+            .ready = ready,
+            .stalled = device->overdue_count > 0,
+            .excluded = (ticket->failed_devices | excluded) >> i & 1,
+            .speeds = device->speeds,
+            .lane_wait = waits ? station_wait(&device->lanes, device->crew.count - 1) : 0,
+            .encodes_jpeg = device->status.codes_jpeg,
+        };
+    }
+}
+
+uint32_t candidate_devices(const struct ticket *ticket, uint32_t excluded)
+{
+    struct offer offers[MAX_DEVICES];
+    make_offers(ticket, excluded, offers);
+    return schedule_candidates(offers, ticket->engine->device_count, ticket->request.executor);
+}
+
+static const char *why_missing(const struct engine *engine, const char *name)
+{
+    for (int i = 0; i < engine->device_count; i++) {
+        const struct device_status *status = &engine->devices[i].status;
+        if (device_is_named(&status->info, name) && status->state != DEVICE_READY)
+            return status->why;
+    }
+    for (int i = 0; i < COUNT_OF(engine->discoveries); i++) {
+        const struct discovery *discovery = &engine->discoveries[i];
+        if (name_is_of_executor(name, discovery->backend->executor))
+            return discovery->pending         ? "it is still starting"
+                   : discovery->why_none.code ? discovery->why_none.detail
+                                              : "there is no such device";
+    }
+    return name_is_of_executor(name, "openmp") ? "there is no such device" : NULL;
+}
+
+void explain_unavailable(const struct engine *engine, const char *name, struct error *err)
+{
+    const char *why = name ? why_missing(engine, name) : NULL;
+    if (why)
+        set_error(err, ERR_EXECUTOR_UNAVAILABLE, "%s is not available: %s", name, why);
+    else if (name)
+        set_error(err, ERR_BAD_PARAMETER,
+                  "executor must be auto, cuda, opencl, openmp or a device id such as cuda:0, "
+                  "not '%s'",
+                  name);
+    else
+        set_error(err, ERR_EXECUTOR_UNAVAILABLE, "no executor is ready; see /v1/devices");
+}
+
+/* Devices too small for the job are left out, unless no other may have it. */
+static uint32_t find_candidates(const struct attempt *attempt, struct error *err)
+{
+    const struct engine *engine = attempt->ticket->engine;
+    uint32_t too_small = 0;
+    for (int i = 1; i < engine->device_count; i++)
+        if (attempt->needs.device_bytes > engine->devices[i].status.info.memory_bytes)
+            too_small |= 1U << i;
+    uint32_t candidates = candidate_devices(attempt->ticket, too_small);
+    if (!candidates)
+        candidates = candidate_devices(attempt->ticket, 0);
+    if (!candidates)
+        explain_unavailable(engine, attempt->ticket->request.executor, err);
+    return candidates;
+}
+
+bool attempt_admit(struct attempt *attempt, struct error *err)
+{
+    struct engine *engine = attempt->ticket->engine;
+    struct needs *needs = &attempt->needs;
+    if (!attempt->work.is_trivial)
+        *needs = work_needs(&attempt->work);
+
+    pthread_mutex_lock(&engine->lock);
+    uint32_t candidates = find_candidates(attempt, err);
+    if (candidates) {
+        struct device *first = &engine->devices[__builtin_ctz(candidates)];
+        if (attempt->work.is_trivial)
+            attempt->device = first;
+        /* Such a device's memory is the host's. */
+        if (first->gpu && !first->status.info.is_gpu)
+            needs->host_bytes += needs->device_bytes;
+    }
+    bool ok =
+        candidates && budget_could_fit(&engine->budget, needs->body_bytes + needs->host_bytes, err);
+    pthread_mutex_unlock(&engine->lock);
+    return ok;
+}
+
+/* What a device can say only when asked, which is done without the lock. */
+struct quote {
+    double decode_seconds, resident_bytes;
+};
+
+static struct quote ask(const struct attempt *attempt, const struct gpu_device *gpu)
+{
+    const struct work *work = &attempt->work;
+    const struct file_source *file = work_pending_file(work, 0);
+    struct quote quote = {.resident_bytes =
+                              work_resident_bytes(work, gpu, attempt->needs.demand.source_bytes)};
+    struct gpu_jpeg *jpeg = gpu->jpeg;
+    if (jpeg && file && file->header.codec == &codec_jpeg && !work->request->exact &&
+        jpeg->can_decode(jpeg, file->file, &file->header))
+        quote.decode_seconds = fmax(jpeg->decode_seconds(jpeg, file->file, &file->header), 1e-6);
+    return quote;
+}
+
+/* By the model alone, on an idle machine. */
+static bool could_end_in_time(const struct attempt *attempt, struct offer *offers,
+                              uint32_t candidates, struct error *err)
+{
+    const struct engine *engine = attempt->ticket->engine;
+    const struct engine_settings *settings = &engine->shop.settings;
+    for (int i = 0; i < engine->device_count; i++) {
+        offers[i].lane_wait = 0;
+        offers[i].decode_seconds = fmin(offers[i].decode_seconds, 1e-6);
+    }
+    struct situation idle = {offers, engine->device_count, .threads = settings->threads};
+    double seconds = schedule_route(&attempt->needs.demand, &idle, candidates).finish;
+    return seconds <= HOPELESS_FACTOR * settings->timeout ||
+           fail(err, ERR_TOO_LARGE,
+                "the job would take about %.3g s; the limit is %g s (setting: timeout)", seconds,
+                settings->timeout);
+}
+
+static bool choose(struct attempt *attempt, const struct quote *quotes, uint32_t candidates,
+                   struct error *err)
+{
+    const struct ticket *ticket = attempt->ticket;
+    struct engine *engine = ticket->engine;
+    const struct demand *demand = &attempt->needs.demand;
+    struct offer offers[MAX_DEVICES];
+    make_offers(ticket, 0, offers);
+    for (int i = 0; i < engine->device_count; i++) {
+        const struct device *device = &engine->devices[i];
+        offers[i].resident_bytes = quotes[i].resident_bytes;
+        /* Decoded images that wait for a lane may fill a quarter of the device. */
+        if (device->decoded_bytes <= device->status.info.memory_bytes / 4)
+            offers[i].decode_seconds = quotes[i].decode_seconds;
+    }
+    int cores = usable_cores(engine);
+    struct situation situation = {
+        .offers = offers,
+        .count = engine->device_count,
+        .core_wait = ticket->urgent ? 0 : station_wait(&engine->cores, cores),
+        .threads = max_int(1, cores / (engine->cores.busy + engine->cores.waiting + 1)),
+        .crowded = engine->waiting[0] + engine->waiting[1] + engine->running > 1,
+        .pace = &engine->pace,
+        .now = clock_now(),
+    };
+    attempt->route = schedule_route(demand, &situation, candidates);
+    if (attempt->route.finish > engine->shop.settings.timeout && !ticket->failed_devices &&
+        !could_end_in_time(attempt, offers, candidates, err))
+        return false;
+    attempt->device = &engine->devices[attempt->route.device];
+    attempt->decoded_bytes = attempt->route.device_decodes ? (size_t)demand->input_bytes : 0;
+    attempt->device->decoded_bytes += attempt->decoded_bytes;
+    return true;
+}
+
+bool attempt_place(struct attempt *attempt, struct error *err)
+{
+    struct engine *engine = attempt->ticket->engine;
+    pthread_mutex_lock(&engine->lock);
+    uint32_t candidates = find_candidates(attempt, err);
+    pthread_mutex_unlock(&engine->lock);
+    if (!candidates)
+        return false;
+
+    struct quote quotes[MAX_DEVICES] = {0};
+    for (int i = 1; i < MAX_DEVICES; i++)
+        if (candidates >> i & 1)
+            quotes[i] = ask(attempt, engine->devices[i].gpu);
+
+    pthread_mutex_lock(&engine->lock);
+    bool ok = choose(attempt, quotes, candidates, err);
+    pthread_mutex_unlock(&engine->lock);
+    return ok;
+}

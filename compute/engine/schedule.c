@@ -1,0 +1,169 @@
+#include "compute/engine/schedule.h"
+
+#include <math.h>
+#include <strings.h>
+
+#include "compute/base/hash.h"
+
+#define HANDOVER_SECONDS 30e-6 /* Waking another thread. */
+#define TEAM_SECONDS 40e-6     /* Waking a team, and waiting for its last thread. */
+#define PIECE_SECONDS 50e-6    /* The least work that is worth a thread. */
+#define THREAD_YIELD 0.7       /* What each further thread adds: they share memory and cores. */
+#define LAUNCH_SECONDS 5e-6
+#define DEVICE_ENCODE_SECONDS 130e-6
+#define DEVICE_ENCODE_BYTES_PER_SECOND 170e9
+
+enum leg_kind { LEG_DECODE, LEG_RUN, LEG_ENCODE };
+
+bool device_is_named(const struct device_info *info, const char *name)
+{
+    return strcasecmp(name, info->executor) == 0 || strcasecmp(name, info->id) == 0;
+}
+
+bool name_is_of_executor(const char *name, const char *executor)
+{
+    size_t length = strlen(executor);
+    return strncasecmp(name, executor, length) == 0 && (!name[length] || name[length] == ':');
+}
+
+/* A card that works under CUDA is not counted again under OpenCL. */
+static bool is_second_view(const struct offer *offers, int count, const struct device_info *info)
+{
+    for (int i = 0; i < count; i++)
+        if (offers[i].ready && offers[i].info != info && device_is_named(offers[i].info, "cuda") &&
+            *info->bus_id && strcasecmp(offers[i].info->bus_id, info->bus_id) == 0)
+            return true;
+    return false;
+}
+
+uint32_t schedule_candidates(const struct offer *offers, int count, const char *executor)
+{
+    uint32_t willing = 0, fitting = 0, prompt = 0;
+    for (int i = 0; i < count; i++) {
+        const struct offer *offer = &offers[i];
+        if (!offer->ready || offer->excluded ||
+            (executor && !device_is_named(offer->info, executor)))
+            continue;
+        willing |= 1U << i;
+        if (!offer->stalled)
+            prompt |= 1U << i;
+        /* An OpenCL device that is the CPU would only take the cores from OpenMP. */
+        if (offer->is_host ||
+            (offer->info->is_gpu && (executor || !is_second_view(offers, count, offer->info))))
+            fitting |= 1U << i;
+    }
+    uint32_t candidates = prompt ? prompt : willing;
+    return candidates & fitting ? candidates & fitting : candidates;
+}
+
+/* `place` tells devices and ways apart. Work within a factor of two in size counts as alike. */
+static struct leg make_leg(const struct situation *situation, enum leg_kind leg, int place,
+                           uint64_t kind, double modelled)
+{
+    if (modelled <= 0)
+        return (struct leg){0};
+    uint64_t broad = hash_number(HASH_START, (uint64_t)place << 8 | leg << 1 | situation->crowded);
+    struct pace_key key = {broad, hash_number(hash_number(broad, kind), (uint64_t)ilogb(modelled))};
+    return (struct leg){pace_predict(situation->pace, key, modelled, situation->now), modelled,
+                        key};
+}
+
+static double on_threads(double seconds, int threads)
+{
+    double used = fmin(threads, seconds / PIECE_SECONDS);
+    return used < 2 ? seconds : TEAM_SECONDS + seconds / (1 + (used - 1) * THREAD_YIELD);
+}
+
+/* Codecs differ in how they use threads, so the pace learns each for every size of team. */
+static struct leg codec_leg(const struct situation *situation, enum leg_kind leg, uint64_t kind,
+                            double seconds)
+{
+    return make_leg(situation, leg, 0, hash_number(kind, (uint64_t)ilogb(situation->threads)),
+                    seconds);
+}
+
+static struct route host_route(const struct demand *demand, const struct situation *situation,
+                               int device)
+{
+    const struct speeds *speeds = &situation->offers[device].speeds;
+    double run = demand->cpu_seconds * demand->shrink * speeds->compute;
+    struct route route = {
+        .device = device,
+        .decode = codec_leg(situation, LEG_DECODE, demand->decode_kind,
+                            demand->input_decode_seconds + demand->parts_decode_seconds),
+        .run = make_leg(situation, LEG_RUN, device << 2, demand->run_kind,
+                        speeds->latency + on_threads(run, situation->threads)),
+        .encode = codec_leg(situation, LEG_ENCODE, demand->encode_kind, demand->encode_seconds),
+    };
+    route.finish =
+        situation->core_wait + route.decode.seconds + route.run.seconds + route.encode.seconds;
+    return route;
+}
+
+static double lane_seconds(const struct demand *demand, const struct offer *offer,
+                           const struct route *route)
+{
+    double shrink = route->device_decodes ? 1 : demand->shrink;
+    double spared = demand->input_bytes * (route->device_decodes ? 1 : 1 - shrink);
+    double copied = fmax(0, demand->source_bytes - spared - offer->resident_bytes);
+    double seconds = offer->speeds.latency + demand->launches * LAUNCH_SECONDS +
+                     demand->gpu_seconds * shrink * offer->speeds.compute;
+    if (route->device_encodes)
+        seconds += DEVICE_ENCODE_SECONDS +
+                   demand->result_bytes / DEVICE_ENCODE_BYTES_PER_SECOND * offer->speeds.compute;
+    else
+        copied += demand->result_bytes;
+    return seconds + copied / offer->speeds.bus;
+}
+
+/* When a stage on the CPU that may start at `ready` ends. A brief one waits for no core. */
+static double after_core(const struct situation *situation, double ready, struct leg leg)
+{
+    if (leg.seconds < BRIEF_SECONDS)
+        return ready + leg.seconds;
+    return fmax(ready, situation->core_wait) + HANDOVER_SECONDS + leg.seconds;
+}
+
+static struct route device_route(const struct demand *demand, const struct situation *situation,
+                                 int device, bool decodes, bool encodes)
+{
+    const struct offer *offer = &situation->offers[device];
+    struct route route = {.device = device, .device_decodes = decodes, .device_encodes = encodes};
+    route.decode =
+        codec_leg(situation, LEG_DECODE, demand->decode_kind + decodes,
+                  demand->parts_decode_seconds + (decodes ? 0 : demand->input_decode_seconds));
+    route.run = make_leg(situation, LEG_RUN, device << 2 | decodes << 1 | encodes, demand->run_kind,
+                         lane_seconds(demand, offer, &route));
+    route.encode =
+        codec_leg(situation, LEG_ENCODE, demand->encode_kind, encodes ? 0 : demand->encode_seconds);
+
+    double decoded = after_core(situation, decodes ? offer->decode_seconds : 0, route.decode);
+    double ran = fmax(decoded, offer->lane_wait) + HANDOVER_SECONDS + route.run.seconds;
+    route.finish = after_core(situation, ran, route.encode);
+    return route;
+}
+
+static struct route earlier(struct route a, struct route b)
+{
+    return a.device < 0 || b.finish < a.finish ? b : a;
+}
+
+struct route schedule_route(const struct demand *demand, const struct situation *situation,
+                            uint32_t candidates)
+{
+    struct route best = {.device = -1};
+    for (int i = 0; i < situation->count; i++) {
+        const struct offer *offer = &situation->offers[i];
+        if (!(candidates >> i & 1))
+            continue;
+        if (offer->is_host) {
+            best = earlier(best, host_route(demand, situation, i));
+            continue;
+        }
+        bool may_encode = demand->device_may_encode && offer->encodes_jpeg;
+        for (int decodes = 0; decodes <= (offer->decode_seconds > 0); decodes++)
+            for (int encodes = 0; encodes <= may_encode; encodes++)
+                best = earlier(best, device_route(demand, situation, i, decodes, encodes));
+    }
+    return best;
+}

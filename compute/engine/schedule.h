@@ -1,0 +1,78 @@
+/* The scheduler's choice, as pure functions of a job's demand and the devices' offers. */
+#pragma once
+
+#include "compute/engine/pace.h"
+#include "compute/executors/gpu/gpu.h"
+
+/* Coding this brief is done on the spot by a job bound for a device, without waiting for a core. */
+#define BRIEF_SECONDS 100e-6
+
+/* What a job asks. Seconds are those of one AVX2 core or of an H100, as in plan_estimate(). */
+struct demand {
+    double input_decode_seconds, parts_decode_seconds; /* Shrink-on-load included. */
+    double shrink; /* The fraction of the input's pixels that decoding on the CPU leaves. */
+    double cpu_seconds, gpu_seconds;
+    int launches;
+    double input_bytes; /* Of `source_bytes`, those that a device's decoder would keep there. */
+    double source_bytes, result_bytes;
+    double encode_seconds;
+    bool device_may_encode;
+    uint64_t decode_kind, run_kind, encode_kind; /* Equal for work that behaves alike. */
+};
+
+/* Measured when a device opens. */
+struct speeds {
+    double compute; /* Its time as a multiple of the estimate. */
+    double latency; /* Seconds for a run that does next to nothing. */
+    double bus;     /* Bytes a second, either way. */
+};
+
+/* A device as one job finds it. */
+struct offer {
+    const struct device_info *info;
+    bool is_host; /* The OpenMP executor. */
+    bool ready;
+    bool stalled;  /* Work on it is overdue. */
+    bool excluded; /* The job has failed there, or would not fit. */
+    struct speeds speeds;
+    double lane_wait;      /* Seconds until a lane is free. */
+    double decode_seconds; /* Until its decoder would have the input; 0 if it would not. */
+    bool encodes_jpeg;
+    double resident_bytes; /* Of the sources, those that need no upload. */
+};
+
+struct situation {
+    const struct offer *offers;
+    int count;
+    double core_wait; /* Seconds until a core is free. */
+    int threads;      /* That the job would get. */
+    bool crowded;     /* Other jobs are about, which slows every stage. */
+    const struct pace *pace;
+    double now;
+};
+
+/* One stage of a route. */
+struct leg {
+    double seconds, modelled; /* With and without the pace. */
+    struct pace_key key;
+};
+
+struct route {
+    int device; /* An index into the offers. */
+    bool device_decodes, device_encodes;
+    struct leg decode, run, encode; /* Decoding and encoding are what the CPU does of them. */
+    double finish;                  /* Seconds from now. */
+};
+
+/* Whether `name` is the device's id or its executor, in any letter case. */
+bool device_is_named(const struct device_info *info, const char *name);
+
+/* Whether `name` is that executor, or has the form of an id of one of its devices. */
+bool name_is_of_executor(const char *name, const char *executor);
+
+/* Bit i is set if offer i may have a job that asks for `executor`, or NULL for auto. */
+uint32_t schedule_candidates(const struct offer *offers, int count, const char *executor);
+
+/* The route that finishes first among `candidates`, of which there is at least one. */
+struct route schedule_route(const struct demand *demand, const struct situation *situation,
+                            uint32_t candidates);

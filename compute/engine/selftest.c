@@ -1,0 +1,141 @@
+#include "compute/engine/selftest.h"
+
+#include <math.h>
+
+#define SMALL_SIDE 67
+/* The best of these counts: the first runs fault pages in, and the third pins them. */
+#define TRIALS 5
+
+struct timing {
+    double wall, compute, copies;
+    struct plan_estimate estimate;
+};
+
+static bool make_noise(struct image *image, struct buffer_pool *pool, int side, struct error *err)
+{
+    if (!image_new(image, pool, (struct shape){side, side, 3, SAMPLE_U8}, err))
+        return false;
+    uint64_t state = 1;
+    /* The last word may reach into the buffer's slack. */
+    for (size_t at = 0; at < shape_bytes(image->shape); at += sizeof state) {
+        state = (state ^ state >> 29) * UINT64_C(6364136223846793005) + 1;
+        memcpy(image->pixels + at, &state, sizeof state);
+    }
+    return true;
+}
+
+/* A call with 1 for every integer parameter. */
+static bool make_call(struct call *call, struct arena *arena, const char *name, struct error *err)
+{
+    const struct op *const *op = ops;
+    while (*op && strcmp((*op)->name, name) != 0)
+        op++;
+    if (!*op)
+        return fail(err, ERR_INTERNAL, "there is no operation %s", name);
+    char *args = arena_alloc(arena, (*op)->args_size);
+    if (!args)
+        return fail_no_memory(err);
+    for (const struct param *param = (*op)->params; param && param->name; param++)
+        if (param->kind == PARAM_INT)
+            memcpy(args + param->offset, &(int){1}, sizeof(int));
+    *call = (struct call){*op, args};
+    return true;
+}
+
+/* Runs blur(radius=1),invert. */
+static bool run_chain(struct runner *runner, const struct image *input, struct run_result *result,
+                      struct timing *timing, struct error *err)
+{
+    struct plan_env env = {.pool = runner->pool, .max_pixels = INT64_MAX};
+    struct arena arena = {0};
+    struct call calls[2];
+    struct plan plan = {0};
+    struct source *source = source_of_image(input, err);
+    bool ok = source && make_call(&calls[0], &arena, "blur", err) &&
+              make_call(&calls[1], &arena, "invert", err) &&
+              plan_build(&plan, &env, source, (struct chain){calls, COUNT_OF(calls)}, err);
+    if (ok) {
+        struct run run = run_of_plan(&plan);
+        double start = clock_now();
+        ok = runner->run(runner, &run, result, err);
+        *timing = (struct timing){clock_now() - start, result->compute_seconds,
+                                  result->upload_seconds + result->download_seconds,
+                                  plan_estimate(&plan, run.rect, 1)};
+    }
+    plan_free(&plan);
+    source_release(source);
+    arena_free(&arena);
+    return ok;
+}
+
+static int known_answer(const struct image *input, int x, int y, int channel)
+{
+    struct rect window = rect_intersect(make_rect(x - 1, y - 1, 3, 3), shape_rect(input->shape));
+    int sum = 0, count = window.width * window.height;
+    for (int i = 0; i < count; i++)
+        sum += image_at(input, window.x + i % window.width, window.y + i / window.width)[channel];
+    return UINT8_MAX - (2 * sum + count) / max_int(2 * count, 1);
+}
+
+static bool compare(const struct image *input, const struct image *output, struct error *err)
+{
+    for (int i = 0; i < SMALL_SIDE * SMALL_SIDE * 3; i++) {
+        int channel = i % 3, x = i / 3 % SMALL_SIDE, y = i / 3 / SMALL_SIDE;
+        int got = image_at(output, x, y)[channel], wanted = known_answer(input, x, y, channel);
+        if (got != wanted)
+            return fail(err, ERR_DEVICE,
+                        "the known-answer test gave %d instead of %d at pixel (%d, %d)", got,
+                        wanted, x, y);
+    }
+    return true;
+}
+
+bool selftest_check(struct runner *runner, struct error *err)
+{
+    struct image input = {0};
+    struct run_result result = {0};
+    struct timing timing;
+    bool ok = make_noise(&input, runner->pool, SMALL_SIDE, err) &&
+              run_chain(runner, &input, &result, &timing, err) &&
+              compare(&input, &result.image, err);
+    run_result_release(&result);
+    image_release(&input);
+    return ok;
+}
+
+static bool time_chain(struct runner *runner, int side, struct timing *best, struct error *err)
+{
+    *best = (struct timing){INFINITY, INFINITY, INFINITY};
+    for (int trial = 0; trial < TRIALS; trial++) {
+        struct image input = {0};
+        struct run_result result = {0};
+        struct timing timing;
+        bool ok = make_noise(&input, runner->pool, side, err) &&
+                  run_chain(runner, &input, &result, &timing, err);
+        run_result_release(&result);
+        image_release(&input);
+        if (!ok)
+            return false;
+        *best = (struct timing){fmin(best->wall, timing.wall), fmin(best->compute, timing.compute),
+                                fmin(best->copies, timing.copies), timing.estimate};
+    }
+    return true;
+}
+
+bool selftest_measure(struct runner *runner, const struct gpu_device *device, struct speeds *speeds,
+                      struct error *err)
+{
+    struct timing small, large;
+    if (!time_chain(runner, SMALL_SIDE, &small, err) ||
+        !time_chain(runner, device && device->info.is_gpu ? 2048 : 384, &large, err))
+        return false;
+    const struct plan_estimate *estimate = &large.estimate;
+    double expected = device ? estimate->gpu_seconds : estimate->cpu_seconds;
+    *speeds = (struct speeds){
+        /* One chain is thin evidence that a device beats the reference at everything. */
+        .compute = fmax((large.compute - small.compute) / expected, 0.7),
+        .latency = small.wall,
+        .bus = (double)(estimate->source_bytes + estimate->result_bytes) / fmax(large.copies, 1e-6),
+    };
+    return true;
+}

@@ -1,0 +1,212 @@
+/*
+ * The threads that serve attempts, and the budget of cores. The CPU has more workers than cores,
+ * so that errands never wait for a long job. Each lane has a worker of its own.
+ */
+#include "compute/engine/state.h"
+
+#include <stdlib.h>
+
+#include "compute/base/parallel.h"
+
+/* Parsing, launching and answering for this many jobs on a GPU takes about one core. */
+#define GPU_JOBS_PER_CORE 4
+
+int usable_cores(const struct engine *engine)
+{
+    int threads = engine->shop.settings.threads, gpu_jobs = 0;
+    for (int i = 0; i < engine->device_count; i++) {
+        const struct device *device = &engine->devices[i];
+        if (device->status.state == DEVICE_READY && !device->overdue_count)
+            gpu_jobs += device->visit_count + device->lanes.waiting;
+    }
+    return threads - min_int(gpu_jobs / GPU_JOBS_PER_CORE, threads * 3 / 8);
+}
+
+static void divide_cores(struct engine *engine)
+{
+    int jobs = max_int(1, engine->cores.busy + engine->cores.waiting);
+    atomic_store(&engine->share, max_int(1, usable_cores(engine) / jobs));
+}
+
+/* High priority has one core beyond the budget. */
+static bool has_core_for(const struct engine *engine, const struct attempt *attempt)
+{
+    return engine->cores.busy < usable_cores(engine) ||
+           (attempt->ticket->urgent && !engine->urgent_on_cores);
+}
+
+static void occupy(struct station *station, struct attempt *attempt)
+{
+    struct engine *engine = attempt->ticket->engine;
+    attempt->served_at = station;
+    station->busy++;
+    station->busy_seconds += attempt->expected_seconds;
+    ticket_start(attempt->ticket);
+    if (station == &engine->cores) {
+        engine->urgent_on_cores += attempt->ticket->urgent;
+        divide_cores(engine);
+    }
+}
+
+bool take_free_core(struct attempt *attempt, double seconds)
+{
+    struct engine *engine = attempt->ticket->engine;
+    const struct attempt *first = station_first(&engine->cores);
+    bool is_next = !first || (attempt->ticket->urgent && !first->ticket->urgent);
+    if (!is_next || !has_core_for(engine, attempt))
+        return false;
+    attempt->expected_seconds = seconds;
+    occupy(&engine->cores, attempt);
+    return true;
+}
+
+static void wake_one(struct crew *crew, bool urgent)
+{
+    for (int i = urgent ? 0 : 1; i < crew->count; i++) {
+        struct worker *worker = &crew->workers[i];
+        if (worker->idle) {
+            worker->idle = false;
+            crew->waking++;
+            pthread_cond_signal(&worker->wake);
+            return;
+        }
+    }
+}
+
+/* What a worker of the CPU, or with a device one of its lanes, should take now; or NULL. */
+static struct attempt *next_attempt(struct engine *engine, struct device *device)
+{
+    if (device)
+        return device->status.state == DEVICE_READY ? station_first(&device->lanes) : NULL;
+    struct attempt *errand = station_first(&engine->errands);
+    struct attempt *heavy = station_first(&engine->cores);
+    if (!heavy || !has_core_for(engine, heavy))
+        return errand;
+    return errand && errand->ticket->urgent && !heavy->ticket->urgent ? errand : heavy;
+}
+
+/* Sees to it that nothing which could start is left lying. */
+static void rouse(struct engine *engine, struct device *device)
+{
+    struct crew *crew = device ? &device->crew : &engine->crew;
+    const struct attempt *attempt = crew->waking ? NULL : next_attempt(engine, device);
+    if (attempt)
+        wake_one(crew, attempt->ticket->urgent);
+}
+
+void vacate(struct attempt *attempt)
+{
+    struct engine *engine = attempt->ticket->engine;
+    struct station *station = attempt->served_at;
+    if (!station)
+        return;
+    attempt->served_at = NULL;
+    station->busy--;
+    station->busy_seconds = station->busy ? station->busy_seconds - attempt->expected_seconds : 0;
+    /* The worker that leaves a core takes the next job itself. Leaving a GPU may free a core. */
+    if (station == &engine->cores)
+        engine->urgent_on_cores -= attempt->ticket->urgent;
+    else
+        rouse(engine, NULL);
+    divide_cores(engine);
+}
+
+void send_to(struct station *station, struct attempt *attempt, double seconds)
+{
+    struct engine *engine = attempt->ticket->engine;
+    station_enqueue(station, attempt, seconds);
+    if (station != &engine->errands && station != &engine->cores)
+        wake_one(&attempt->device->crew, attempt->ticket->urgent);
+    else if (station == &engine->errands || has_core_for(engine, attempt))
+        wake_one(&engine->crew, attempt->ticket->urgent);
+}
+
+static struct attempt *take(struct worker *worker)
+{
+    struct engine *engine = worker->engine;
+    struct attempt *attempt = next_attempt(engine, worker->device);
+    if (attempt && worker->urgent_only && !attempt->ticket->urgent)
+        attempt = NULL;
+    if (attempt) {
+        struct station *station = attempt->waits_at;
+        station_dequeue(attempt);
+        if (attempt->ticket->answered)
+            attempt->phase = PHASE_END;
+        else if (station != &engine->errands)
+            occupy(station, attempt);
+    }
+    rouse(engine, worker->device);
+    return attempt;
+}
+
+static void *serve(void *argument)
+{
+    struct worker *worker = argument;
+    struct engine *engine = worker->engine;
+    struct crew *crew = worker->device ? &worker->device->crew : &engine->crew;
+    parallel_follow(&engine->share);
+    pthread_mutex_lock(&engine->lock);
+    while (!engine->stopping) {
+        struct attempt *attempt = take(worker);
+        if (attempt) {
+            pthread_mutex_unlock(&engine->lock);
+            attempt_serve(worker, attempt);
+            if (worker->fault.code)
+                device_recover(worker);
+            pthread_mutex_lock(&engine->lock);
+            continue;
+        }
+        worker->idle = true;
+        while (worker->idle && !engine->stopping)
+            pthread_cond_wait(&worker->wake, &engine->lock);
+        crew->waking--;
+    }
+    pthread_mutex_unlock(&engine->lock);
+    return NULL;
+}
+
+/*
+ * libgomp keeps a team for each worker. The nth is woken only when n - 1 others are busy, so it
+ * gets by with a smaller one, and all teams together stay near threads * ln(threads).
+ */
+static int team_size(int threads, int worker)
+{
+    return max_int(1, threads / max_int(1, worker - 1));
+}
+
+bool crew_start(struct crew *crew, struct engine *engine, struct device *device, int count,
+                struct error *err)
+{
+    struct worker *workers = calloc((size_t)count, sizeof *workers);
+    bool ok = workers || fail_no_memory(err);
+    pthread_mutex_lock(&engine->lock);
+    crew->workers = workers;
+    for (int i = 0; ok && i < count; i++) {
+        workers[i] = (struct worker){
+            .engine = engine,
+            .device = device,
+            .lane = device ? device->open_lanes[i] : NULL,
+            .team = device ? 1 : team_size(engine->shop.settings.threads, i),
+            .urgent_only = i == 0,
+        };
+        pthread_cond_init(&workers[i].wake, NULL);
+        ok = thread_start(&workers[i].thread, device ? device->status.info.id : "worker", serve,
+                          &workers[i], err);
+        crew->count += ok;
+    }
+    pthread_mutex_unlock(&engine->lock);
+    return ok;
+}
+
+bool crew_stop(struct crew *crew, struct engine *engine, double until)
+{
+    pthread_mutex_lock(&engine->lock);
+    int count = crew->count;
+    for (int i = 0; i < count; i++)
+        pthread_cond_signal(&crew->workers[i].wake);
+    pthread_mutex_unlock(&engine->lock);
+    for (int i = 0; i < count; i++)
+        if (!thread_join(crew->workers[i].thread, until))
+            return false;
+    return true;
+}

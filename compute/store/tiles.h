@@ -1,0 +1,49 @@
+/*
+ * A sparse, immutable quadtree of tiles. A changed tree shares all but the paths to its new tiles
+ * with the old one, so a change costs what it touches. NULL is the tree without tiles.
+ */
+#pragma once
+
+#include "compute/base/image.h"
+
+#define TILE_SIDE 64
+
+struct tile_node {
+    atomic_int references;
+    int listings; /* See tiles_list(). */
+    int tile_count;
+    size_t bytes;                  /* Of this node alone. */
+    struct tile_node *children[4]; /* In reading order. A tile has none. */
+    uint64_t stamp;                /* A tile's: no other pixels ever have the same. */
+    uint8_t pixels[];              /* A tile's, with no gap between rows. */
+};
+
+/* The tiles that hold a part of an image, as columns and rows. */
+struct rect tiles_under(struct rect part);
+
+/* The pixels of an image that those columns and rows hold. */
+struct rect tiles_area(struct shape shape, struct rect tiles);
+
+/* A tile with unwritten pixels. NULL when out of memory. */
+struct tile_node *tile_new(size_t pixel_bytes, uint64_t stamp);
+
+/* NULL where the tree of an image of that shape has no tile. */
+const struct tile_node *tiles_find(const struct tile_node *tree, struct shape shape, int column,
+                                   int row);
+
+/* Gives a reference to what takes the place of `old`. Either may be NULL. */
+typedef bool tile_replacer(void *context, int column, int row, struct tile_node *old,
+                           struct tile_node **tile);
+
+/* A reference to the tree with `tiles` replaced; `tree` itself if all stay. False: no memory. */
+bool tiles_replace(struct tile_node *tree, struct shape shape, struct rect tiles,
+                   tile_replacer *replace, void *context, struct tile_node **result);
+
+/*
+ * Adds (1) or takes back (-1) one listing of the tree, and gives the bytes of the nodes that
+ * thereby enter or leave the listed ones. The caller lets one thread do so at a time.
+ */
+size_t tiles_list(struct tile_node *tree, int change);
+
+struct tile_node *tiles_retain(struct tile_node *tree);
+void tiles_release(struct tile_node *tree);
