@@ -5,8 +5,7 @@
 #include "compute/codecs/support.h"
 #include "compute/codecs/unknown.h"
 
-/* A picture shrunk on load keeps this many pixels, along a side, for each that is wanted. */
-#define SHRINK_MARGIN 1.5
+#define SMALL_PICTURE_PIXELS 250000
 
 /* TGA comes last, since it has no signature. */
 const struct codec *const codecs[] = {
@@ -94,13 +93,27 @@ bool codec_raw_header(const struct codec_env *env, struct file file, struct shap
     return true;
 }
 
-/* Only halvings: libjpeg-turbo has no SIMD for the scales between them. */
+/*
+ * How many pixels along a side a shrunk picture must keep for each that is wanted, to stay within
+ * 45 dB of the exact route. The coarser scales alias more, most of all in a small picture, where
+ * every pixel lies near an edge.
+ */
+static double shrink_margin(struct shape shape, int eighths)
+{
+    if (eighths == 4)
+        return 1.5;
+    double pixels = (double)shape.width * shape.height * eighths * eighths / 64;
+    return (eighths == 2 ? 1.9 : 3) * (pixels < SMALL_PICTURE_PIXELS ? 1.5 : 1);
+}
+
+/* Only halvings: libjpeg-turbo has no SIMD for the scales between, which are slower than the next.
+ */
 int codec_shrink_eighths(const struct header *header, double reduction)
 {
-    int eighths = header->can_shrink ? 1 : 8;
-    while (eighths < 8 && !(reduction * eighths / 8 >= SHRINK_MARGIN))
-        eighths *= 2;
-    return eighths;
+    for (int eighths = 1; header->can_shrink && eighths < 8; eighths *= 2)
+        if (reduction * eighths / 8 >= shrink_margin(header->shape, eighths))
+            return eighths;
+    return 8;
 }
 
 void header_release(struct header *header)

@@ -55,6 +55,6 @@ const struct codec codec_jpeg = {
     .channels = 1u << 1 | 1u << 3,
     .holds_profile = true,
     .max_side = JPEG_MAX_DIMENSION,
-    .encode_ns = 0.8,
+    .encode_ns = 1.2,
     .encode_overhead = 1.5,
 };

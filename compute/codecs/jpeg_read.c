@@ -1,3 +1,8 @@
+/*
+ * Where restart markers fall on the start of a row, threads decode bands side by side: each is
+ * shown the file as if it began at such a marker. The pixels are those of a single decoder.
+ */
+#include "compute/base/parallel.h"
 #include "compute/codecs/exif.h"
 #include "compute/codecs/jpeg_common.h"
 #include "compute/color/cmyk.h"
@@ -5,6 +10,8 @@
 /* Encoders write about ten. Each costs a pass over the whole picture, however short it is. */
 #define MAX_SCANS 500
 #define ROWS_PER_CALL 64
+#define MAX_BANDS 64
+#define LEAST_BAND_PIXELS (1 << 17)
 
 static bool check_kind(const struct jpeg_markers *markers, struct error *err)
 {
@@ -39,8 +46,8 @@ static void estimate_costs(const struct jpeg_markers *markers, size_t file_size,
     size_t coefficients = markers->single_scan ? 0 : samples * sizeof(JCOEF);
     header->working_bytes = 128 * KIB + rows + coefficients;
 
-    double byte_ns = markers->arithmetic ? 90 : markers->frame == FRAME_PROGRESSIVE ? 28 : 9;
-    double sample_ns = markers->single_scan ? 0.9 : 2.5;
+    double byte_ns = markers->arithmetic ? 150 : markers->frame == FRAME_PROGRESSIVE ? 60 : 12;
+    double sample_ns = markers->single_scan ? 2 : 3.5;
     header->decode_seconds = 1e-9 * (byte_ns * (double)file_size + sample_ns * (double)samples);
     if (markers->color == COLOR_INK) {
         header->working_bytes += CMYK_WORKING_BYTES;
@@ -72,6 +79,13 @@ bool jpeg_file_header(const struct codec_env *env, struct file file, struct head
     return ok;
 }
 
+/* Rows are those of the full size. */
+struct band {
+    int top, bottom;
+    int first_row; /* Above `top`, since chroma is interpolated between rows. */
+    size_t offset; /* Of the coded data for `first_row`. */
+};
+
 /* What the decoders of one file share. */
 struct reading {
     const struct codec_env *env;
@@ -81,6 +95,7 @@ struct reading {
     int eighths;
     struct cmyk *cmyk; /* NULL unless the file holds inks. */
     struct image *image;
+    struct band bands[MAX_BANDS];
 };
 
 struct decoder {
@@ -89,6 +104,9 @@ struct decoder {
     struct jpeg_source_mgr source;
     struct jpeg_progress_mgr progress;
     const struct reading *reading;
+    struct band band;
+    struct bytes pieces[4]; /* The file as libjpeg sees it. */
+    int next_piece;
 };
 
 static void do_nothing(j_decompress_ptr jpeg)
@@ -100,20 +118,33 @@ static void do_nothing(j_decompress_ptr jpeg)
  * A single Huffman scan may lack its EOI, since libjpeg warns if it misses any bits. With other
  * kinds nothing tells how much is lost.
  */
-static boolean on_end_of_input(j_decompress_ptr jpeg)
+static boolean on_input_used_up(j_decompress_ptr jpeg)
 {
-    static const JOCTET end_of_image[] = {0xff, MARKER_EOI};
     struct decoder *decoder = CONTAINER_OF(jpeg, struct decoder, jpeg);
     const struct jpeg_markers *markers = &decoder->reading->markers;
-    if (!markers->single_scan || markers->arithmetic) {
+    struct bytes piece = LITERAL("\xff\xd9");
+    if (decoder->next_piece < COUNT_OF(decoder->pieces))
+        piece = decoder->pieces[decoder->next_piece++];
+    else if (!markers->single_scan || markers->arithmetic)
+        piece.size = 0;
+    if (piece.size == 0) {
         (void)fail_cut_off(decoder->trap.err, "JPEG");
         longjmp(decoder->trap.escape, 1);
     }
-    jpeg->src->next_input_byte = end_of_image;
-    jpeg->src->bytes_in_buffer = sizeof end_of_image;
+    jpeg->src->next_input_byte = piece.data;
+    jpeg->src->bytes_in_buffer = piece.size;
     return TRUE;
 }
 
+/* A band's restart markers do not count from 0. jpeg_markers_scan() has checked their order. */
+static boolean accept_restart(j_decompress_ptr jpeg, int expected)
+{
+    (void)expected;
+    jpeg->unread_marker = 0;
+    return TRUE;
+}
+
+/* Skips a segment, and no segment that libjpeg skips is split between pieces. */
 static void skip_input(j_decompress_ptr jpeg, long count)
 {
     size_t skipped = count > 0 ? min_size((size_t)count, jpeg->src->bytes_in_buffer) : 0;
@@ -132,38 +163,50 @@ static void on_progress(j_common_ptr jpeg)
     longjmp(decoder->trap.escape, 1);
 }
 
-static void read_rows(struct jpeg_decompress_struct *jpeg, const struct image *image)
+static int scaled(const struct reading *reading, int length)
 {
-    while (jpeg->output_scanline < jpeg->output_height) {
-        JSAMPROW rows[ROWS_PER_CALL];
-        int top = (int)jpeg->output_scanline;
-        int count = min_int(ROWS_PER_CALL, image->shape.height - top);
-        for (int i = 0; i < count; i++)
-            rows[i] = image_at(image, 0, top + i);
-        jpeg_read_scanlines(jpeg, rows, (JDIMENSION)count);
-    }
+    return divide_up(length * reading->eighths, 8);
 }
 
 /* Every program that writes inks into JPEG inverts them, as Photoshop does. */
-static void read_ink_rows(struct jpeg_decompress_struct *jpeg, const struct image *image,
-                          const struct cmyk *cmyk)
+static void convert_inks(const struct reading *reading, uint8_t *inks, int y)
 {
-    size_t size = (size_t)image->shape.width * 4;
-    JSAMPARRAY inks = jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, (JDIMENSION)size, 1);
-    uint8_t *row = inks[0];
-    for (int y = 0; y < image->shape.height; y++) {
-        jpeg_read_scanlines(jpeg, inks, 1);
-        for (size_t i = 0; i < size; i++)
-            row[i] = (uint8_t)~row[i];
-        cmyk_to_srgb(cmyk, row, image_at(image, 0, y), image->shape.width);
+    int width = reading->image->shape.width;
+    for (int i = 0; i < 4 * width; i++)
+        inks[i] = (uint8_t)~inks[i];
+    cmyk_to_srgb(reading->cmyk, inks, image_at(reading->image, 0, y), width);
+}
+
+static void read_rows(struct decoder *decoder)
+{
+    struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
+    const struct reading *reading = decoder->reading;
+    int top = scaled(reading, decoder->band.top), bottom = scaled(reading, decoder->band.bottom);
+    JSAMPARRAY spare =
+        jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
+    for (int y = scaled(reading, decoder->band.first_row); y < bottom;) {
+        if (y < top || reading->cmyk) {
+            jpeg_read_scanlines(jpeg, spare, 1);
+            if (y >= top)
+                convert_inks(reading, spare[0], y);
+            y++;
+            continue;
+        }
+        JSAMPROW rows[ROWS_PER_CALL];
+        int count = min_int(ROWS_PER_CALL, bottom - y);
+        for (int i = 0; i < count; i++)
+            rows[i] = image_at(reading->image, 0, y + i);
+        y += (int)jpeg_read_scanlines(jpeg, rows, (JDIMENSION)count);
     }
 }
 
-static bool check_matches_header(const struct jpeg_decompress_struct *jpeg,
-                                 const struct reading *reading, struct error *err)
+static bool check_matches_header(const struct decoder *decoder, struct error *err)
 {
+    const struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
+    const struct reading *reading = decoder->reading;
     struct shape shape = reading->image->shape;
-    if ((int)jpeg->output_width != shape.width || (int)jpeg->output_height != shape.height ||
+    int height = shape.height - scaled(reading, decoder->band.first_row);
+    if ((int)jpeg->output_width != shape.width || (int)jpeg->output_height != height ||
         jpeg->output_components != (reading->cmyk ? 4 : shape.channels))
         return fail_damaged(err, "JPEG", "its headers contradict each other");
     for (int i = 0; i < jpeg->num_components; i++)
@@ -186,30 +229,71 @@ static bool run_decoder(struct decoder *decoder)
     jpeg->scale_num = (unsigned)reading->eighths;
     jpeg->scale_denom = 8;
     jpeg_start_decompress(jpeg);
-    if (!check_matches_header(jpeg, reading, decoder->trap.err))
+    if (!check_matches_header(decoder, decoder->trap.err))
         return false;
-    if (reading->cmyk)
-        read_ink_rows(jpeg, reading->image, reading->cmyk);
-    else
-        read_rows(jpeg, reading->image);
+    read_rows(decoder);
     /* Arithmetic decoding reads zeros past any marker, so only the EOI shows a whole file. */
     if (reading->markers.arithmetic)
         jpeg_finish_decompress(jpeg);
     return true;
 }
 
-static bool decode_whole(const struct reading *reading, struct error *err)
+static bool decode_band(void *context, int index, int thread, struct error *err)
 {
+    (void)thread;
+    const struct reading *reading = context;
+    struct band band = reading->bands[index];
+    size_t height_at = reading->markers.height_offset;
+    uint8_t height[2];
+    store_be16(height, (uint32_t)(reading->markers.height - band.first_row));
+    struct bytes head = {reading->file.data, reading->markers.entropy_offset};
     struct decoder decoder = {
-        .source = {reading->file.data, reading->file.size, do_nothing, on_end_of_input, skip_input,
-                   jpeg_resync_to_restart, do_nothing},
+        .source = {NULL, 0, do_nothing, on_input_used_up, skip_input,
+                   index > 0 ? accept_restart : jpeg_resync_to_restart, do_nothing},
         .progress = {on_progress},
         .reading = reading,
+        .band = band,
+        .pieces = {{head.data, height_at},
+                   {height, 2},
+                   bytes_from(head, height_at + 2),
+                   bytes_from(reading->file, band.offset)},
     };
     decoder.jpeg.err = jpeg_trap_init(&decoder.trap, err);
     bool ok = run_decoder(&decoder);
     jpeg_destroy_decompress(&decoder.jpeg);
     return ok;
+}
+
+/* Returns how many there are. */
+static int plan_bands(struct reading *reading)
+{
+    struct jpeg_markers *markers = &reading->markers;
+    int interval = markers->restart_interval, height = markers->height;
+    reading->bands[0] = (struct band){0, height, 0, markers->entropy_offset};
+    if (!interval || !markers->single_scan || markers->arithmetic)
+        return 1;
+
+    /* A step is the fewest whole rows of MCUs that are whole intervals too. */
+    int across = divide_up(markers->width, markers->mcu_width), step = markers->mcu_height;
+    int64_t step_mcus = across;
+    for (; step_mcus % interval != 0 && step < height; step_mcus += across)
+        step += markers->mcu_height;
+    int steps = divide_up(height, step);
+    int count = min_int(min_int(reading->env->threads, MAX_BANDS), steps / 3);
+    count = min_int(count, (int)((int64_t)markers->width * height / LEAST_BAND_PIXELS));
+    struct error ignored;
+    if (count < 2 || !jpeg_markers_scan(reading->file, markers, &ignored) || !markers->complete)
+        return 1;
+
+    size_t offset = markers->entropy_offset;
+    for (int i = 1, passed = 0; i < count; i++) {
+        int start = steps * i / count;
+        for (; passed < (start - 1) * (step_mcus / interval); passed++)
+            offset = jpeg_next_marker(reading->file, offset) + 2;
+        reading->bands[i - 1].bottom = start * step;
+        reading->bands[i] = (struct band){start * step, height, (start - 1) * step, offset};
+    }
+    return count;
 }
 
 static bool open_inks(struct reading *reading, struct error *err)
@@ -230,10 +314,13 @@ bool jpeg_file_decode(const struct codec_env *env, struct file file, const struc
         (reading.markers.color == COLOR_INK && !open_inks(&reading, err)))
         return false;
     struct shape shape = header->shape;
-    shape.width = divide_up(shape.width * eighths, 8);
-    shape.height = divide_up(shape.height * eighths, 8);
-    bool ok = image_new(image, env->pool, shape, err) &&
-              keep_image_if(decode_whole(&reading, err), image);
+    shape.width = scaled(&reading, shape.width);
+    shape.height = scaled(&reading, shape.height);
+    int bands = plan_bands(&reading);
+    bool ok =
+        image_new(image, env->pool, shape, err) &&
+        keep_image_if(parallel_for(env->threads, bands, decode_band, &reading, env->deadline, err),
+                      image);
     cmyk_free(reading.cmyk);
     return ok;
 }

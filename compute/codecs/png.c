@@ -119,7 +119,7 @@ static bool png_file_header(const struct codec_env *env, struct file file, struc
     header->orientation = exif_orientation(find_exif(file.bytes));
     header->working_bytes = 128 * KIB + 4 * shape_row_bytes(header->shape);
     header->decode_seconds =
-        1e-9 * (8.0 * (double)file.bytes.size + 2.0 * (double)shape_bytes(header->shape));
+        1e-9 * (12.0 * (double)file.bytes.size + 4.0 * (double)shape_bytes(header->shape));
     return true;
 }
 
@@ -175,6 +175,6 @@ const struct codec codec_png = {
     .channels = CHANNELS_ALL,
     .holds_profile = true,
     .max_side = MAX_SIDE,
-    .encode_ns = 3,
+    .encode_ns = 4,
     .encode_overhead = 1.2,
 };

@@ -12,6 +12,8 @@
 #include "kernels/isa.h"
 
 #define BAND_BYTES (256 * KIB) /* Filtered and deflated, a band stays in the L2 cache. */
+#define FLAT_RATIO 6           /* A band that shrinks this much is no photo. */
+#define BLANK_RATIO 40         /* One that shrinks this much has no text either. */
 #define ZLIB_HEADER "\x78\x01"
 #define ADLER_MODULUS 65521
 
@@ -26,7 +28,7 @@ struct band {
 struct scratch {
     struct isal_zstream stream;
     _Alignas(64) uint8_t level_buffer[ISAL_DEF_LVL1_DEFAULT];
-    uint8_t filtered[];
+    uint8_t filtered[]; /* A band, then room to deflate it a second way. */
 };
 
 struct writing {
@@ -155,15 +157,28 @@ static bool encode_band(void *context, int index, int thread, struct error *err)
         (struct scratch *)(writing->scratch + (size_t)thread * writing->scratch_bytes);
     uint8_t *chunk = writing->slots + (size_t)index * writing->slot_bytes;
     uint8_t *data = index == 0 ? store_bytes(chunk + 8, LITERAL(ZLIB_HEADER)) : chunk + 8;
+    bool last = index == writing->band_count - 1;
 
     struct bytes filtered = filter_band(writing, index, FILTER_PAETH, scratch->filtered);
-    size_t size = deflate(scratch, filtered, index == writing->band_count - 1, data);
+    size_t size = deflate(scratch, filtered, last, data);
+    uint32_t adler = isal_adler32(1, filtered.data, filtered.size);
+    /* Text repeats whole shapes, which deflate finds better unfiltered. */
+    if (size < filtered.size / FLAT_RATIO && size > filtered.size / BLANK_RATIO) {
+        uint8_t *other = scratch->filtered + filtered.size;
+        filtered = filter_band(writing, index, FILTER_NONE, scratch->filtered);
+        size_t other_size = deflate(scratch, filtered, last, other);
+        if (other_size < size) {
+            memcpy(data, other, other_size);
+            size = other_size;
+            adler = isal_adler32(1, filtered.data, filtered.size);
+        }
+    }
     if (size == 0)
         return fail(err, ERR_INTERNAL, "writing PNG: deflate failed");
     writing->bands[index] = (struct band){
         .filtered_size = filtered.size,
         .chunk_size = (size_t)(close_chunk(chunk, "IDAT", data + size) - chunk),
-        .adler = isal_adler32(1, filtered.data, filtered.size),
+        .adler = adler,
     };
     return true;
 }
@@ -231,7 +246,8 @@ bool png_file_encode(const struct codec_env *env, const struct image *image,
     writing.band_count = divide_up(image->shape.height, writing.band_rows);
     size_t band_bytes = line * (size_t)writing.band_rows, count = (size_t)writing.band_count;
     writing.slot_bytes = PNG_CHUNK_FRAME + LITERAL(ZLIB_HEADER).size + deflate_bound(band_bytes);
-    writing.scratch_bytes = round_up(sizeof(struct scratch) + band_bytes + BUFFER_SLACK, 64);
+    writing.scratch_bytes =
+        round_up(sizeof(struct scratch) + band_bytes + deflate_bound(band_bytes), 64);
     int threads = count > 1 ? max_int(env->threads, 1) : 1;
 
     size_t all_scratch = (size_t)threads * writing.scratch_bytes;

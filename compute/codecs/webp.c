@@ -82,7 +82,7 @@ static bool describe(const struct codec_env *env, const struct container *contai
     size_t pixels = (size_t)frame->width * (size_t)frame->height;
     size_t unpacked = bytes_match(data, 0, LITERAL("VP8 ")) ? 0 : 5 * pixels;
     header->working_bytes = 4 * MIB + unpacked + container->chunks * DEMUX_BYTES_PER_CHUNK;
-    header->decode_seconds = 1e-9 * (5.0 * (double)pixels + 30.0 * (double)data.size);
+    header->decode_seconds = 1e-9 * (8.0 * (double)pixels + 35.0 * (double)data.size);
     header->orientation = exif_orientation(find_chunk(container, "EXIF"));
     return header_set_profile(env, header, find_chunk(container, "ICCP"), err);
 }
@@ -239,6 +239,6 @@ const struct codec codec_webp = {
     .channels = 1u << 3 | 1u << 4,
     .holds_profile = true,
     .max_side = WEBP_MAX_DIMENSION,
-    .encode_ns = 15,
+    .encode_ns = 20,
     .encode_overhead = 8,
 };
