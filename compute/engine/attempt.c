@@ -102,7 +102,7 @@ void attempt_dismiss(struct attempt *attempt)
     enter(NULL, attempt, PHASE_END);
 }
 
-/* On a decoder's thread. If it gave no pixels, the CPU decodes the file in the next phase. */
+/* On any thread. If the device gave no pixels, the CPU decodes the file in the next phase. */
 static void device_has_decoded(struct gpu_decode *decode)
 {
     struct attempt *attempt = CONTAINER_OF(decode, struct attempt, decode);

@@ -23,7 +23,7 @@ static bool open_workshop(struct workshop *shop, const struct engine_settings *s
 /* One for each core, the urgent one, and some that are always free for errands. */
 static int worker_count(int threads)
 {
-    return threads + 1 + max_int(2, threads / 4);
+    return threads + 1 + max_int(2, threads / 2);
 }
 
 struct engine *engine_open(const struct engine_settings *settings, struct error *err)

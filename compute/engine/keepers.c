@@ -52,6 +52,7 @@ static void *watch(void *argument)
             continue;
         }
         double now = clock_now();
+        note_feeding(engine, 0, now);
         for (int i = 1; i < engine->device_count; i++)
             device_watch(&engine->devices[i], now);
         engine->watchdog_dozes =

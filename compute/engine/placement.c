@@ -5,6 +5,9 @@
 
 /* A job is refused when the model, which is rough, has it take this many times the timeout. */
 #define HOPELESS_FACTOR 4
+/* The host's share of a job on a GPU: HTTP, planning and launches; and moving the file about. */
+#define FEEDING_SECONDS 0.7e-3
+#define FEEDING_SECONDS_PER_BYTE (1.5e-9 + GPU_JPEG_CHECK_SECONDS)
 
 static void make_offers(const struct ticket *ticket, uint32_t excluded, struct offer *offers)
 {
@@ -169,8 +172,13 @@ static bool choose(struct attempt *attempt, const struct quote *quotes, uint32_t
         !could_end_in_time(attempt, offers, candidates, err))
         return false;
     attempt->device = &engine->devices[attempt->route.device];
-    attempt->decoded_bytes = attempt->route.device_decodes ? (size_t)demand->input_bytes : 0;
-    attempt->device->decoded_bytes += attempt->decoded_bytes;
+    double feeding = attempt->device->gpu ? FEEDING_SECONDS : 0;
+    if (attempt->route.device_decodes) {
+        attempt->decoded_bytes = (size_t)demand->input_bytes;
+        attempt->device->decoded_bytes += attempt->decoded_bytes;
+        feeding += FEEDING_SECONDS_PER_BYTE * (double)ticket->request.input.bytes.size;
+    }
+    note_feeding(engine, feeding, situation.now);
     return true;
 }
 

@@ -10,8 +10,8 @@
 #define PIECE_SECONDS 50e-6    /* The least work that is worth a thread. */
 #define THREAD_YIELD 0.7       /* What each further thread adds: they share memory and cores. */
 #define LAUNCH_SECONDS 5e-6
-#define DEVICE_ENCODE_SECONDS 130e-6
-#define DEVICE_ENCODE_BYTES_PER_SECOND 170e9
+#define DEVICE_ENCODE_SECONDS 220e-6
+#define DEVICE_ENCODE_BYTES_PER_SECOND 55e9
 
 enum leg_kind { LEG_DECODE, LEG_RUN, LEG_ENCODE };
 

@@ -19,7 +19,7 @@
 #include "compute/executors/gpu/jpeg.h"
 
 /* Beside the urgent one. Enough to overlap copies, kernels, encoding and the host's share. */
-#define GPU_LANES 6
+#define GPU_LANES 10
 
 enum phase {
     PHASE_PREPARE,
@@ -144,6 +144,7 @@ struct engine {
     struct station errands; /* Brief work for any worker: preparing, placing, answering. */
     struct station cores;
     int urgent_on_cores;
+    double feeding_cores, feeding_noted; /* See note_feeding(). */
     atomic_int share; /* The threads that each job on the cores may use now. Read without lock. */
     struct crew crew;
 
@@ -179,6 +180,9 @@ bool crew_start(struct crew *crew, struct engine *engine, struct device *device,
 
 /* Without the lock, once the engine is stopping. False if a worker is still stuck at `until`. */
 bool crew_stop(struct crew *crew, struct engine *engine, double until);
+
+/* Counts core time that a job on a GPU takes outside the budget; with 0, lets the count fade. */
+void note_feeding(struct engine *engine, double seconds, double now);
 
 /* The cores that jobs may have now; the rest feed the GPUs. */
 int usable_cores(const struct engine *engine);

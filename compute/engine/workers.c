@@ -4,22 +4,25 @@
  */
 #include "compute/engine/state.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "compute/base/parallel.h"
 
-/* Parsing, launching and answering for this many jobs on a GPU takes about one core. */
-#define GPU_JOBS_PER_CORE 4
+/* The time over which the cost of feeding the GPUs is averaged. */
+#define FEEDING_WINDOW_SECONDS 0.25
+
+void note_feeding(struct engine *engine, double seconds, double now)
+{
+    engine->feeding_cores *= exp((engine->feeding_noted - now) / FEEDING_WINDOW_SECONDS);
+    engine->feeding_cores += seconds / FEEDING_WINDOW_SECONDS;
+    engine->feeding_noted = now;
+}
 
 int usable_cores(const struct engine *engine)
 {
-    int threads = engine->shop.settings.threads, gpu_jobs = 0;
-    for (int i = 0; i < engine->device_count; i++) {
-        const struct device *device = &engine->devices[i];
-        if (device->status.state == DEVICE_READY && !device->overdue_count)
-            gpu_jobs += device->visit_count + device->lanes.waiting;
-    }
-    return threads - min_int(gpu_jobs / GPU_JOBS_PER_CORE, threads * 3 / 8);
+    int threads = engine->shop.settings.threads;
+    return threads - min_int((int)engine->feeding_cores, threads * 3 / 4);
 }
 
 static void divide_cores(struct engine *engine)
@@ -103,12 +106,11 @@ void vacate(struct attempt *attempt)
     attempt->served_at = NULL;
     station->busy--;
     station->busy_seconds = station->busy ? station->busy_seconds - attempt->expected_seconds : 0;
-    /* The worker that leaves a core takes the next job itself. Leaving a GPU may free a core. */
-    if (station == &engine->cores)
+    /* Nobody is woken: the worker that leaves takes the next job itself. */
+    if (station == &engine->cores) {
         engine->urgent_on_cores -= attempt->ticket->urgent;
-    else
-        rouse(engine, NULL);
-    divide_cores(engine);
+        divide_cores(engine);
+    }
 }
 
 void send_to(struct station *station, struct attempt *attempt, double seconds)
