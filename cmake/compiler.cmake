@@ -15,7 +15,7 @@ add_compile_definitions(_GNU_SOURCE)
 # A contracted a*b+c rounds once instead of twice, and the executors would no longer agree.
 string(APPEND CMAKE_C_FLAGS " -ffp-contract=off -fno-math-errno -fno-trapping-math")
 string(APPEND CMAKE_C_FLAGS " -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes"
-                            " -Wvla -Wno-missing-field-initializers")
+                            " -Wvla -Wno-missing-field-initializers -Wno-unused-parameter")
 if(RASTERD_WERROR)
   string(APPEND CMAKE_C_FLAGS " -Werror")
 endif()

@@ -60,3 +60,36 @@ K_FN float bits_float(u32 bits)
 }
 
 #endif
+
+/* What only the GPU loops need. */
+#if defined(__OPENCL_VERSION__)
+
+#define K_ENTRY __kernel __attribute__((reqd_work_group_size(GPU_GROUP_SIZE, 1, 1)))
+#define SHARED_ARRAY __local __attribute__((aligned(16)))
+#define SHARED __local
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define group_thread() ((i32)get_local_id(0))
+#define group_x() ((i32)get_group_id(0))
+#define group_y() ((i32)get_group_id(1))
+#define count_bits(word) ((i32)popcount(word))
+#define atomic_raise atomic_max
+#define atomic_take_next atomic_inc
+#if defined(cl_nv_pragma_unroll)
+#define HAVE_PTX 1
+#endif
+
+#elif defined(__CUDACC__)
+
+#define K_ENTRY static __global__ __launch_bounds__(GPU_GROUP_SIZE)
+#define SHARED_ARRAY __shared__ __align__(16)
+#define SHARED
+#define group_barrier __syncthreads
+#define group_thread() ((i32)threadIdx.x)
+#define group_x() ((i32)blockIdx.x)
+#define group_y() ((i32)blockIdx.y)
+#define count_bits __popc
+#define atomic_raise atomicMax
+#define atomic_take_next(counter) atomicAdd(counter, 1u)
+#define HAVE_PTX 1
+
+#endif

@@ -22,6 +22,11 @@ struct rect {
     i32 x, y, width, height;
 };
 
+/* Positions along one axis. */
+struct range {
+    i32 start, length;
+};
+
 K_FN i32 min_int(i32 a, i32 b)
 {
     return a < b ? a : b;
@@ -62,6 +67,14 @@ K_FN bool has_color(i32 channels)
     return channels >= 3;
 }
 
+/* The part that lies within 0 .. size - 1; there must be one. */
+K_FN struct range range_cut(struct range range, i32 size)
+{
+    i32 start = max_int(range.start, 0);
+    struct range cut = {start, min_int(range.start + range.length, size) - start};
+    return cut;
+}
+
 K_FN struct rect make_rect(i32 x, i32 y, i32 width, i32 height)
 {
     struct rect rect = {x, y, width, height};
@@ -71,6 +84,11 @@ K_FN struct rect make_rect(i32 x, i32 y, i32 width, i32 height)
 K_FN struct rect shape_rect(struct shape shape)
 {
     return make_rect(0, 0, shape.width, shape.height);
+}
+
+K_FN bool shape_holds(struct shape shape, i32 x, i32 y)
+{
+    return (u32)x < (u32)shape.width && (u32)y < (u32)shape.height;
 }
 
 K_FN bool rect_is_empty(struct rect rect)

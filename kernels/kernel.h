@@ -45,3 +45,15 @@ struct kernel {
 
 /* The grid of an entry point whose threads find their work with thread_x() and thread_y(). */
 struct gpu_grid gpu_grid_of_threads(enum gpu_entry entry, int across, int down);
+
+/* The grid of one that uses group_tile(). */
+struct gpu_grid gpu_grid_of_tiles(enum gpu_entry entry, struct rect rect, int width, int height);
+
+/* Whether column x of a view starts at a multiple of `bytes`, as its rows do on a GPU. */
+bool column_is_aligned(struct view view, int x, int bytes);
+
+/* The task's rectangle grown by a margin, cut to the first input. It holds all that mirrors in. */
+struct rect needs_margin(const struct task *task, int across, int down);
+
+/* What moving a pixel's bytes costs on an H100, which is the least that a kernel takes there. */
+double gpu_traffic_cost(double bytes);

@@ -50,3 +50,19 @@ K_FN GLOBAL u8 *view_at(struct view view, i32 x, i32 y)
     return view.pixels + (i64)(y - view.at.y) * view.at.stride +
            (i64)((x - view.at.x) * pixel_bytes(view.at.shape));
 }
+
+/* The same view, with what the caller knows of it as constants that the compiler can fold. */
+K_FN struct view view_known_as(struct view view, i32 type, i32 channels)
+{
+    view.at.shape.type = type;
+    view.at.shape.channels = channels;
+    return view;
+}
+
+/* Likewise for the output and the first input. */
+K_FN struct task task_known_as(struct task task, i32 type, i32 channels)
+{
+    task.dst = view_known_as(task.dst, type, channels);
+    task.src[0] = view_known_as(task.src[0], type, channels);
+    return task;
+}

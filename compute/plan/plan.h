@@ -66,6 +66,7 @@ struct plan {
     bool reads_no_pixels;   /* There is nothing to decode or run; only finish. */
     struct rect changed;    /* Outside it, the result equals the input. */
     struct rect touched;    /* What the operation being planned changes; it starts as all. */
+    bool at_input;          /* The operation being planned is the request's first. */
     double reduction;       /* The input may be decoded up to this many times smaller; or 0. */
 
     /* The step that only fills the tally, and how many peaks that may gather. */

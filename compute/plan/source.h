@@ -38,6 +38,9 @@ struct source_class {
 /* An upright sRGB source over a new reference to `image`. */
 struct source *source_of_image(const struct image *image, struct error *err);
 
+/* A new reference to a part of the pixels; empty if they do not lie in one piece on the host. */
+struct image source_share(const struct source *source, struct rect part);
+
 /* Both accept NULL. */
 struct source *source_retain(struct source *source);
 void source_release(struct source *source);

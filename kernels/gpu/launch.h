@@ -8,9 +8,9 @@
  */
 #pragma once
 
+#include "kernels/gpu/group.h"
 #include "kernels/task.h"
 
-#define GPU_GROUP_SIZE 256
 #define GPU_BUFFER_ARGS (TASK_INPUTS + 3)
 
 enum gpu_entry {

@@ -1,0 +1,32 @@
+# Writes INPUT to OUTPUT with every `#include "..."` replaced by that file, found under ROOT, so
+# that an OpenCL compiler needs no files at run time. `#pragma once` is honoured.
+cmake_minimum_required(VERSION 3.22)
+
+function(expand file result)
+  file(READ ${ROOT}/${file} text)
+  if(text MATCHES "#pragma once")
+    get_property(seen GLOBAL PROPERTY seen_files)
+    if(file IN_LIST seen)
+      set(${result} "" PARENT_SCOPE)
+      return()
+    endif()
+    set_property(GLOBAL APPEND PROPERTY seen_files ${file})
+    string(REPLACE "#pragma once" "" text "${text}")
+  endif()
+
+  set(done "")
+  while(text MATCHES "#include \"([^\"]+)\"")
+    set(included ${CMAKE_MATCH_1})
+    string(FIND "${text}" "${CMAKE_MATCH_0}" start)
+    string(LENGTH "${CMAKE_MATCH_0}" length)
+    math(EXPR end "${start} + ${length}")
+    string(SUBSTRING "${text}" 0 ${start} before)
+    string(SUBSTRING "${text}" ${end} -1 text)
+    expand(${included} inner)
+    string(APPEND done "${before}${inner}")
+  endwhile()
+  set(${result} "${done}${text}" PARENT_SCOPE)
+endfunction()
+
+expand(${INPUT} source)
+file(WRITE ${OUTPUT} "${source}")

@@ -1,0 +1,313 @@
+/* Runs a plan on a CUDA or OpenCL lane: uploads, then a launch for each step, then downloads. */
+#include "compute/executors/runner.h"
+
+#include <stdlib.h>
+
+#include "compute/plan/demand.h"
+
+/* Work cannot be taken back from a device, so no more than this is queued between checks. */
+#define MAX_QUEUED_SECONDS 0.02
+#define MIN_BAND_ROWS 64
+/* Enough of a tally for most pictures, so that one download usually brings all of it. */
+#define FIRST_TALLY_BYTES (96 * KIB)
+
+enum { MARK_START, MARK_UPLOADED, MARK_COMPUTED, MARK_DOWNLOADED };
+
+struct slot {
+    struct gpu_image image;
+    struct image staged; /* What is being uploaded. */
+    size_t table_offset;
+    bool spare; /* The image is this run's own, and all its readers are queued. */
+};
+
+struct gpu_run {
+    const struct run *run;
+    struct gpu_lane *lane;
+    const struct gpu_backend *backend;
+    struct buffer_pool *pool;
+    struct demand *demands; /* These two have one for every step. */
+    struct slot *slots;
+    struct buffer *host_tables;
+    struct gpu_buffer *tables, *tally;
+    double queued_seconds;
+};
+
+static struct host_rows rows_of_image(const struct image *image)
+{
+    return (struct host_rows){image->pixels, image->stride, image->buffer};
+}
+
+static bool upload_bytes(struct gpu_run *self, struct gpu_buffer *to, size_t from, size_t size,
+                         struct error *err)
+{
+    struct host_rows bytes = {self->host_tables->data + from, size, self->host_tables};
+    return self->backend->upload(self->lane, (struct gpu_rows){to, 0, size}, bytes, size, 1, err);
+}
+
+/* All tables go in one block, with the zeros that start a tally after them. */
+static bool upload_tables(struct gpu_run *self, struct error *err)
+{
+    const struct plan *plan = self->run->plan;
+    size_t size = 0;
+    for (int index = 0; index < plan->step_count; index++) {
+        self->slots[index].table_offset = size;
+        size += self->demands[index].readers ? round_up(plan->steps[index]->table.size, 64) : 0;
+    }
+    self->host_tables = buffer_new(self->pool, size + sizeof(struct tally), err);
+    if (!self->host_tables)
+        return false;
+    memset(self->host_tables->data, 0, self->host_tables->size);
+    for (int index = 0; index < plan->step_count; index++) {
+        struct bytes table = plan->steps[index]->table;
+        if (self->demands[index].readers && table.size)
+            memcpy(self->host_tables->data + self->slots[index].table_offset, table.data,
+                   table.size);
+    }
+
+    if (size) {
+        self->tables = gpu_buffer_new(self->lane->device, size, err);
+        if (!self->tables || !upload_bytes(self, self->tables, 0, size, err))
+            return false;
+    }
+    if (!plan->tally_step)
+        return true;
+    self->tally = gpu_buffer_new(self->lane->device, plan_tally_bytes(plan), err);
+    return self->tally && upload_bytes(self, self->tally, size, sizeof(struct tally), err);
+}
+
+static bool upload_source(struct gpu_run *self, const struct step *step, struct error *err)
+{
+    struct source *source = step->source;
+    struct slot *slot = &self->slots[step->index];
+    struct rect rect = self->demands[step->index].rect;
+    if (source->class->read_on_device)
+        return source->class->read_on_device(source, self->lane, rect, &slot->image, err);
+
+    slot->staged = source_share(source, rect);
+    if (!slot->staged.buffer) {
+        if (!image_new(&slot->staged, self->pool, shape_of_part(step->shape, rect), err))
+            return false;
+        source->class->read(source, rect, slot->staged.pixels, slot->staged.stride);
+    }
+    return gpu_image_new(&slot->image, self->lane->device, step->shape, rect, err) &&
+           self->backend->upload(self->lane, gpu_image_rows(&slot->image, rect.x, rect.y),
+                                 rows_of_image(&slot->staged), shape_row_bytes(slot->staged.shape),
+                                 rect.height, err);
+}
+
+/* The lane runs in order, so a spare image can be written again without waiting. */
+static bool take_image(struct gpu_run *self, const struct step *step, struct error *err)
+{
+    struct gpu_image *image = &self->slots[step->index].image;
+    struct rect rect = self->demands[step->index].rect;
+    size_t stride = round_up(shape_row_bytes(shape_of_part(step->shape, rect)), GPU_ROW_ALIGNMENT);
+    size_t bytes = stride * rect.height;
+    for (struct slot *slot = self->slots; slot < self->slots + step->index; slot++) {
+        if (!slot->spare || slot->image.buffer->size < bytes ||
+            slot->image.buffer->size > 4 * bytes)
+            continue;
+        *image = (struct gpu_image){slot->image.buffer, step->shape, rect, stride};
+        slot->image = (struct gpu_image){0};
+        slot->spare = false;
+        return true;
+    }
+    return gpu_image_new(image, self->lane->device, step->shape, rect, err);
+}
+
+static struct layout layout_of(const struct step *step, const struct gpu_image *image)
+{
+    return (struct layout){step->shape, image->rect.x, image->rect.y, (i32)image->stride};
+}
+
+static bool launch_band(struct gpu_run *self, const struct step *step, struct rect band,
+                        struct error *err)
+{
+    const struct slot *slot = &self->slots[step->index];
+    struct task task = step_task(step, band);
+    struct gpu_launch launch = {
+        .buffers = {slot->image.buffer, [TASK_INPUTS + 1] = self->tables, self->tally},
+        .frame = {band, layout_of(step, &slot->image), .table_offset = (u32)slot->table_offset},
+        .args = step->args,
+        .args_size = step->kernel->args_size,
+    };
+    task.dst.at = launch.frame.dst;
+    for (int i = 0; i < TASK_INPUTS; i++) {
+        if (!step->inputs[i])
+            continue;
+        const struct gpu_image *input = &self->slots[step->inputs[i]->index].image;
+        launch.buffers[1 + i] = input->buffer;
+        task.src[i].at = launch.frame.src[i] = layout_of(step->inputs[i], input);
+    }
+    launch.grid = step->kernel->gpu(&task, step->args);
+    return self->backend->launch(self->lane, &launch, err);
+}
+
+static bool launch_step(struct gpu_run *self, const struct step *step, struct error *err)
+{
+    struct rect rect = self->demands[step->index].rect;
+    struct cost cost = step_seconds(step, rect);
+    double row_seconds = (self->lane->device->info.is_gpu ? cost.gpu : cost.cpu) / rect.height;
+    int rows = (int)fmin(fmax(MAX_QUEUED_SECONDS / row_seconds, MIN_BAND_ROWS), rect.height);
+
+    for (int y = rect.y; y < rect.y + rect.height; y += rows) {
+        if (self->queued_seconds >= MAX_QUEUED_SECONDS) {
+            if (!self->backend->wait(self->lane, err) || !deadline_check(self->run->deadline, err))
+                return false;
+            self->queued_seconds = 0;
+        }
+        struct rect band = rect_intersect(rect, make_rect(rect.x, y, rect.width, rows));
+        if (!launch_band(self, step, band, err))
+            return false;
+        self->queued_seconds += row_seconds * band.height;
+    }
+    return true;
+}
+
+static bool compute_step(struct gpu_run *self, const struct step *step, struct error *err)
+{
+    if ((step != self->run->plan->tally_step && !take_image(self, step, err)) ||
+        !launch_step(self, step, err))
+        return false;
+    for (int i = 0; i < TASK_INPUTS; i++) {
+        const struct step *input = step->inputs[i];
+        if (!rect_is_empty(step_needs(step, self->demands[step->index].rect, i)) &&
+            --self->demands[input->index].readers == 0)
+            self->slots[input->index].spare =
+                input->kernel || !input->source->class->read_on_device;
+    }
+    return true;
+}
+
+/* Queues the download of the tally's first `bytes` into a new buffer. */
+static bool download_tally(struct gpu_run *self, size_t bytes, struct run_result *result,
+                           struct error *err)
+{
+    buffer_release(result->tally);
+    result->tally = buffer_new(self->pool, bytes, err);
+    return result->tally &&
+           self->backend->download(self->lane,
+                                   (struct host_rows){result->tally->data, bytes, result->tally},
+                                   (struct gpu_rows){self->tally, 0, bytes}, bytes, 1, err);
+}
+
+static bool deliver_image(struct gpu_run *self, struct run_result *result, struct error *err)
+{
+    const struct run *run = self->run;
+    const struct gpu_image *image = &self->slots[run->step->index].image;
+    struct shape part = shape_of_part(image->shape, run->rect);
+    struct gpu_rows rows = gpu_image_rows(image, run->rect.x, run->rect.y);
+    if (run->to_host && !(image_new(&result->image, self->pool, part, err) &&
+                          self->backend->download(self->lane, rows_of_image(&result->image), rows,
+                                                  shape_row_bytes(part), part.height, err)))
+        return false;
+    if (!run->to_device)
+        return true;
+    if (rect_equal(image->rect, run->rect)) {
+        result->device_image = gpu_image_retain(image);
+        return true;
+    }
+    return gpu_image_new(&result->device_image, self->lane->device, image->shape, run->rect, err) &&
+           self->backend->copy(self->lane,
+                               gpu_image_rows(&result->device_image, run->rect.x, run->rect.y),
+                               rows, shape_row_bytes(part), part.height, err);
+}
+
+static bool queue_run(struct gpu_run *self, struct run_result *result, struct error *err)
+{
+    const struct plan *plan = self->run->plan;
+    const struct gpu_backend *backend = self->backend;
+    bool ok =
+        deadline_check(self->run->deadline, err) && backend->mark(self->lane, MARK_START, err);
+    for (int index = 0; ok && index < plan->step_count; index++)
+        if (plan->steps[index]->source && self->demands[index].readers)
+            ok = upload_source(self, plan->steps[index], err);
+    ok = ok && upload_tables(self, err) && backend->mark(self->lane, MARK_UPLOADED, err);
+
+    for (int index = 0; ok && index < plan->step_count; index++)
+        if (plan->steps[index]->kernel && self->demands[index].readers)
+            ok = compute_step(self, plan->steps[index], err);
+    ok = ok && backend->mark(self->lane, MARK_COMPUTED, err);
+
+    if (ok && self->tally)
+        ok = download_tally(self, min_size(plan_tally_bytes(plan), FIRST_TALLY_BYTES), result, err);
+    if (ok && !rect_is_empty(self->run->rect))
+        ok = deliver_image(self, result, err);
+    return ok && backend->mark(self->lane, MARK_DOWNLOADED, err);
+}
+
+/* Waits even after a failure, since the device may still be using the buffers. */
+static bool settle(struct gpu_run *self, bool queued, struct error *err)
+{
+    struct error waiting;
+    if (self->backend->wait(self->lane, &waiting))
+        return queued;
+    *err = waiting;
+    return false;
+}
+
+static bool fetch_rest_of_tally(struct gpu_run *self, struct run_result *result, struct error *err)
+{
+    size_t bytes = sizeof(struct tally) +
+                   sizeof(struct peak) * ((const struct tally *)result->tally->data)->count;
+    if (bytes > plan_tally_bytes(self->run->plan))
+        return fail(err, ERR_DEVICE, "%s reported more corners than can exist",
+                    self->lane->device->info.id);
+    if (bytes <= result->tally->size)
+        return true;
+    double start = clock_now();
+    bool ok = settle(self, download_tally(self, bytes, result, err), err);
+    result->download_seconds += clock_now() - start;
+    return ok;
+}
+
+static bool execute(struct gpu_run *self, struct run_result *result, struct error *err)
+{
+    if (!settle(self, queue_run(self, result, err), err))
+        return false;
+    result->upload_seconds = self->backend->seconds_between(self->lane, MARK_START, MARK_UPLOADED);
+    result->compute_seconds =
+        self->backend->seconds_between(self->lane, MARK_UPLOADED, MARK_COMPUTED);
+    result->download_seconds =
+        self->backend->seconds_between(self->lane, MARK_COMPUTED, MARK_DOWNLOADED);
+    return !self->tally || fetch_rest_of_tally(self, result, err);
+}
+
+static bool run_on_gpu(struct runner *runner, const struct run *run, struct run_result *result,
+                       struct error *err)
+{
+    const struct plan *plan = run->plan;
+    struct gpu_lane *lane = CONTAINER_OF(runner, struct gpu_runner, runner)->lane;
+    *result = (struct run_result){0};
+    /* With no step to run, pixels that are wanted where they lie need not cross the bus. */
+    if (run->step->source && !run->to_device && !plan->tally_step) {
+        result->image = source_share(run->step->source, run->rect);
+        if (result->image.buffer)
+            return true;
+    }
+
+    struct gpu_run self = {run,
+                           lane,
+                           lane->device->backend,
+                           runner->pool,
+                           plan_demand(plan, run->step, run->rect),
+                           calloc(plan->step_count, sizeof *self.slots)};
+    bool ok = self.demands && self.slots ? execute(&self, result, err) : fail_no_memory(err);
+    if (!ok)
+        run_result_release(result);
+
+    for (int index = 0; self.slots && index < plan->step_count; index++) {
+        gpu_image_release(&self.slots[index].image);
+        image_release(&self.slots[index].staged);
+    }
+    gpu_buffer_release(self.tables);
+    gpu_buffer_release(self.tally);
+    buffer_release(self.host_tables);
+    free(self.slots);
+    free(self.demands);
+    return ok;
+}
+
+struct gpu_runner gpu_runner(struct buffer_pool *pool, struct gpu_lane *lane)
+{
+    return (struct gpu_runner){{run_on_gpu, pool}, lane};
+}

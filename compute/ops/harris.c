@@ -1,0 +1,135 @@
+#include "compute/plan/build.h"
+#include "compute/plan/corners.h"
+#include "kernels/host/kernels.h"
+
+struct harris {
+    int smoothing, window, suppression, max_corners, output;
+    double k, threshold, min_response;
+    bool subpixel;
+};
+
+enum { OUTPUT_CORNERS, OUTPUT_OVERLAY, OUTPUT_BOTH, OUTPUT_RESPONSE };
+
+static const char *const outputs[] = {[OUTPUT_CORNERS] = "corners",
+                                      [OUTPUT_OVERLAY] = "overlay",
+                                      [OUTPUT_BOTH] = "both",
+                                      [OUTPUT_RESPONSE] = "response",
+                                      NULL};
+
+static const struct param params[] = {
+    {"smoothing", PARAM_INT, offsetof(struct harris, smoothing), .preset = "5", .min = 1,
+     .max = HARRIS_MAX_SIDE, .odd = true,
+     .help = "Side of the Gaussian that smooths the luma first."},
+    {"window", PARAM_INT, offsetof(struct harris, window), .preset = "5", .min = 1,
+     .max = HARRIS_MAX_SIDE, .odd = true,
+     .help = "Side of the window over which gradients are summed."},
+    {"k", PARAM_REAL, offsetof(struct harris, k), .preset = "0.04", .min = 0, .max = 1,
+     .help = "How strongly edges are penalised."},
+    {"threshold", PARAM_REAL, offsetof(struct harris, threshold), .preset = "0.5", .min = 0,
+     .max = 1, .help = "A corner's least response, as a share of the greatest."},
+    {"min_response", PARAM_REAL, offsetof(struct harris, min_response), .preset = "0", .min = -1e30,
+     .max = 1e30, .help = "A corner's response is above this."},
+    {"suppression", PARAM_INT, offsetof(struct harris, suppression), .preset = "9", .min = 1,
+     .max = HARRIS_MAX_SIDE, .odd = true,
+     .help = "Side of the window in which a corner is the strongest."},
+    {"max_corners", PARAM_INT, offsetof(struct harris, max_corners), .preset = "10000", .min = 1,
+     .max = 1000000, .help = "Only this many of the strongest are kept."},
+    {"subpixel", PARAM_BOOL, offsetof(struct harris, subpixel), .preset = "false",
+     .help = "Refines positions by a parabola through the response."},
+    {"output", PARAM_CHOICE, offsetof(struct harris, output), .preset = "corners",
+     .choices = outputs,
+     .help =
+         "The list, the picture with marks, both as multipart, or the response as an f32 image."},
+    {0},
+};
+
+static struct peaks_args peaks_args_of(const struct harris *args)
+{
+    return (struct peaks_args){args->suppression / 2, (float)args->threshold,
+                               (float)args->min_response};
+}
+
+static bool finish(const struct plan *plan, struct image *image, struct buffer *tally,
+                   struct findings *findings, struct error *err)
+{
+    const struct harris *args = plan->finish_args;
+    struct peaks_args rule = peaks_args_of(args);
+    struct shape shape = plan->tally_step->shape;
+    struct corners corners = {shape.width, shape.height, .subpixel = args->subpixel};
+    struct buffer *storage = corners_select(&corners, (struct tally *)tally->data, &rule,
+                                            args->max_corners, plan->env.pool, err);
+    if (!storage)
+        return false;
+    if (plan->finish_draws)
+        corners_draw(&corners, image);
+    if (args->output == OUTPUT_OVERLAY)
+        buffer_release(storage);
+    else
+        *findings = (struct findings){FINDINGS_CORNERS, .corners = corners, .storage = storage};
+    return true;
+}
+
+static const struct step *add_response(struct plan *plan, const struct harris *args,
+                                       struct error *err)
+{
+    struct harris_args sizes = {args->smoothing / 2, args->window / 2, (float)args->k};
+    size_t size = sizeof(float) * (sizes.smooth_radius + 1);
+    float *weights = plan_alloc(plan, size, err);
+    if (!weights)
+        return NULL;
+    double sigma = (args->smoothing - 1) / 4.0, bell[HARRIS_MAX_RADIUS + 1] = {1}, sum = 1;
+    for (int i = 1; i <= sizes.smooth_radius; i++) {
+        bell[i] = exp(-0.5 * i * i / (sigma * sigma));
+        sum += 2 * bell[i];
+    }
+    for (int i = 0; i <= sizes.smooth_radius; i++)
+        weights[i] = (float)(bell[i] / sum);
+
+    struct shape shape = {plan_shape(plan).width, plan_shape(plan).height, 1, SAMPLE_F32};
+    struct step step = {shape, .kernel = &kernel_harris, .inputs = {plan->current.step},
+                        .args = &sizes, .table = {(u8 *)weights, size}};
+    return plan_add_step(plan, step, err);
+}
+
+static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
+{
+    const struct harris *args = op_args;
+    const struct step *response = add_response(plan, args, err);
+    if (!response)
+        return false;
+    if (args->output == OUTPUT_RESPONSE) {
+        plan->current = (struct picture){response};
+        plan->prefers_npy = true;
+        return true;
+    }
+
+    struct shape shape = plan_shape(plan);
+    struct peaks_args peaks = peaks_args_of(args);
+    struct step step = {response->shape, .kernel = &kernel_peaks, .inputs = {response},
+                        .args = &peaks};
+    plan->tally_step = plan_add_step(plan, step, err);
+    if (!plan->tally_step)
+        return false;
+    /* No two peaks lie within the radius of each other. */
+    plan->tally_peaks = (size_t)divide_up(shape.width, peaks.radius + 1) *
+                        divide_up(shape.height, peaks.radius + 1);
+    plan->finish = finish;
+    plan->finish_args = args;
+    plan->answers_image = plan->finish_draws = args->output != OUTPUT_CORNERS;
+    if (!plan->finish_draws)
+        return true;
+    /* The marks need colour, and a copy, since the picture may be the input itself. */
+    int channels = channels_of(true, has_alpha(shape.channels));
+    return plan_keep_profile_valid(plan, channels, err) &&
+           plan_point(plan, NULL, 0, shape.type, channels, err);
+}
+
+const struct op op_harris = {
+    .name = "harris",
+    .help = "Finds Harris corners, strongest first.",
+    .example = "harris(threshold=0.02,output=overlay)",
+    .params = params,
+    .args_size = sizeof(struct harris),
+    .ends_chain = true,
+    .plan = plan_op,
+};

@@ -1,0 +1,141 @@
+#include "compute/plan/build.h"
+
+struct resize {
+    int width, height;
+    double scale;
+    int fit, filter;
+    bool enlarge;
+};
+
+enum { FIT_CONTAIN, FIT_COVER, FIT_FILL };
+
+static const char *const fits[] = {
+    [FIT_CONTAIN] = "contain", [FIT_COVER] = "cover", [FIT_FILL] = "fill", NULL};
+
+static const char *const filters[] = {
+    [FILTER_LANCZOS3] = "lanczos3", [FILTER_BICUBIC] = "bicubic", [FILTER_BILINEAR] = "bilinear",
+    [FILTER_BOX] = "box",           [FILTER_NEAREST] = "nearest", NULL};
+
+static const struct param params[] = {
+    {"width", PARAM_INT, offsetof(struct resize, width), .optional = true, .min = 1,
+     .max = MAX_SIDE, .help = "In pixels."},
+    {"height", PARAM_INT, offsetof(struct resize, height), .optional = true, .min = 1,
+     .max = MAX_SIDE, .help = "In pixels."},
+    {"scale", PARAM_REAL, offsetof(struct resize, scale), .optional = true, .min = 1e-5,
+     .max = MAX_SIDE, .help = "A factor, in place of width and height."},
+    {"fit", PARAM_CHOICE, offsetof(struct resize, fit), .preset = "contain", .choices = fits,
+     .help = "With both sides: fit inside them, cover them and crop the centre, or stretch."},
+    {"filter", PARAM_CHOICE, offsetof(struct resize, filter), .preset = "lanczos3",
+     .choices = filters, .help = "From sharpest to plainest."},
+    {"enlarge", PARAM_BOOL, offsetof(struct resize, enlarge), .preset = "true",
+     .help = "Whether a smaller picture may grow."},
+    {0},
+};
+
+/* One axis of the upright picture at full size, and where that lies in the decoded pixels. */
+struct extent {
+    int full;
+    double start, scale;
+};
+
+/* Shrinking on load rounds sides up, and orientation may put the excess first. */
+static void find_extents(const struct plan *plan, struct extent *across, struct extent *down)
+{
+    const struct source *input = plan->input;
+    if (!plan->at_input || !input->eighths) {
+        *across = (struct extent){plan_shape(plan).width, 0, 1};
+        *down = (struct extent){plan_shape(plan).height, 0, 1};
+        return;
+    }
+    double scale = input->eighths / 8.0;
+    struct gather_args turn = orientation_gather(input->orientation, input->shape);
+    double excess_x = input->shape.width - input->full_width * scale;
+    double excess_y = input->shape.height - input->full_height * scale;
+    struct extent x = {input->full_width, turn.x_step < 0 ? excess_x : 0, scale};
+    struct extent y = {input->full_height, turn.y_step < 0 ? excess_y : 0, scale};
+    *across = turn.transposed ? y : x;
+    *down = turn.transposed ? x : y;
+}
+
+/* Outputs for each input, as a fraction, so that a side of exactly n + 1/2 rounds up. */
+struct ratio {
+    double outputs, inputs;
+};
+
+static bool is_below(struct ratio a, struct ratio b)
+{
+    return a.outputs * b.inputs < b.outputs * a.inputs;
+}
+
+static void choose_ratios(const struct resize *args, int width, int height, struct ratio *x,
+                          struct ratio *y)
+{
+    *x = (struct ratio){args->width, width};
+    *y = (struct ratio){args->height, height};
+    if (!isnan(args->scale))
+        *x = *y = (struct ratio){args->scale, 1};
+    else if (args->width == PARAM_UNSET || args->height == PARAM_UNSET)
+        *x = *y = args->width == PARAM_UNSET ? *y : *x;
+    else if (args->fit != FIT_FILL)
+        *x = *y = is_below(*x, *y) == (args->fit == FIT_CONTAIN) ? *x : *y;
+
+    struct ratio same = {1, 1};
+    if (!args->enlarge) {
+        *x = is_below(same, *x) ? same : *x;
+        *y = is_below(same, *y) ? same : *y;
+    }
+}
+
+static double scaled_side(int side, struct ratio ratio)
+{
+    return fmax(1, floor(side * ratio.outputs / ratio.inputs + 0.5));
+}
+
+static struct resize_axis axis_of(struct extent extent, struct ratio ratio, int outputs, bool crops)
+{
+    double length = crops ? fmin(outputs * ratio.inputs / ratio.outputs, extent.full) : extent.full;
+    double margin = (extent.full - length) / 2;
+    if (crops && length == outputs) /* Unscaled, half a pixel's shift would only blur. */
+        margin = floor(margin);
+    return (struct resize_axis){outputs, extent.start + margin * extent.scale,
+                                length * extent.scale};
+}
+
+static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
+{
+    const struct resize *args = op_args;
+    bool has_side = args->width != PARAM_UNSET || args->height != PARAM_UNSET;
+    if (has_side == !isnan(args->scale))
+        return fail(err, ERR_BAD_PARAMETER,
+                    has_side ? "give scale or width and height, not both"
+                             : "give width, height or scale");
+
+    struct extent across, down;
+    struct ratio x, y;
+    find_extents(plan, &across, &down);
+    choose_ratios(args, across.full, down.full, &x, &y);
+    double width = scaled_side(across.full, x), height = scaled_side(down.full, y);
+    bool crops =
+        args->fit == FIT_COVER && args->width != PARAM_UNSET && args->height != PARAM_UNSET;
+    if (crops) {
+        width = fmin(width, args->width);
+        height = fmin(height, args->height);
+    }
+    if (!check_image_size("the result", width, height, plan->env.max_pixels, err))
+        return false;
+
+    struct resize_axis columns = axis_of(across, x, (int)width, crops);
+    struct resize_axis rows = axis_of(down, y, (int)height, crops);
+    if (plan->at_input && args->filter != FILTER_NEAREST)
+        plan->reduction = fmin(columns.length / width, rows.length / height);
+    return plan_resize(plan, columns, rows, args->filter, err);
+}
+
+const struct op op_resize = {
+    .name = "resize",
+    .help = "Scales the picture. With one side given, the other keeps the aspect.",
+    .example = "resize(width=120)",
+    .params = params,
+    .args_size = sizeof(struct resize),
+    .plan = plan_op,
+};

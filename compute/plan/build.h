@@ -1,0 +1,121 @@
+/*
+ * What operations build plans with. Unless they say otherwise, these append steps that work on
+ * plan->current and make the result current; to work on another picture, swap it in and back.
+ */
+#pragma once
+
+#include "compute/plan/plan.h"
+#include "kernels/maths/gather.h"
+#include "kernels/maths/point.h"
+#include "kernels/maths/pool.h"
+
+static inline struct shape plan_shape(const struct plan *plan)
+{
+    return plan->current.step->shape;
+}
+
+/* Zeroed memory that lasts as long as the plan. */
+void *plan_alloc(struct plan *plan, size_t size, struct error *err);
+
+/* Appends any step, and leaves plan->current alone. It copies the arguments but not the table. */
+const struct step *plan_add_step(struct plan *plan, struct step step, struct error *err);
+
+/* Likewise for a source, as its pixels lie. The plan keeps a reference. */
+const struct step *plan_add_source(struct plan *plan, struct source *source, struct error *err);
+
+/* Appends a step whose first input is the current picture. */
+bool plan_apply(struct plan *plan, struct step step, struct error *err);
+
+/* Gives an image that an operation names, upright and through its chain. plan->current stays. */
+bool plan_open_image(struct plan *plan, struct image_ref ref, struct picture *picture,
+                     struct error *err);
+
+/* point.c: per-pixel steps, which join a per-pixel step before them in one pass. */
+
+/* `data` is what follows the stage, for those that have any. */
+struct point_call {
+    struct point_stage stage;
+    const float *data;
+};
+
+/* Always makes a new image, even with no calls. It does not look after the profile. */
+bool plan_point(struct plan *plan, const struct point_call *calls, int count, int type,
+                int channels, struct error *err);
+
+/* To f32 with colour times alpha, and back. Without alpha they only change the type. */
+bool plan_premultiply(struct plan *plan, struct error *err);
+bool plan_unpremultiply(struct plan *plan, int type, struct error *err);
+
+/* color.c: changes of channels and profile. */
+
+/* Colour becomes grey by its luma; new alpha is opaque; lost alpha is just dropped. */
+bool plan_convert(struct plan *plan, int type, int channels, struct error *err);
+
+/* Converts the samples to the profile `to`, or to sRGB for NULL, adding colour if `to` has it. */
+bool plan_convert_profile(struct plan *plan, struct buffer *to, struct error *err);
+
+/* Converts to sRGB if the profile would not fit that many channels. */
+bool plan_keep_profile_valid(struct plan *plan, int channels, struct error *err);
+
+bool plan_flatten(struct plan *plan, struct color under, struct error *err);
+
+/* The channels that an image needs for `color` to appear in it as it is. */
+int channels_with(int channels, struct color color);
+
+static inline bool color_is_grey(struct color color)
+{
+    return color.red == color.green && color.green == color.blue;
+}
+
+static inline int channels_of(bool color, bool alpha)
+{
+    return (color ? 3 : 1) + alpha;
+}
+
+/* gather.c: steps that only move pixels. */
+
+/* The part `rect`; where that reaches past the picture lies `fill`, which must fit its channels. */
+bool plan_cut(struct plan *plan, struct rect rect, struct color fill, struct error *err);
+
+/* What makes upright a picture that lies so, numbered as in EXIF. */
+enum orientation {
+    ORIENT_KEEP = 1,
+    ORIENT_FLIP_X,
+    ORIENT_TURN_HALF,
+    ORIENT_FLIP_Y,
+    ORIENT_TRANSPOSE,
+    ORIENT_TURN_RIGHT,
+    ORIENT_TRANSVERSE,
+    ORIENT_TURN_LEFT,
+};
+
+bool plan_orient(struct plan *plan, enum orientation orientation, struct error *err);
+
+/* The gather that plan_orient() makes of a picture of that shape. */
+struct gather_args orientation_gather(enum orientation orientation, struct shape shape);
+
+/* warp.c: affine maps. */
+
+/* `matrix` takes the picture's (x, y) to (m0 x + m1 y + m2, m3 x + m4 y + m5). */
+bool plan_warp(struct plan *plan, const double matrix[6], int width, int height, int filter,
+               struct color outside, struct error *err);
+
+/* pool.c: window reductions. The axes' `inputs` are filled in here. */
+
+bool plan_pool(struct plan *plan, struct pool_axis across, struct pool_axis down, int mode,
+               struct error *err);
+
+/* separable.c: filters that weight colour by alpha. */
+
+enum resize_filter { FILTER_LANCZOS3, FILTER_BICUBIC, FILTER_BILINEAR, FILTER_BOX, FILTER_NEAREST };
+
+/* `outputs` pixels cover the picture from `start`, for `length`. */
+struct resize_axis {
+    int outputs;
+    double start, length;
+};
+
+bool plan_resize(struct plan *plan, struct resize_axis across, struct resize_axis down,
+                 enum resize_filter filter, struct error *err);
+
+bool plan_gaussian(struct plan *plan, double sigma, struct error *err);

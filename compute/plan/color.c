@@ -1,0 +1,89 @@
+#include "compute/codecs/codec.h"
+#include "compute/color/profile.h"
+#include "compute/plan/build.h"
+
+bool plan_convert_profile(struct plan *plan, struct buffer *to, struct error *err)
+{
+    struct profile_transform transform;
+    if (!profile_transform(buffer_bytes(plan->current.profile), buffer_bytes(to), &plan->arena,
+                           &transform, err))
+        return false;
+    plan->current.profile = to;
+    if (transform.kind == TRANSFORM_NONE)
+        return true;
+
+    struct point_call calls[3] = {{{POINT_GRID, .points = PROFILE_GRID_POINTS}, transform.grid}};
+    if (transform.kind == TRANSFORM_MATRIX) {
+        struct point_stage curves = {POINT_CURVES, .points = PROFILE_CURVE_POINTS};
+        calls[0] = (struct point_call){curves, transform.to_linear};
+        calls[1].stage.op = POINT_MATRIX;
+        memcpy(calls[1].stage.v, transform.matrix, sizeof transform.matrix);
+        calls[2] = (struct point_call){curves, transform.from_linear};
+        calls[2].stage.v[0] = 1;
+    }
+    struct shape shape = plan_shape(plan);
+    bool color = to ? profile_fits(buffer_bytes(to), 3) : has_color(shape.channels);
+    return plan_point(plan, calls, transform.kind == TRANSFORM_MATRIX ? 3 : 1, shape.type,
+                      channels_of(color, has_alpha(shape.channels)), err);
+}
+
+bool plan_keep_profile_valid(struct plan *plan, int channels, struct error *err)
+{
+    return profile_fits(buffer_bytes(plan->current.profile), channels) ||
+           plan_convert_profile(plan, NULL, err);
+}
+
+bool plan_convert(struct plan *plan, int type, int channels, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    if (shape.type == type && shape.channels == channels)
+        return true;
+    bool loses_color = has_color(shape.channels) && !has_color(channels);
+    return plan_keep_profile_valid(plan, channels, err) &&
+           plan_point(plan, &(struct point_call){{POINT_LUMA}}, loses_color, type, channels, err);
+}
+
+int channels_with(int channels, struct color color)
+{
+    return channels_of(has_color(channels) || (color.alpha > 0 && !color_is_grey(color)),
+                       has_alpha(channels) || color.alpha < 1);
+}
+
+bool plan_flatten(struct plan *plan, struct color under, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    if (!has_alpha(shape.channels))
+        return true;
+    int channels = channels_of(has_color(shape.channels) || !color_is_grey(under), false);
+    struct point_call flatten = {{POINT_FLATTEN, .v = {under.red, under.green, under.blue}}};
+    return plan_keep_profile_valid(plan, channels, err) &&
+           plan_point(plan, &flatten, 1, shape.type, channels, err);
+}
+
+static bool holds(unsigned set, int member)
+{
+    return set >> member & 1;
+}
+
+bool plan_fit_format(struct plan *plan, const struct codec *codec, struct color background,
+                     struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    if (codec->max_side && max_int(shape.width, shape.height) > codec->max_side)
+        return fail(err, ERR_TOO_LARGE,
+                    "the result is %d x %d, but %s holds at most %d a side; choose another format",
+                    shape.width, shape.height, codec->name, codec->max_side);
+    if (!holds(codec->channels, 2) && !holds(codec->channels, 4) &&
+        !plan_flatten(plan, background, err))
+        return false;
+
+    /* The least that loses no channel, and the deepest type that is no deeper. */
+    shape = plan_shape(plan);
+    int channels = shape.channels, type = shape.type;
+    while (channels < 4 && !(holds(codec->channels, channels) &&
+                             (has_alpha(channels) || !has_alpha(shape.channels))))
+        channels++;
+    while (type > SAMPLE_U8 && !holds(codec->types, type))
+        type--;
+    return plan_convert(plan, type, channels, err);
+}

@@ -1,0 +1,14 @@
+/* The host's part of corner finding: from the peaks that kernels report to the answer. */
+#pragma once
+
+#include "compute/base/image.h"
+#include "compute/plan/findings.h"
+#include "kernels/maths/peaks.h"
+
+/* Fills in the strongest `limit` corners. Returns the buffer that they lie in. */
+struct buffer *corners_select(struct corners *corners, struct tally *tally,
+                              const struct peaks_args *rule, int limit, struct buffer_pool *pool,
+                              struct error *err);
+
+/* Marks each with a red dot in a ring. The image must be the caller's alone. */
+void corners_draw(const struct corners *corners, struct image *image);

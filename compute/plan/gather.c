@@ -1,0 +1,49 @@
+#include "compute/plan/build.h"
+#include "kernels/host/kernels.h"
+
+static bool apply_gather(struct plan *plan, const struct gather_args *args, int width, int height,
+                         struct error *err)
+{
+    struct shape shape = shape_of_part(plan_shape(plan), make_rect(0, 0, width, height));
+    return plan_apply(plan, (struct step){shape, .kernel = &kernel_gather, .args = args}, err);
+}
+
+bool plan_cut(struct plan *plan, struct rect rect, struct color fill, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    if (rect_equal(rect, shape_rect(shape)))
+        return true;
+    struct gather_args args = {rect.x, rect.y, 1, 1};
+    float samples[4] = {fill.red, fill.green, fill.blue};
+    if (has_alpha(shape.channels))
+        samples[shape.channels - 1] = fill.alpha;
+    for (int c = 0; c < shape.channels; c++)
+        args.fill[c] = shape.type == SAMPLE_F32 ? float_bits(samples[c])
+                                                : (u32)unit_to_level(samples[c], shape.type);
+    return apply_gather(plan, &args, rect.width, rect.height, err);
+}
+
+struct gather_args orientation_gather(enum orientation orientation, struct shape shape)
+{
+    bool from_right = orientation == ORIENT_FLIP_X || orientation == ORIENT_TURN_HALF ||
+                      orientation == ORIENT_TRANSVERSE || orientation == ORIENT_TURN_LEFT;
+    bool from_bottom = orientation == ORIENT_FLIP_Y || orientation == ORIENT_TURN_HALF ||
+                       orientation == ORIENT_TRANSVERSE || orientation == ORIENT_TURN_RIGHT;
+    return (struct gather_args){
+        .x0 = from_right ? shape.width - 1 : 0,
+        .y0 = from_bottom ? shape.height - 1 : 0,
+        .x_step = from_right ? -1 : 1,
+        .y_step = from_bottom ? -1 : 1,
+        .transposed = orientation >= ORIENT_TRANSPOSE,
+    };
+}
+
+bool plan_orient(struct plan *plan, enum orientation orientation, struct error *err)
+{
+    if (orientation <= ORIENT_KEEP)
+        return true;
+    struct shape shape = plan_shape(plan);
+    struct gather_args args = orientation_gather(orientation, shape);
+    return apply_gather(plan, &args, args.transposed ? shape.height : shape.width,
+                        args.transposed ? shape.width : shape.height, err);
+}

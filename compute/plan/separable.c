@@ -1,0 +1,147 @@
+#include "compute/plan/weights.h"
+#include "kernels/host/kernels.h"
+
+/* In levels. The final rounding adds half a level, and the total must stay under one. */
+#define MAX_WEIGHT_ERROR 0.4
+
+static bool apply_float_pass(struct plan *plan, const struct weights *weights, bool vertical,
+                             struct error *err)
+{
+    if (weights->count == 1 && weights->outputs == weights->inputs && weights->firsts[0] == 0 &&
+        weights->firsts[weights->outputs - 1] == weights->outputs - 1)
+        return true;
+    size_t size = weights_table_bytes(weights, sizeof(float));
+    u8 *table = plan_alloc(plan, size, err);
+    if (!table)
+        return false;
+    struct filter_args args = {weights_write_floats(weights, table, 0), vertical};
+    struct step step = {plan_shape(plan), .kernel = &kernel_filter, .args = &args,
+                        .table = {table, size}};
+    *(vertical ? &step.shape.height : &step.shape.width) = weights->outputs;
+    return plan_apply(plan, step, err);
+}
+
+/* How many times larger the image between the passes is, with columns first than with rows. */
+static double columns_first_excess(const struct weights *across, const struct weights *down)
+{
+    return (double)across->inputs * down->outputs / ((double)across->outputs * down->inputs);
+}
+
+static bool apply_floats(struct plan *plan, const struct weights *across,
+                         const struct weights *down, struct error *err)
+{
+    int type = plan_shape(plan).type;
+    bool columns_first = columns_first_excess(across, down) < 1.5;
+    return plan_premultiply(plan, err) &&
+           apply_float_pass(plan, columns_first ? down : across, columns_first, err) &&
+           apply_float_pass(plan, columns_first ? across : down, !columns_first, err) &&
+           plan_unpremultiply(plan, type, err);
+}
+
+/* The most outputs whose inputs, starting anywhere in a 16-byte word, fit a row of the tile. */
+static int widest_tile(const struct weights *across, int channels, int height)
+{
+    int pixels = ((RESAMPLE_TILE_SAMPLES / height & -16) - 15) / channels;
+    if (!across->firsts)
+        return pixels - across->count + 1;
+    int width = across->outputs;
+    for (int x = 0; x + width <= across->outputs && width > 0; x++)
+        while (width > 0 &&
+               across->firsts[x + width - 1] + across->count - across->firsts[x] > pixels)
+            width--;
+    return width;
+}
+
+/* The tallest tile that is still mostly inside rather than margin, at a width that divides work. */
+static void choose_tile(struct resample_args *args, const struct weights *across, int channels)
+{
+    args->tile_height = 2 * RESAMPLE_TILE_ROWS;
+    if (across->count * channels * 8 > RESAMPLE_TILE_SAMPLES / args->tile_height)
+        args->tile_height = RESAMPLE_TILE_ROWS;
+    int widest = min_int(widest_tile(across, channels, args->tile_height), 1024);
+    args->tile_width = divide_up(across->outputs, divide_up(across->outputs, widest));
+}
+
+static bool apply_separable(struct plan *plan, const struct weights *across,
+                            const struct weights *down, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    if (shape.type != SAMPLE_U8 || has_alpha(shape.channels) ||
+        max_int(across->count, down->count) > RESAMPLE_MAX_TAPS ||
+        columns_first_excess(across, down) > 64)
+        return apply_floats(plan, across, down, err);
+
+    size_t middle = weights_table_bytes(across, sizeof(i16));
+    size_t size = middle + weights_table_bytes(down, sizeof(i16));
+    u8 *table = plan_alloc(plan, size, err);
+    if (!table)
+        return false;
+    double across_error, down_error;
+    struct resample_args args = {weights_write_fixed(across, table, 0, &across_error),
+                                 weights_write_fixed(down, table, middle, &down_error)};
+    if (across_error + down_error > MAX_WEIGHT_ERROR)
+        return apply_floats(plan, across, down, err);
+
+    choose_tile(&args, across, shape.channels);
+    struct shape result = {across->outputs, down->outputs, shape.channels, SAMPLE_U8};
+    return plan_apply(
+        plan,
+        (struct step){result, .kernel = &kernel_resample, .args = &args, .table = {table, size}},
+        err);
+}
+
+static void fill_nearest(i32 *indices, struct resize_axis axis, int inputs)
+{
+    /* Whole numbers stay exact up to the one division, which then cannot round up to a whole. */
+    for (int i = 0; i < axis.outputs; i++)
+        indices[i] = clamp_int((int)(axis.start + (2 * i + 1) * axis.length / (2 * axis.outputs)),
+                               0, inputs - 1);
+}
+
+static bool apply_nearest(struct plan *plan, struct resize_axis across, struct resize_axis down,
+                          struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    size_t size = sizeof(i32) * (across.outputs + down.outputs);
+    i32 *indices = plan_alloc(plan, size, err);
+    if (!indices)
+        return false;
+    fill_nearest(indices, across, shape.width);
+    fill_nearest(indices + across.outputs, down, shape.height);
+    struct gather_args args = {.x_step = 1, .y_step = 1, .indexed = true};
+    struct shape result = {across.outputs, down.outputs, shape.channels, shape.type};
+    return plan_apply(plan,
+                      (struct step){result, .kernel = &kernel_gather, .args = &args,
+                                    .table = {(u8 *)indices, size}},
+                      err);
+}
+
+bool plan_resize(struct plan *plan, struct resize_axis across, struct resize_axis down,
+                 enum resize_filter filter, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    if (across.outputs == shape.width && across.length == shape.width &&
+        down.outputs == shape.height && down.length == shape.height)
+        return true;
+    if (filter == FILTER_NEAREST)
+        return apply_nearest(plan, across, down, err);
+
+    struct arena ideals = {0};
+    struct weights x, y;
+    bool ok = weights_of_resize(&x, &ideals, shape.width, across, filter) &&
+                      weights_of_resize(&y, &ideals, shape.height, down, filter)
+                  ? apply_separable(plan, &x, &y, err)
+                  : fail_no_memory(err);
+    arena_free(&ideals);
+    return ok;
+}
+
+bool plan_gaussian(struct plan *plan, double sigma, struct error *err)
+{
+    struct weights across;
+    if (!weights_of_gaussian(&across, &plan->arena, plan_shape(plan).width, sigma))
+        return fail_no_memory(err);
+    struct weights down = across;
+    down.inputs = down.outputs = plan_shape(plan).height;
+    return apply_separable(plan, &across, &down, err);
+}

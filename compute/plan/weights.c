@@ -1,0 +1,193 @@
+#include "compute/plan/weights.h"
+
+#include <stdlib.h>
+
+static const double supports[] = {
+    [FILTER_LANCZOS3] = 3, [FILTER_BICUBIC] = 2, [FILTER_BILINEAR] = 1, [FILTER_BOX] = 0.5};
+
+/* `sine` is sin(pi x / 3); the sine of three times that angle follows from it. */
+static double lanczos3(double x, double sine)
+{
+    if (fabs(x) < 1e-6)
+        return 1;
+    return fabs(x) < 3 ? 3 * sine * sine * (3 - 4 * sine * sine) / (M_PI * M_PI * x * x) : 0;
+}
+
+static double polynomial_filter(enum resize_filter filter, double x)
+{
+    double d = fabs(x);
+    if (filter == FILTER_BOX)
+        return x > -0.5 && x <= 0.5;
+    if (filter == FILTER_BILINEAR)
+        return d < 1 ? 1 - d : 0;
+    return d < 1 ? (1.5 * d - 2.5) * d * d + 1 : d < 2 ? ((-0.5 * d + 2.5) * d - 4) * d + 2 : 0;
+}
+
+static void normalise(double *values, int count)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += values[i];
+    if (sum == 0) /* Rounding put the only tap of a box on its open side. */
+        values[0] = sum = 1;
+    double gain = 1 / sum;
+    for (int i = 0; i < count; i++)
+        values[i] *= gain;
+}
+
+/* How the filter is laid over the input. */
+struct placement {
+    enum resize_filter filter;
+    double start, scale, support;
+    double step; /* From one tap to the next, in the filter's own units. */
+    double step_sine, step_cosine;
+};
+
+static double centre_of(const struct placement *place, int output)
+{
+    return place->start + (output + 0.5) * place->scale;
+}
+
+static struct range reach_of(const struct placement *place, int output, int inputs)
+{
+    double centre = centre_of(place, output);
+    int first = clamp_int((int)(centre - place->support + 0.5), 0, inputs - 1);
+    return (struct range){
+        first, clamp_int((int)(centre + place->support + 0.5), first + 1, inputs) - first};
+}
+
+static void sample_filter(double *values, const struct placement *place, int output,
+                          struct range reach)
+{
+    double offset = reach.start - centre_of(place, output) + 0.5;
+    if (place->filter != FILTER_LANCZOS3) {
+        for (int i = 0; i < reach.length; i++)
+            values[i] = polynomial_filter(place->filter, (offset + i) * place->step);
+        return;
+    }
+    /* Turning from tap to tap: a sine for each would cost more than a GPU takes to resize. */
+    double angle = offset * place->step * M_PI / 3, sine = sin(angle), cosine = cos(angle);
+    for (int i = 0; i < reach.length; i++) {
+        values[i] = lanczos3((offset + i) * place->step, sine);
+        double next = sine * place->step_cosine + cosine * place->step_sine;
+        cosine = cosine * place->step_cosine - sine * place->step_sine;
+        sine = next;
+    }
+}
+
+bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
+                       struct resize_axis axis, enum resize_filter filter)
+{
+    /* An axis that does not change takes one tap. */
+    if (axis.outputs == inputs && axis.start == 0 && axis.length == inputs)
+        filter = FILTER_BOX;
+    double scale = axis.length / axis.outputs, widening = fmax(scale, 1);
+    struct placement place = {filter,
+                              axis.start,
+                              scale,
+                              supports[filter] * widening,
+                              1 / widening,
+                              sin(M_PI / 3 / widening),
+                              cos(M_PI / 3 / widening)};
+    int count = 1;
+    for (int output = 0; output < axis.outputs; output++)
+        count = max_int(count, reach_of(&place, output, inputs).length);
+
+    *weights = (struct weights){
+        inputs,
+        axis.outputs,
+        count,
+        axis.outputs,
+        arena_alloc(arena, sizeof(i32) * axis.outputs),
+        arena_alloc(arena, sizeof(double) * axis.outputs * count),
+    };
+    if (!weights->firsts || !weights->values)
+        return false;
+    for (int output = 0; output < axis.outputs; output++) {
+        struct range reach = reach_of(&place, output, inputs);
+        int first = weights->firsts[output] = min_int(reach.start, inputs - count);
+        double *values = weights->values + (size_t)output * count + (reach.start - first);
+        sample_filter(values, &place, output, reach);
+        normalise(values, reach.length);
+    }
+    return true;
+}
+
+bool weights_of_gaussian(struct weights *weights, struct arena *arena, int inputs, double sigma)
+{
+    int radius = (int)ceil(3 * sigma), count = 2 * radius + 1;
+    *weights = (struct weights){inputs, inputs, count,
+                                1,      NULL,   arena_alloc(arena, sizeof(double) * count)};
+    if (!weights->values)
+        return false;
+    for (int i = -radius; i <= radius; i++)
+        weights->values[radius + i] = exp(-0.5 * i * i / (sigma * sigma));
+    normalise(weights->values, count);
+    return true;
+}
+
+static size_t firsts_bytes(const struct weights *weights)
+{
+    return weights->firsts ? round_up(sizeof(i32) * weights->outputs, 16) : 0;
+}
+
+size_t weights_table_bytes(const struct weights *weights, size_t weight_bytes)
+{
+    return firsts_bytes(weights) + weight_bytes * weights->rows * padded_taps(weights->count);
+}
+
+static struct taps write_firsts(const struct weights *weights, u8 *table, size_t offset)
+{
+    if (weights->firsts)
+        memcpy(table + offset, weights->firsts, sizeof(i32) * weights->outputs);
+    return (struct taps){weights->count, !weights->firsts, (i32)offset,
+                         (i32)(offset + firsts_bytes(weights))};
+}
+
+struct taps weights_write_floats(const struct weights *weights, u8 *table, size_t offset)
+{
+    struct taps taps = write_firsts(weights, table, offset);
+    const double *ideal = weights->values;
+    for (int row = 0; row < weights->rows; row++) {
+        float *rounded = (float *)(table + taps.weights) + taps_row(taps, row);
+        for (int t = 0; t < taps.count; t++)
+            rounded[t] = (float)*ideal++;
+    }
+    return taps;
+}
+
+/* The largest weight takes up what rounding leaves, so flat areas stay flat. Returns the error. */
+static double round_row(i16 *rounded, const double *ideal, int count, int shift)
+{
+    double one = 1 << shift, error = 0;
+    int rest = 1 << shift, largest = count / 2;
+    for (int t = 0; t < count; t++) {
+        rounded[t] = (i16)((int)(ideal[t] * one + 32768.5) - 32768);
+        rest -= rounded[t];
+        error += fabs(rounded[t] - ideal[t] * one);
+        largest = ideal[t] > ideal[largest] ? t : largest;
+    }
+    rounded[largest] = (i16)(rounded[largest] + rest);
+    /* The errors sum to 0, so at worst the positive half of them meets white. */
+    return (error + abs(rest)) / 2 / one * 255;
+}
+
+struct taps weights_write_fixed(const struct weights *weights, u8 *table, size_t offset,
+                                double *error)
+{
+    struct taps taps = write_firsts(weights, table, offset);
+    double largest = 0;
+    for (size_t i = 0; i < (size_t)weights->rows * weights->count; i++)
+        largest = weights->values[i] > largest ? weights->values[i] : largest;
+    taps.shift = RESAMPLE_MAX_SHIFT;
+    while (largest * (1 << taps.shift) > INT16_MAX - taps.count)
+        taps.shift--;
+
+    *error = 0;
+    for (int row = 0; row < weights->rows; row++) {
+        i16 *rounded = (i16 *)(table + taps.weights) + taps_row(taps, row);
+        const double *ideal = weights->values + (size_t)row * taps.count;
+        *error = fmax(*error, round_row(rounded, ideal, taps.count, taps.shift));
+    }
+    return taps;
+}

@@ -1,0 +1,68 @@
+#include "kernels/maths/box.h"
+#include "kernels/host/kernels.h"
+
+#define BOX_SUM u32
+#define BOX_MEAN mean_narrow
+#define BOX(name) narrow_##name
+#include "kernels/cpu/box_rows.h"
+
+#define BOX_SUM u64
+#define BOX_MEAN mean_wide
+#define BOX(name) wide_##name
+#include "kernels/cpu/box_rows.h"
+
+/* Radius 1 on u8 without alpha, in 16-bit lanes: row y, which has a row on either side. */
+static void box3_row(const struct task *task, int y, u16 *restrict sums)
+{
+    struct view src = task->src[0];
+    struct rect rect = task->rect;
+    int channels = src.at.shape.channels, width = src.at.shape.width;
+    struct range held = range_cut((struct range){rect.x - 1, rect.width + 2}, width);
+    const u8 *row = view_at(src, held.start, y), *above = row - src.at.stride;
+    const u8 *below = row + src.at.stride;
+    for (int i = 0; i < held.length * channels; i++)
+        sums[i] = (u16)(above[i] + row[i] + below[i]);
+
+    int inner = (held.length - 2) * channels;
+    u8 *restrict out = view_at(task->dst, held.start + 1, y);
+    const u16 *middle = sums + channels, *right = middle + channels;
+    for (int i = 0; i < inner; i++)
+        out[i] = (u8)((u16)(sums[i] + middle[i] + right[i] + 4) * 7282u >> 16); /* / 9 */
+
+    for (int c = 0; c < channels; c++) {
+        if (rect.x == 0)
+            out[c - channels] = (u8)((sums[c] + middle[c] + 3) / 6);
+        if (rect.x + rect.width == width)
+            out[inner + c] = (u8)((sums[inner + c] + middle[inner + c] + 3) / 6);
+    }
+}
+
+static void box_any(const struct task *task, const struct box_args *args, void *scratch)
+{
+    bool bytes = task->dst.at.shape.type == SAMPLE_U8;
+    if (bytes && !args->wide)
+        narrow_by_channels(task, args->radius, scratch, SAMPLE_U8);
+    else if (bytes)
+        wide_rows(task, args->radius, scratch, SAMPLE_U8, task->dst.at.shape.channels);
+    else if (!args->wide)
+        narrow_rows(task, args->radius, scratch, SAMPLE_U16, task->dst.at.shape.channels);
+    else
+        wide_by_channels(task, args->radius, scratch, SAMPLE_U16);
+}
+
+void TIERED(cpu_box)(const struct task *task, const void *kernel_args, void *scratch)
+{
+    struct shape shape = task->dst.at.shape;
+    if (!box_is_3x3(kernel_args, shape) || shape.width < 2) {
+        box_any(task, kernel_args, scratch);
+        return;
+    }
+    for (int y = task->rect.y; y < task->rect.y + task->rect.height; y++) {
+        struct task row = *task;
+        row.rect = make_rect(task->rect.x, y, task->rect.width, 1);
+        if (y > 0 && y < shape.height - 1)
+            box3_row(task, y, scratch);
+        else
+            box_any(&row, kernel_args, scratch);
+    }
+}

@@ -1,0 +1,187 @@
+#include "kernels/maths/harris.h"
+#include "kernels/cpu/lines.h"
+#include "kernels/cpu/span.h"
+#include "kernels/host/kernels.h"
+
+/*
+ * A tile is walked down row by row, with each stage keeping a ring of its latest lines. Every loop
+ * covers a whole line, so has no tail; what it makes of the ends is never used.
+ */
+typedef float line[HARRIS_CPU_LINE];
+
+#define LANES 16
+#define COLUMNS HARRIS_CPU_COLUMNS
+/* The first of a line's columns; before it is room for the farthest tap. */
+#define START ((HARRIS_CPU_LINE - COLUMNS) / 2)
+
+K_FN void smooth_across(float *restrict out, const float *restrict in, const float *weights,
+                        int radius)
+{
+#pragma omp simd
+    for (int i = START; i < START + COLUMNS; i++) {
+        float value = weights[0] * in[i];
+        UNROLL
+        for (int t = 1; t <= radius; t++)
+            value = harris_smooth(value, weights[t], in[i - t], in[i + t]);
+        out[i] = value;
+    }
+}
+
+/* `rows` runs from the oldest to the newest. */
+K_FN void smooth_down(float *restrict out, float *const *rows, const float *weights, int radius)
+{
+#pragma omp simd
+    for (int i = START; i < START + COLUMNS; i++) {
+        float value = weights[0] * rows[radius][i];
+        UNROLL
+        for (int t = 1; t <= radius; t++)
+            value = harris_smooth(value, weights[t], rows[radius - t][i], rows[radius + t][i]);
+        out[i] = value;
+    }
+}
+
+/* Stores the newest products, which are three lines, and sums each kind down the window. */
+K_FN void sum_products_down(line *restrict sums, float *const *products, float *const *smoothed,
+                            const float *flips, int radius)
+{
+    int newest = 2 * radius;
+#pragma omp simd
+    for (int i = START; i < START + COLUMNS; i++) {
+        float dx = smoothed[1][i + 1] - smoothed[1][i - 1], dy = smoothed[2][i] - smoothed[0][i];
+        float xx = dx * dx, yy = dy * dy, xy = dx * dy * flips[i];
+        float sum_xx = radius ? products[0][i] : -0.0f;
+        float sum_yy = radius ? products[0][HARRIS_CPU_LINE + i] : -0.0f;
+        float sum_xy = radius ? products[0][2 * HARRIS_CPU_LINE + i] : -0.0f;
+        UNROLL
+        for (int t = 1; t < newest; t++) {
+            sum_xx += products[t][i];
+            sum_yy += products[t][HARRIS_CPU_LINE + i];
+            sum_xy += products[t][2 * HARRIS_CPU_LINE + i];
+        }
+        products[newest][i] = xx;
+        products[newest][HARRIS_CPU_LINE + i] = yy;
+        products[newest][2 * HARRIS_CPU_LINE + i] = xy;
+        sums[0][i] = sum_xx + xx;
+        sums[1][i] = sum_yy + yy;
+        sums[2][i] = sum_xy + xy;
+    }
+}
+
+K_FN float response_across(line *sums, int i, float k, int radius)
+{
+    float xx = sums[0][i - radius], yy = sums[1][i - radius], xy = sums[2][i - radius];
+    UNROLL
+    for (int t = 1 - radius; t <= radius; t++) {
+        xx += sums[0][i + t];
+        yy += sums[1][i + t];
+        xy += sums[2][i + t];
+    }
+    return harris_response(xx, yy, xy, k);
+}
+
+/* Writes the responses of `count` columns from `first`, and raises each column's greatest. */
+K_FN void respond(float *restrict out, float *restrict greatest, line *sums, int first, int count,
+                  float k, int radius)
+{
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        float response = response_across(sums, first + i, k, radius);
+        out[i] = canonical(response);
+        greatest[i] = max_float(greatest[i], response);
+    }
+}
+
+/* Makes the oldest line of a ring its newest, and returns it. */
+K_FN float *turn_ring(float **ring, int count)
+{
+    float *oldest = ring[0];
+    for (int i = 0; i + 1 < count; i++)
+        ring[i] = ring[i + 1];
+    return ring[count - 1] = oldest;
+}
+
+K_FN void take_ring(float **ring, int count, int lines_each, line **next)
+{
+    for (int i = 0; i < count; i++, *next += lines_each)
+        ring[i] = **next;
+}
+
+K_FN void prefetch(const u8 *bytes, int count)
+{
+    for (int i = 0; i < count + 64; i += 64)
+        __builtin_prefetch(bytes + i);
+}
+
+K_FN void harris_tile(const struct task *task, struct rect tile, float k, int smooth, int window,
+                      line *lines, float *greatest)
+{
+    struct view src = task->src[0];
+    struct shape shape = src.at.shape;
+    int margin = harris_margin(smooth, window), end = tile.y + tile.height + margin;
+    struct range wanted = {tile.x - margin, tile.width + 2 * margin};
+    struct range held = range_cut(wanted, shape.width);
+    float weights[HARRIS_MAX_RADIUS + 1];
+    memcpy(weights, task->table, sizeof *weights * (smooth + 1));
+
+    float *lumas = lines[0], *upright = lines[1], *flipped = lines[2];
+    line *sums = lines + 3, *next = lines + 6;
+    float *across[HARRIS_MAX_SIDE], *smoothed[3], *products[HARRIS_MAX_SIDE];
+    take_ring(across, 2 * smooth + 1, 1, &next);
+    take_ring(smoothed, 3, 1, &next);
+    take_ring(products, 2 * window + 1, 3, &next);
+    for (int i = 0; i < wanted.length; i++) {
+        upright[START + i] = mirror_direction(wanted.start + i, shape.width);
+        flipped[START + i] = -upright[START + i];
+    }
+
+    for (int y = tile.y - margin; y < end; y++) {
+        /* Rows of a tile are too short for the processor to see them coming. */
+        prefetch(view_at(src, held.start, mirror(min_int(y + 2, end - 1), shape.height)),
+                 held.length * pixel_bytes(shape));
+        load_luma(lumas + START + (held.start - wanted.start), src, held.start,
+                  mirror(y, shape.height), held.length);
+        mirror_margins(lumas + START, sizeof *lumas, wanted, shape.width);
+        smooth_across(turn_ring(across, 2 * smooth + 1), lumas, weights, smooth);
+        smooth_down(turn_ring(smoothed, 3), across, weights, smooth);
+        turn_ring(products, 2 * window + 1);
+        bool is_flipped = mirror_direction(y - smooth - 1, shape.height) < 0;
+        sum_products_down(sums, products, smoothed, is_flipped ? flipped : upright, window);
+        if (y - margin >= tile.y)
+            respond((float *)view_at(task->dst, tile.x, y - margin), greatest, sums, START + margin,
+                    tile.width, k, window);
+    }
+}
+
+static void raise_greatest(struct tally *tally, const float *values, int count)
+{
+    u32 greatest = 0, seen = __atomic_load_n(&tally->greatest, __ATOMIC_RELAXED);
+    for (int i = 0; i < count; i++)
+        greatest = ordered_bits(values[i]) > greatest ? ordered_bits(values[i]) : greatest;
+    while (seen < greatest && !__atomic_compare_exchange_n(&tally->greatest, &seen, greatest, true,
+                                                           __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+}
+
+void TIERED(cpu_harris)(const struct task *task, const void *kernel_args, void *scratch)
+{
+    const struct harris_args *args = kernel_args;
+    struct rect rect = task->rect;
+    int width = (COLUMNS - 2 * harris_margin(args->smooth_radius, args->window_radius)) & -LANES;
+    float greatest[COLUMNS];
+    for (int i = 0; i < COLUMNS; i++)
+        greatest[i] = -INFINITY;
+    /* Leftovers could be denormals, which are slow to compute with. */
+    memset(scratch, 0, sizeof(line) * harris_cpu_lines(args));
+
+    for (int x = rect.x; x < rect.x + rect.width; x += width) {
+        struct rect tile = rect_intersect(rect, make_rect(x, rect.y, width, rect.height));
+        if (harris_is_usual(args))
+            harris_tile(task, tile, args->k, HARRIS_USUAL_RADIUS, HARRIS_USUAL_RADIUS, scratch,
+                        greatest);
+        else
+            harris_tile(task, tile, args->k, args->smooth_radius, args->window_radius, scratch,
+                        greatest);
+    }
+    if (task->tally)
+        raise_greatest(task->tally, greatest, COLUMNS);
+}

@@ -1,0 +1,63 @@
+/* Helpers for loops that work a line of the image at a time. */
+#pragma once
+
+#include "kernels/maths/pixel.h"
+
+/* `line` stands for the positions `wanted`; this fills those outside 0 .. size - 1. */
+K_FN void mirror_margins(void *line, size_t item_bytes, struct range wanted, int size)
+{
+    u8 *items = line;
+    for (int i = 0; i < wanted.length; i++) {
+        if (wanted.start + i >= 0 && wanted.start + i < size)
+            i = size - wanted.start - 1;
+        else
+            memcpy(items + i * item_bytes,
+                   items + (mirror(wanted.start + i, size) - wanted.start) * item_bytes,
+                   item_bytes);
+    }
+}
+
+/* The pixels `wanted` of row y, mirrored where they lie outside. */
+K_FN void copy_mirrored_line(void *line, struct view view, struct range wanted, int y)
+{
+    struct range held = range_cut(wanted, view.at.shape.width);
+    size_t bytes = (size_t)pixel_bytes(view.at.shape);
+    memcpy((u8 *)line + (held.start - wanted.start) * bytes, view_at(view, held.start, y),
+           held.length * bytes);
+    mirror_margins(line, bytes, wanted, view.at.shape.width);
+}
+
+K_FN void sum_lines_block(float *restrict out, const float *const *lines, ptrdiff_t start,
+                          const float *weights, int count, int length)
+{
+    float sums[64] = {0};
+    for (int t = 0; t < count; t++) {
+        const float *line = lines[t] + start;
+#pragma omp simd
+        for (int i = 0; i < length; i++)
+            sums[i] = fmaf(weights[t], line[i], sums[i]);
+    }
+    for (int i = 0; i < length; i++)
+        out[i] = canonical(sums[i]);
+}
+
+/* out[i] is the sum of weights[t] lines[t][i], in the order of t. */
+K_FN void sum_lines(float *out, const float *const *lines, const float *weights, int count,
+                    int samples)
+{
+    int start = 0;
+    for (; start + 64 <= samples; start += 64)
+        sum_lines_block(out + start, lines, start, weights, count, 64);
+    sum_lines_block(out + start, lines, start, weights, count, samples - start);
+}
+
+/* Puts the first input's alpha, if it has any, back into row y of the output. */
+K_FN void copy_alpha(const struct task *task, int y)
+{
+    struct shape shape = task->dst.at.shape;
+    const u8 *in = view_at(task->src[0], task->rect.x, y);
+    u8 *out = view_at(task->dst, task->rect.x, y);
+    if (has_alpha(shape.channels))
+        for (int i = shape.channels - 1; i < task->rect.width * shape.channels; i += shape.channels)
+            store_level(out, i, shape.type, load_level(in, i, shape.type));
+}

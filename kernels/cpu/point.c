@@ -1,0 +1,73 @@
+#include "kernels/maths/point.h"
+#include "kernels/cpu/span.h"
+#include "kernels/host/kernels.h"
+
+K_FN void apply(int op, const struct point_stage *restrict stage, struct span *restrict span,
+                int count)
+{
+    for (int i = 0; i < count; i++)
+        span_set(span, i, point_apply(op, stage, span_get(span, i)));
+}
+
+static void apply_stage(const struct point_stage *stage, struct span *span, int count)
+{
+    /* Unrolled, this gives each operation a loop of its own. */
+    UNROLL
+    for (int op = 0; op < POINT_OP_COUNT; op++)
+        if (op == stage->op)
+            apply(op, stage, span, count);
+}
+
+static void run_program(const struct task *task, int program_bytes, int y)
+{
+    struct span span;
+    for (int x = task->rect.x, end = x + task->rect.width; x < end; x += SPAN_PIXELS) {
+        int count = min_int(SPAN_PIXELS, end - x);
+        span_load(&span, task->src[0], x, y, count);
+        for (int at = 0; at < program_bytes; at += point_stage_at(task->table, at)->bytes)
+            apply_stage(point_stage_at(task->table, at), &span, count);
+        span_store(&span, task->dst, x, y, count);
+    }
+}
+
+static void invert(u8 *restrict out, const u8 *restrict in, int samples, int channels)
+{
+    u32 bits = color_bits(channels);
+    int words = samples / 4;
+    for (ptrdiff_t i = 0; i < words; i++) {
+        u32 word;
+        memcpy(&word, in + 4 * i, 4);
+        word ^= bits;
+        memcpy(out + 4 * i, &word, 4);
+    }
+    for (int i = 4 * words; i < samples; i++)
+        out[i] = in[i] ^ (u8)(bits >> (8 * (i % 4)));
+}
+
+static void look_up(u8 *restrict out, const u8 *restrict in, const u8 *restrict lookup, int samples,
+                    int channels)
+{
+    UNROLL
+    for (int i = 0; i < samples; i++)
+        out[i] = lookup[in[i]];
+    if (has_alpha(channels))
+        for (int i = channels - 1; i < samples; i += channels)
+            out[i] = in[i];
+}
+
+void TIERED(cpu_point)(const struct task *task, const void *kernel_args, void *scratch)
+{
+    const struct point_args *args = kernel_args;
+    struct rect rect = task->rect;
+    int channels = task->dst.at.shape.channels, samples = rect.width * channels;
+    for (int y = rect.y; y < rect.y + rect.height; y++) {
+        u8 *out = view_at(task->dst, rect.x, y);
+        const u8 *in = view_at(task->src[0], rect.x, y);
+        if (args->shortcut == POINT_INVERT)
+            invert(out, in, samples, channels);
+        else if (args->shortcut == POINT_LOOKUP)
+            look_up(out, in, task->table + args->program_bytes, samples, channels);
+        else
+            run_program(task, args->program_bytes, y);
+    }
+}

@@ -1,0 +1,179 @@
+/* The passes of resample.c on AVX2 and AVX-512. Rows of i16 have room for a vector too many. */
+#pragma once
+
+#include "kernels/cpu/vector.h"
+#include "kernels/maths/resample.h"
+
+/* 32-bit sums for a vector of bytes, in the order that interleaving twice leaves them. */
+struct sums {
+    vector part[4];
+};
+
+K_FN struct sums sums_start(int shift)
+{
+    vector start = V(set1_epi32)(rounding_for(shift));
+    return (struct sums){{start, start, start, start}};
+}
+
+/* Adds a and b, each two vectors of i16, under a pair of weights. */
+K_FN void sums_add(struct sums *sums, const vector a[2], const vector b[2], vector weights)
+{
+    for (int i = 0; i < 2; i++) {
+        vector *part = &sums->part[2 * i];
+        part[0] = vector_add_products(part[0], V(unpacklo_epi16)(a[i], b[i]), weights);
+        part[1] = vector_add_products(part[1], V(unpackhi_epi16)(a[i], b[i]), weights);
+    }
+}
+
+K_FN vector sums_narrow(const struct sums *sums, int i, int shift)
+{
+    vector bits = V(set1_epi32)(shift);
+    return V(packs_epi32)(V(srav_epi32)(sums->part[2 * i], bits),
+                          V(srav_epi32)(sums->part[2 * i + 1], bits));
+}
+
+static void down_any(i16 *out, const u8 *const *rows, const i16 *weights, int count, int shift,
+                     int samples)
+{
+    vector zero = V(set1_epi8)(0);
+    for (ptrdiff_t i = 0; i < samples; i += VECTOR_BYTES) {
+        struct sums sums = sums_start(shift);
+        for (ptrdiff_t t = 0; t < count; t += 2) {
+            vector a = vector_load(rows[t] + i), b = vector_load(rows[t + 1] + i);
+            vector pair = vector_repeat_pair(weights + t);
+            vector both[2] = {V(unpacklo_epi8)(a, b), V(unpackhi_epi8)(a, b)};
+            for (int j = 0; j < 2; j++) {
+                vector *part = &sums.part[2 * j];
+                part[0] = vector_add_products(part[0], V(unpacklo_epi8)(both[j], zero), pair);
+                part[1] = vector_add_products(part[1], V(unpackhi_epi8)(both[j], zero), pair);
+            }
+        }
+        vector_store_alternating(out + i, sums_narrow(&sums, 0, shift),
+                                 sums_narrow(&sums, 1, shift));
+    }
+}
+
+/*
+ * Symmetric weights let opposite taps be added before they are multiplied. The centre is added to
+ * itself under half its weight, which the host makes even. Returns an even number of weights.
+ */
+static int fold_weights(i16 *folded, const i16 *weights, int count)
+{
+    int radius = count / 2;
+    memcpy(folded, weights, sizeof *folded * radius);
+    folded[radius] = (i16)(weights[radius] / 2);
+    folded[radius + 1] = 0;
+    return (radius + 2) & ~1;
+}
+
+K_FN void add_byte_rows(vector sum[2], const u8 *first, const u8 *second)
+{
+    vector a = vector_load(first), b = vector_load(second), ones = V(set1_epi8)(1);
+    sum[0] = V(maddubs_epi16)(V(unpacklo_epi8)(a, b), ones);
+    sum[1] = V(maddubs_epi16)(V(unpackhi_epi8)(a, b), ones);
+}
+
+static void down_symmetric(i16 *out, const u8 *const *rows, const i16 *weights, int count,
+                           int shift, int samples)
+{
+    i16 folded[RESAMPLE_MAX_TAPS / 2 + 2];
+    int terms = fold_weights(folded, weights, count);
+    for (ptrdiff_t i = 0; i < samples; i += VECTOR_BYTES) {
+        struct sums sums = sums_start(shift);
+        for (ptrdiff_t t = 0; t < terms; t += 2) {
+            vector a[2], b[2];
+            add_byte_rows(a, rows[t] + i, rows[count - 1 - t] + i);
+            add_byte_rows(b, rows[t + 1] + i, rows[count - 2 - t] + i);
+            sums_add(&sums, a, b, vector_repeat_pair(folded + t));
+        }
+        vector_store_alternating(out + i, sums_narrow(&sums, 0, shift),
+                                 sums_narrow(&sums, 1, shift));
+    }
+}
+
+/* No weight is negative, so the values are at most 255 << 6 and two add up within an i16. */
+K_FN void add_mid_rows(vector sum[2], const i16 *first, const i16 *second)
+{
+    for (int i = 0; i < 2; i++)
+        sum[i] = V(add_epi16)(vector_load((const vector *)first + i),
+                              vector_load((const vector *)second + i));
+}
+
+static void across_symmetric(u8 *out, const i16 *mid, const i16 *weights, int count, int shift,
+                             int samples, ptrdiff_t channels)
+{
+    i16 folded[RESAMPLE_MAX_TAPS / 2 + 2];
+    int terms = fold_weights(folded, weights, count);
+    for (ptrdiff_t i = 0; i < samples; i += VECTOR_BYTES) {
+        struct sums sums = sums_start(shift);
+        const i16 *left = mid + i, *right = left + (count - 1) * channels;
+        for (ptrdiff_t t = 0; t < terms; t += 2, left += 2 * channels, right -= 2 * channels) {
+            vector a[2], b[2];
+            add_mid_rows(a, left, right);
+            add_mid_rows(b, left + channels, right - channels);
+            sums_add(&sums, a, b, vector_repeat_pair(folded + t));
+        }
+        vector bytes =
+            vector_narrow_in_order(sums_narrow(&sums, 0, shift), sums_narrow(&sums, 1, shift));
+        if (i + VECTOR_BYTES <= samples) {
+            vector_store(out + i, bytes);
+        } else {
+            u8 tail[VECTOR_BYTES];
+            vector_store(tail, bytes);
+            memcpy(out + i, tail, samples - i);
+        }
+    }
+}
+
+/* One output pixel of VECTOR_LANES rows, a row to each lane, with a 32-bit sum to a channel. */
+K_FN vector across_lanes(const i16 *mid, ptrdiff_t stride, const i16 *weights, int count,
+                         int channels)
+{
+    vector sums = V(set1_epi32)(0);
+    if (channels == 1) {
+        for (int t = 0; t < count; t += 8)
+            sums = vector_add_products(sums, vector_load_lanes(mid + t, stride),
+                                       vector_repeat_lane(lane_load(weights + t)));
+        sums = V(add_epi32)(sums, V(shuffle_epi32)(sums, 0x4e));
+        return V(add_epi32)(sums, V(shuffle_epi32)(sums, 0xb1));
+    }
+    vector pair_up =
+        vector_repeat_lane(_mm_setr_epi8(0, 1, 6, 7, 2, 3, 8, 9, 4, 5, 10, 11, -1, -1, -1, -1));
+    for (ptrdiff_t t = 0; t < count; t += 2)
+        sums = vector_add_products(sums,
+                                   V(shuffle_epi8)(vector_load_lanes(mid + 3 * t, stride), pair_up),
+                                   vector_repeat_pair(weights + t));
+    return sums;
+}
+
+K_FN void across_any_of(const struct task *task, struct taps taps, const i16 *mid, ptrdiff_t pitch,
+                        int origin, int y, int rows, ptrdiff_t channels)
+{
+    const u8 *table = task->table;
+    vector shift = V(set1_epi32)(across_shift(taps));
+    vector rounding = V(set1_epi32)(rounding_for(across_shift(taps)));
+    u8 *out = view_at(task->dst, task->rect.x, y);
+    ptrdiff_t stride = task->dst.at.stride;
+    for (int x = task->rect.x, end = x + task->rect.width; x < end; x++, out += channels) {
+        vector sums =
+            across_lanes(mid + (taps_first(table, taps, x) - origin) * channels, 2 * pitch,
+                         taps_fixed(table, taps, x), taps.count, (int)channels);
+        sums = V(srav_epi32)(V(add_epi32)(sums, rounding), shift);
+        sums = V(packs_epi32)(sums, sums);
+        u8 bytes[VECTOR_LANES][16];
+        vector_store(bytes, V(packus_epi16)(sums, sums));
+        UNROLL
+        for (int j = 0; j < VECTOR_LANES; j++)
+            if (j < rows)
+                memcpy(out + j * stride, bytes[j], channels);
+    }
+}
+
+static void across_any(const struct task *task, struct taps taps, const i16 *mid, ptrdiff_t pitch,
+                       int origin, int y, int rows)
+{
+    if (task->dst.at.shape.channels == 1)
+        across_any_of(task, taps, mid, pitch, origin, y, rows, 1);
+    else
+        across_any_of(task, taps, mid, pitch, origin, y, rows, 3);
+}

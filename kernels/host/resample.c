@@ -1,0 +1,44 @@
+#include "kernels/maths/resample.h"
+#include "kernels/host/kernels.h"
+
+static struct rect needs(const struct task *task, const void *kernel_args, int input)
+{
+    const struct resample_args *args = kernel_args;
+    struct range x = taps_reach(task->table, args->across, task->rect.x, task->rect.width);
+    struct range y = taps_reach(task->table, args->down, task->rect.y, task->rect.height);
+    return rect_intersect(make_rect(x.start, y.start, x.length, y.length),
+                          shape_rect(task->src[0].at.shape));
+}
+
+static struct cost cost(const struct task *task, const void *kernel_args)
+{
+    const struct resample_args *args = kernel_args;
+    struct shape from = task->src[0].at.shape, to = task->dst.at.shape;
+    double columns = (double)from.width / to.width * from.channels;
+    double down = columns * args->down.count, across = args->across.count * from.channels;
+    double bytes = columns * from.height / to.height + from.channels;
+    double cpu = args->across.sliding ? 0.016 * (down + across) : 0.025 * down + 0.05 * across + 1;
+    return (struct cost){cpu + 0.06 * bytes,
+                         gpu_traffic_cost(bytes) + 4e-5 * down + 1.5e-4 * across};
+}
+
+static size_t scratch(const struct task *task, const void *args)
+{
+    return sizeof(i16) * RESAMPLE_CPU_ROWS * resample_pitch(task, args);
+}
+
+static struct gpu_grid gpu(const struct task *task, const void *kernel_args)
+{
+    const struct resample_args *args = kernel_args;
+    return gpu_grid_of_tiles(GPU_resample, task->rect, args->tile_width, args->tile_height);
+}
+
+const struct kernel kernel_resample = {
+    .name = "resample",
+    .args_size = sizeof(struct resample_args),
+    .needs = needs,
+    .cost = cost,
+    .scratch = scratch,
+    .cpu = {CPU_TIERS(cpu_resample)},
+    .gpu = gpu,
+};

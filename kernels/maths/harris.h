@@ -1,0 +1,78 @@
+/*
+ * The harris kernel turns a picture into its corner response, and raises tally->greatest.
+ *
+ * Each stage is to mirror its own input. Mirroring the picture alone gives the same bits, because
+ * smoothing adds opposite taps first, and so is exactly symmetric; only Ix Iy needs its sign
+ * put right where one axis is reflected. The order of work is: smooth across, smooth down,
+ * gradients, sum down, sum across; sums run top to bottom and left to right.
+ */
+#pragma once
+
+#include "kernels/maths/pixel.h"
+
+#define HARRIS_MAX_RADIUS 15
+#define HARRIS_MAX_SIDE (2 * HARRIS_MAX_RADIUS + 1)
+/* Both radii of the default sizes, which have loops of their own. */
+#define HARRIS_USUAL_RADIUS 2
+
+/* The table holds the smoothing weights, from the centre outward. */
+struct harris_args {
+    i32 smooth_radius, window_radius;
+    float k;
+};
+
+K_FN i32 harris_margin(i32 smooth_radius, i32 window_radius)
+{
+    return smooth_radius + 1 + window_radius;
+}
+
+K_FN bool harris_is_usual(const struct harris_args *args)
+{
+    return args->smooth_radius == HARRIS_USUAL_RADIUS && args->window_radius == HARRIS_USUAL_RADIUS;
+}
+
+/* Output rows of one GPU group. */
+K_FN i32 harris_tile_height(i32 margin)
+{
+    return 8 * margin + 8;
+}
+
+/* The CPU keeps this many lines, narrow enough that at the usual sizes all fit the L1 cache. */
+#define HARRIS_CPU_COLUMNS 208
+#define HARRIS_CPU_LINE (HARRIS_CPU_COLUMNS + 32)
+
+K_FN i32 harris_cpu_lines(const struct harris_args *args)
+{
+    return 9 + (2 * args->smooth_radius + 1) + 3 * (2 * args->window_radius + 1);
+}
+
+/* -1 where mirror() runs backward. */
+K_FN float mirror_direction(i32 index, i32 size)
+{
+    if ((u32)index < (u32)size)
+        return 1.0f;
+    return mirror(index + 1, size) < mirror(index, size) ? -1.0f : 1.0f;
+}
+
+K_FN float harris_smooth(float sum, float weight, float before, float after)
+{
+    return fmaf(weight, before + after, sum);
+}
+
+K_FN float harris_response(float xx, float yy, float xy, float k)
+{
+    float trace = xx + yy;
+    return fmaf(-k * trace, trace, fmaf(xx, yy, -(xy * xy)));
+}
+
+/* Bits that compare as the floats do. All are above 0, which so stands for "none yet". */
+K_FN u32 ordered_bits(float value)
+{
+    u32 bits = float_bits(value);
+    return bits >> 31 ? ~bits : bits | 0x80000000u;
+}
+
+K_FN float from_ordered_bits(u32 bits)
+{
+    return bits_float(bits >> 31 ? bits & 0x7fffffffu : ~bits);
+}
