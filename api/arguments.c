@@ -1,15 +1,28 @@
 #include "api/arguments.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "api/brushes.h"
 #include "api/chain.h"
 #include "api/json_reader.h"
 
-#define LONG_LIST_BYTES (16 * KIB)
+#define UNCOUNTED_BYTES (16 * KIB)
+
+bool parser_reserve(struct parser *parser, size_t bytes, struct error *err)
+{
+    return bytes <= UNCOUNTED_BYTES || !parser->reserve || parser->reserve(parser, bytes, err);
+}
+
+void *parser_allocate(struct parser *parser, size_t bytes, struct error *err)
+{
+    if (!parser_reserve(parser, bytes, err))
+        return NULL;
+    void *memory = arena_alloc(parser->arena, bytes);
+    if (!memory)
+        (void)fail_no_memory(err);
+    return memory;
+}
 
 bool term_of_text(struct span text, struct term *term, struct error *err)
 {
@@ -76,10 +89,10 @@ static bool read_hex_color(struct span text, struct color *color)
         return false;
     uint32_t rgba = 0;
     for (size_t i = 0; i < 8; i++) {
-        int digit = i < text.length ? tolower((unsigned char)text.text[i]) : 'f';
-        if (!isxdigit(digit))
+        int digit = i < text.length ? hex_digit(text.text[i]) : 15;
+        if (digit < 0)
             return false;
-        rgba = rgba << 4 | (uint32_t)(isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+        rgba = rgba << 4 | (uint32_t)digit;
     }
     *color = (struct color){(float)(rgba >> 24) / 255, (float)(rgba >> 16 & 255) / 255,
                             (float)(rgba >> 8 & 255) / 255, (float)(rgba & 255) / 255};
@@ -146,24 +159,13 @@ static bool next_item(struct parser *parser, struct items *items, struct term *i
     return true;
 }
 
-static void *allocate_list(struct parser *parser, int count, size_t size, struct error *err)
-{
-    size_t bytes = (size_t)count * size;
-    if (bytes >= LONG_LIST_BYTES && parser->reserve && !parser->reserve(parser, bytes, err))
-        return NULL;
-    void *list = arena_alloc(parser->arena, bytes);
-    if (!list)
-        (void)fail_no_memory(err);
-    return list;
-}
-
 static bool read_numbers(struct parser *parser, const struct param *param, struct term term,
                          struct numbers *numbers, struct error *err)
 {
     struct items items = items_of(term);
     if (!items.count || items.walk.in_object)
         return refuse(param, "a list of numbers", term.text, err);
-    double *list = allocate_list(parser, items.count, sizeof *list, err);
+    double *list = parser_allocate(parser, (size_t)items.count * sizeof *list, err);
     if (!list)
         return false;
     for (int i = 0; i < items.count; i++) {
@@ -229,7 +231,7 @@ static bool read_records(struct parser *parser, const struct param *param, struc
 
     /* The presets are parsed once, into a spare record after the last. */
     int count = flat ? items.count / type->flat_fields : items.count;
-    char *list = allocate_list(parser, count + 1, type->size, err);
+    char *list = parser_allocate(parser, ((size_t)count + 1) * type->size, err);
     if (!list)
         return false;
     struct arguments preset = {type->fields, list + (size_t)count * type->size};
@@ -267,7 +269,7 @@ static bool read_brush(struct parser *parser, struct term term, const struct val
     }
     /* "0," becomes one struct value. */
     size_t most = min_size(text.length, MAX_BRUSH_BYTES) / 2 * sizeof(struct value);
-    if (is_file && parser->reserve && !parser->reserve(parser, most, err))
+    if (is_file && !parser_reserve(parser, most, err))
         return false;
     *brush =
         is_file ? brush_parse(text, parser->arena, err) : brushes_find(parser->brushes, text, err);

@@ -5,11 +5,11 @@
 #include "compute/base/arena.h"
 #include "compute/ops/op.h"
 
-/* A file that came with the request, and may be a brush. */
+/* A file that came with the request. */
 struct named_file {
     const char *name;
     struct bytes bytes;
-    bool is_brush; /* Set by the parser. */
+    bool is_brush, is_image; /* What the chain takes it for; set by the parser. */
 };
 
 /* One request's parsing. Only `arena` and `max_ops` must be set. */
@@ -24,6 +24,10 @@ struct parser {
 
     int op_count, group_depth;
 };
+
+/* Both count a large size against the request's memory. */
+bool parser_reserve(struct parser *parser, size_t bytes, struct error *err);
+void *parser_allocate(struct parser *parser, size_t bytes, struct error *err);
 
 /* A value as written: plain text, or a JSON list or object that has been checked. */
 struct term {

@@ -4,7 +4,7 @@
 
 #include "api/json_reader.h"
 
-/* Ten times the largest packaged brush. */
+/* Five times the largest packaged brush. */
 #define MAX_BRUSH_BYTES (128 * KIB)
 
 struct brush {

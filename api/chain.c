@@ -51,7 +51,7 @@ static bool make_room(struct arena *arena, struct calls *calls, struct error *er
     return true;
 }
 
-static const struct op *append_call(struct parser *parser, struct calls *calls, struct span name,
+static const struct op *appcall_end(struct parser *parser, struct calls *calls, struct span name,
                                     struct arguments *arguments, struct error *err)
 {
     const struct op *op = op_find(name, err);
@@ -70,8 +70,7 @@ static const struct op *append_call(struct parser *parser, struct calls *calls, 
     return NULL;
 }
 
-static bool end_call(const struct op *op, const struct arguments *arguments, bool read,
-                     struct error *err)
+bool call_end(const struct op *op, const struct arguments *arguments, bool read, struct error *err)
 {
     if (read && arguments_check(arguments, err))
         return true;
@@ -162,9 +161,9 @@ static bool read_text_chain(struct parser *parser, struct span rest, struct call
         if (!name.length)
             return expected("an operation's name", rest, err);
         struct arguments arguments;
-        const struct op *op = append_call(parser, calls, name, &arguments, err);
+        const struct op *op = appcall_end(parser, calls, name, &arguments, err);
         if (!op ||
-            !end_call(op, &arguments, read_text_arguments(parser, &rest, &arguments, err), err))
+            !call_end(op, &arguments, read_text_arguments(parser, &rest, &arguments, err), err))
             return false;
         if (rest.length && !take(&rest, ',') && !starts_line(rest.text))
             return expected("','", rest, err);
@@ -207,8 +206,8 @@ static bool read_json_call(struct parser *parser, struct span json, struct calls
     if (!term_of_json(parser, member, &name, err))
         return false;
     struct arguments arguments;
-    const struct op *op = append_call(parser, calls, name.text, &arguments, err);
-    return op && end_call(op, &arguments,
+    const struct op *op = appcall_end(parser, calls, name.text, &arguments, err);
+    return op && call_end(op, &arguments,
                           read_json_arguments(parser, json, member, &arguments, err), err);
 }
 
@@ -256,6 +255,12 @@ static bool read_image_name(struct parser *parser, const char *what, struct term
         memchr(name.text, '\0', name.length))
         return fail(err, ERR_BAD_PARAMETER, "%s must name an image, not \"%.*s\"", what,
                     SHOWN(name));
+    for (int i = 0; i < parser->file_count; i++) {
+        if (span_is(name, parser->files[i].name)) {
+            parser->files[i].is_image = true;
+            name = span_of(parser->files[i].name);
+        }
+    }
     ref->name = arena_text(parser->arena, name.text, name.length);
     return ref->name || fail_no_memory(err);
 }

@@ -29,3 +29,7 @@ const struct op *op_find(struct span name, struct error *err);
 /* Starts a call: its arguments hold their presets. */
 bool call_begin(struct parser *parser, const struct op *op, struct call *call,
                 struct arguments *arguments, struct error *err);
+
+/* Checks that no argument is missing, if they were all `read`. Any error then names the operation.
+ */
+bool call_end(const struct op *op, const struct arguments *arguments, bool read, struct error *err);

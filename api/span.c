@@ -59,9 +59,22 @@ bool span_starts_with(struct span span, const char *prefix)
     return span.length >= length && strncasecmp(span.text, prefix, length) == 0;
 }
 
+bool span_equal(struct span a, struct span b)
+{
+    return a.length == b.length && (!a.length || strncasecmp(a.text, b.text, a.length) == 0);
+}
+
 bool span_is(struct span span, const char *word)
 {
-    return strlen(word) == span.length && strncasecmp(span.text, word, span.length) == 0;
+    return span_equal(span, span_of(word));
+}
+
+bool span_is_made_of(struct span span, const char *marks)
+{
+    for (size_t i = 0; i < span.length; i++)
+        if (!isalnum((unsigned char)span.text[i]) && !(span.text[i] && strchr(marks, span.text[i])))
+            return false;
+    return span.length > 0;
 }
 
 struct span span_split(struct span *rest, char separator)
@@ -72,6 +85,14 @@ struct span span_split(struct span *rest, char separator)
         piece = span_between(piece.text, end);
     *rest = end ? span_after(*rest, piece.length + 1) : (struct span){0};
     return span_trim(piece);
+}
+
+char *span_to_lower(struct span span, struct arena *arena)
+{
+    char *copy = arena_alloc(arena, span.length + 1);
+    for (size_t i = 0; copy && i < span.length; i++)
+        copy[i] = (char)tolower((unsigned char)span.text[i]);
+    return copy;
 }
 
 bool span_is_utf16(struct span span)

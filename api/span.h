@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "compute/base/arena.h"
 #include "compute/base/util.h"
 
 struct span {
@@ -40,6 +41,13 @@ static inline int span_first(struct span span)
     return span.length ? (unsigned char)span.text[0] : 0;
 }
 
+/* 0 to 15, or -1. */
+static inline int hex_digit(int c)
+{
+    int letter = c | 0x20;
+    return c >= '0' && c <= '9' ? c - '0' : letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
+}
+
 static inline bool is_space(int c)
 {
     return c == ' ' || (c >= '\t' && c <= '\r');
@@ -51,7 +59,8 @@ struct span span_trim(struct span span);
 /* Trimmed, and without one pair of straight or curly quotes around it. */
 struct span span_unquote(struct span span);
 
-/* Both ignore letter case. */
+/* These three ignore letter case. */
+bool span_equal(struct span a, struct span b);
 bool span_is(struct span span, const char *word);
 bool span_starts_with(struct span span, const char *prefix);
 
@@ -60,6 +69,12 @@ bool span_starts_with(struct span span, const char *prefix);
  * is NULL: `for (struct span rest = list; rest.text;) use(span_split(&rest, ','));`
  */
 struct span span_split(struct span *rest, char separator);
+
+/* Whether it is not empty, and holds only ASCII letters, digits and those `marks`. */
+bool span_is_made_of(struct span span, const char *marks);
+
+/* A copy in `arena`, ended by a NUL. NULL when out of memory. */
+char *span_to_lower(struct span span, struct arena *arena);
 
 bool span_is_utf16(struct span span);
 

@@ -110,7 +110,7 @@ static void put_time(struct line *line)
 
 static void put_start(struct line *line, enum log_level level, const char *message)
 {
-    static const char *const levels[] = {"debug", "info", "warning", "error"};
+    static const char *const levels[] = {"debug", "info", "warning", "error", "info"};
     bool json = config.format == LOG_FORMAT_JSON;
     put(line, json ? "{\"time\":\"" : "");
     put_time(line);

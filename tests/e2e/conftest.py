@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("daemon")
 
-from daemon import Daemon  # noqa: E402
+from daemon import Daemon
 
 
 @pytest.fixture(scope="session")

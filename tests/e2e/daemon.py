@@ -167,9 +167,13 @@ class Daemon:
 
     def run(self, array, chain, **options):
         """The array after the chain; options are the request's, such as executor="opencl"."""
-        params = {"ops": chain, "format": "npy"} | options
-        response = self.post("/v1/process", params=params, data=to_npy(array))
-        assert response.status_code == 200, f"{chain}: {response.text}"
+        params = {"format": "npy"} | options
+        if len(chain) < 8000:
+            response = self.post("/v1/process", params={"ops": chain} | params, data=to_npy(array))
+        else:
+            files = {"image": to_npy(array), "ops": chain}
+            response = self.post("/v1/process", params=params, files=files)
+        assert response.status_code == 200, f"{chain[:500]}: {response.text}"
         return from_npy(response.content)
 
     def devices(self):

@@ -1,0 +1,25 @@
+# Compiles the page's files into rasterd_api, with the table that api/web.h declares.
+set(type_html "text/html; charset=utf-8")
+set(type_css "text/css; charset=utf-8")
+set(type_js "text/javascript; charset=utf-8")
+set(type_svg image/svg+xml)
+set(type_png image/png)
+set(type_jpg image/jpeg)
+
+set(declarations "")
+set(rows "")
+foreach(extension html css js svg png jpg)
+  file(GLOB files CONFIGURE_DEPENDS web/*.${extension})
+  foreach(file ${files})
+    get_filename_component(name ${file} NAME)
+    string(MAKE_C_IDENTIFIER web_${name} symbol)
+    embed_file(rasterd_api ${symbol} ${file})
+    string(APPEND declarations "extern const char ${symbol}[];\nextern const size_t ${symbol}_size;\n")
+    string(APPEND rows "    {\"${name}\", \"${type_${extension}}\", ${symbol}, &${symbol}_size},\n")
+  endforeach()
+endforeach()
+
+set(table ${CMAKE_CURRENT_BINARY_DIR}/embedded/web_files.c)
+file(CONFIGURE OUTPUT ${table} @ONLY CONTENT
+     "#include \"api/web.h\"\n@declarations@const struct web_file web_files[] = {\n@rows@    {0}};\n")
+target_sources(rasterd_api PRIVATE ${table})

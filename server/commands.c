@@ -1,0 +1,124 @@
+#include "server/commands.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "api/describe.h"
+#include "server/address.h"
+
+#define HEALTH_PATIENCE_SECONDS 5
+
+void print_help(void)
+{
+    static const char *const values[] = {
+        [SETTING_COUNT] = "N",       [SETTING_BIG_COUNT] = "N", [SETTING_SIZE] = "SIZE",
+        [SETTING_DURATION] = "TIME", [SETTING_BOOL] = "",       [SETTING_CHOICE] = "NAME",
+        [SETTING_TEXT] = "TEXT",     [SETTING_LIST] = "LIST",
+    };
+    puts("rasterd processes images over HTTP, on CUDA, OpenCL and OpenMP.\n\n"
+         "Usage:\n"
+         "  rasterd [SETTINGS]                  serve\n"
+         "  rasterd devices [--json]            list the devices\n"
+         "  rasterd health [SETTINGS]           exit 0 if the daemon at --listen is healthy\n"
+         "  rasterd --check-config [SETTINGS]   check the settings and print them\n"
+         "  rasterd --help | --version\n\n"
+         "A setting is a flag (--max-body 64M), else a variable (RASTERD_MAX_BODY), else a line\n"
+         "(max-body = 64M) of the INI file that --config FILE names. Defaults are in brackets.\n");
+    for (const struct setting *setting = all_settings; setting->name; setting++) {
+        char flag[40];
+        snprintf(flag, sizeof flag, "--%s %s", setting->name, values[setting->kind]);
+        printf(setting->preset ? "  %-22s %s (%s)\n" : "  %-22s %s\n", flag, setting->help,
+               setting->preset);
+    }
+    puts("\nExample:\n  curl --data-binary @in.jpg localhost:8080/v1/blur -o out.jpg");
+}
+
+static void print_device_table(struct engine *engine)
+{
+    struct engine_status status;
+    engine_status(engine, &status);
+    printf("%-10s %-4s %-8s %5s %9s  %s\n", "ID", "TYPE", "STATE", "UNITS", "MEMORY", "NAME");
+    for (int i = 0; i < status.device_count; i++) {
+        const struct device_status *device = &status.devices[i];
+        const struct device_info *info = &device->info;
+        printf("%-10s %-4s %-8s %5d %5.1f GiB  %s\n", info->id, info->is_gpu ? "gpu" : "cpu",
+               device_state_name(device->state), info->compute_units,
+               (double)info->memory_bytes / GIB, info->name);
+    }
+    for (int i = 0; i < status.device_count; i++)
+        if (status.devices[i].state != DEVICE_READY && status.devices[i].why[0])
+            printf("%s: %s\n", status.devices[i].info.id, status.devices[i].why);
+    for (int i = 0; i < status.missing_count; i++)
+        printf("no %s device: %s\n", status.missing[i].executor, status.missing[i].why);
+}
+
+static bool print_device_json(struct engine *engine, struct error *err)
+{
+    struct buffer *json = describe_devices(engine, engine_pool(engine));
+    if (!json)
+        return fail_no_memory(err);
+    fwrite(json->data, 1, json->size, stdout);
+    buffer_release(json);
+    return true;
+}
+
+bool print_devices(const struct settings *settings, bool json, struct error *err)
+{
+    struct engine *engine = engine_open(&settings->engine, err);
+    if (!engine)
+        return false;
+    engine_await_devices(engine);
+    bool printed = !json || print_device_json(engine, err);
+    if (!json)
+        print_device_table(engine);
+    engine_close(engine);
+    return printed;
+}
+
+/* A daemon that listens on every address is asked on loopback. */
+static void prefer_loopback(struct address *address)
+{
+    struct sockaddr_in *v4 = (struct sockaddr_in *)&address->storage;
+    struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)&address->storage;
+    if (address->storage.ss_family == AF_INET && v4->sin_addr.s_addr == htonl(INADDR_ANY))
+        v4->sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    if (address->storage.ss_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&v6->sin6_addr))
+        v6->sin6_addr = in6addr_loopback;
+}
+
+/* False leaves the cause in errno. */
+static bool fetch_health(int fd, const struct address *address, char *answer, size_t size)
+{
+    static const char request[] = "GET /health HTTP/1.0\r\n\r\n";
+    struct timeval patience = {.tv_sec = HEALTH_PATIENCE_SECONDS};
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    return connect(fd, (const struct sockaddr *)&address->storage, address->size) == 0 &&
+           send(fd, request, strlen(request), MSG_NOSIGNAL) >= 0 &&
+           recv(fd, answer, size - 1, MSG_WAITALL) >= 0;
+}
+
+bool check_health(const struct settings *settings, struct error *err)
+{
+    struct address address;
+    if (!address_resolve(settings->listen, &address, err))
+        return false;
+    prefer_loopback(&address);
+    char url[ADDRESS_TEXT_SIZE], answer[2048] = "";
+    address_url(&address, url);
+    int fd = socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool fetched = fd >= 0 && fetch_health(fd, &address, answer, sizeof answer);
+    int why = errno == EAGAIN || errno == EINPROGRESS ? ETIMEDOUT : errno;
+    if (fd >= 0)
+        close(fd);
+    if (!fetched)
+        return fail(err, ERR_INTERNAL, "no answer from %s: %s", url, strerror(why));
+    if (strncmp(answer, "HTTP/1.", 7) != 0 || strncmp(answer + 8, " 200", 4) != 0) {
+        struct span body = span_trim(span_of(strstr(answer, "\r\n\r\n")));
+        return fail(err, ERR_INTERNAL, "%s is not healthy: %.*s", url, (int)body.length, body.text);
+    }
+    puts("healthy");
+    return true;
+}

@@ -1,0 +1,298 @@
+#include "server/config.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "compute/base/log.h"
+#include "server/cgroup.h"
+
+#define PREFIX "RASTERD_"
+#define MAX_FILE_BYTES (256 * KIB)
+#define MAX_LINE_BYTES 8192
+#define MEMORY_PER_CONNECTION (512 * KIB)
+
+static bool blame(const char *place, struct error *err)
+{
+    error_add_context(err, place);
+    return false;
+}
+
+static bool read_file(const char *path, struct arena *arena, struct span *text, struct error *err)
+{
+    char *data = arena_alloc(arena, MAX_FILE_BYTES);
+    if (!data)
+        return fail_no_memory(err);
+    FILE *file = fopen(path, "rbe");
+    *text = (struct span){data, file ? fread(data, 1, MAX_FILE_BYTES, file) : 0};
+    int why = !file || ferror(file) ? errno : text->length == MAX_FILE_BYTES ? EFBIG : 0;
+    if (file)
+        fclose(file);
+    return !why || fail(err, ERR_BAD_PARAMETER, "cannot read %s: %s", path, strerror(why));
+}
+
+struct ini {
+    struct settings *settings;
+    struct span rest;
+    char line_end;
+    int line, failed_line;
+    uint64_t given;
+    struct error *err;
+};
+
+/* Trimmed, since inih takes an indented line to continue the one before. */
+static char *next_ini_line(char *line, int size, void *context)
+{
+    struct ini *ini = context;
+    if (!ini->rest.text || ini->failed_line)
+        return NULL;
+    ini->line++;
+    struct span text = span_split(&ini->rest, ini->line_end);
+    if (text.length + 3 > (size_t)size) {
+        set_error(ini->err, ERR_BAD_PARAMETER, "the line is longer than %d bytes", size - 3);
+        ini->failed_line = ini->line;
+        return NULL;
+    }
+    snprintf(line, (size_t)size, "%.*s\n", (int)text.length, text.text);
+    return line;
+}
+
+static bool read_ini_pair(struct ini *ini, struct span name, struct span value, struct error *err)
+{
+    const struct setting *setting = setting_find(span_unquote(name), err);
+    if (!setting)
+        return false;
+    uint64_t bit = (uint64_t)1 << (setting - all_settings);
+    if (ini->given & bit)
+        return fail(err, ERR_BAD_PARAMETER, "%s is set more than once", setting->name);
+    ini->given |= bit;
+    return setting_read(ini->settings, setting, value, err);
+}
+
+static int on_ini_pair(void *context, const char *section, const char *name, const char *value)
+{
+    (void)section;
+    struct ini *ini = context;
+    if (!read_ini_pair(ini, span_of(name), span_of(value), ini->err))
+        ini->failed_line = ini->line;
+    return !ini->failed_line;
+}
+
+bool config_read_ini(struct settings *settings, const char *path, struct span text,
+                     struct error *err)
+{
+    if (span_is_utf16(text) || memchr(text.text, '\0', text.length))
+        return fail(err, ERR_BAD_PARAMETER, "%s is UTF-16, or no text at all; save it as UTF-8",
+                    path);
+    ini_max_line = MAX_LINE_BYTES;
+    ini_inline_comment_prefixes = ";#";
+    struct ini ini = {settings, text,
+                      .line_end = memchr(text.text, '\n', text.length) ? '\n' : '\r', .err = err};
+    int line = ini_parse_stream(next_ini_line, &ini, on_ini_pair, &ini);
+    if (line && line != ini.failed_line)
+        set_error(err, ERR_BAD_PARAMETER, "expected \"name = value\", or a comment after #");
+    else if (!ini.failed_line)
+        return true;
+    char place[256];
+    snprintf(place, sizeof place, "%.200s, line %d", path, line ? line : ini.failed_line);
+    return blame(place, err);
+}
+
+/* With `report`, only warns of unknown variables: that must wait until the log is set up. */
+static bool read_environment(struct settings *settings, bool report, struct error *err)
+{
+    for (char **entry = environ; *entry; entry++) {
+        if (strncmp(*entry, PREFIX, strlen(PREFIX)) != 0)
+            continue;
+        struct span value = span_of(*entry), name = span_split(&value, '=');
+        if (!value.length || span_is(name, PREFIX "CONFIG"))
+            continue;
+        char place[80];
+        snprintf(place, sizeof place, "%.*s", SHOWN(name));
+        const struct setting *setting = setting_find(span_after(name, strlen(PREFIX)), err);
+        if (report && !setting)
+            log_warning("ignoring the variable %s: %s", place, err->detail);
+        if (!report && setting && !setting_read(settings, setting, value, err))
+            return blame(place, err);
+    }
+    return true;
+}
+
+/* The command line, before any of it is applied. */
+struct flags {
+    const char *config;
+    const char *values[64]; /* By setting. */
+};
+
+static bool read_word(const char *word, struct invocation *invocation)
+{
+    static const struct {
+        const char *word;
+        enum command command;
+    } commands[] = {
+        {"devices", COMMAND_DEVICES}, {"health", COMMAND_HEALTH}, {"--check-config", COMMAND_CHECK},
+        {"--help", COMMAND_HELP},     {"-h", COMMAND_HELP},       {"--version", COMMAND_VERSION},
+    };
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(word, commands[i].word) == 0) {
+            if (commands[i].command > invocation->command)
+                invocation->command = commands[i].command;
+            return true;
+        }
+    }
+    invocation->json |= strcmp(word, "--json") == 0;
+    return strcmp(word, "--json") == 0;
+}
+
+/* Reads --name=value or --name value, and moves `*word` to the last word taken. */
+static bool read_flag(char ***word, struct flags *flags, struct error *err)
+{
+    const char *flag = **word, *next = (*word)[1];
+    if (strncmp(flag, "--", 2) != 0)
+        return fail(err, ERR_BAD_PARAMETER, "unknown command \"%s\"; see rasterd --help", flag);
+    struct span value = span_of(flag + 2), name = span_split(&value, '=');
+    const struct setting *setting = NULL;
+    if (!span_is(name, "config")) {
+        setting = setting_find(name, err);
+        if (!setting)
+            return blame("the command line", err);
+    }
+    bool is_switch = setting && setting->kind == SETTING_BOOL, ignored;
+    if (!value.text && is_switch && !span_to_bool(span_of(next), &ignored))
+        value.text = "true";
+    if (!value.text && (!next || strncmp(next, "--", 2) == 0))
+        return fail(err, ERR_BAD_PARAMETER, "%s needs a value", flag);
+    if (!value.text)
+        value.text = *++*word;
+    *(setting ? &flags->values[setting - all_settings] : &flags->config) = value.text;
+    return true;
+}
+
+static bool apply_flags(struct settings *settings, const struct flags *flags, struct error *err)
+{
+    for (int i = 0; all_settings[i].name; i++) {
+        char place[40];
+        snprintf(place, sizeof place, "--%s", all_settings[i].name);
+        if (flags->values[i] &&
+            !setting_read(settings, &all_settings[i], span_of(flags->values[i]), err))
+            return blame(place, err);
+    }
+    return true;
+}
+
+static bool read_token_file(struct settings *settings, struct error *err)
+{
+    if (settings->api.token)
+        return fail(err, ERR_BAD_PARAMETER, "set token or token-file, not both");
+    struct span text;
+    return (read_file(settings->token_file, &settings->arena, &text, err) &&
+            setting_read(settings, setting_find(span_of("token"), err), text, err)) ||
+           blame("token-file", err);
+}
+
+/* A bundle's own brushes, else the system's. */
+static const char *find_brushes(struct arena *arena)
+{
+    char program[PATH_MAX] = "", bundled[PATH_MAX + 32];
+    (void)!readlink("/proc/self/exe", program, sizeof program - 1);
+    const char *slash = strrchr(program, '/');
+    snprintf(bundled, sizeof bundled, "%.*s/../share/brushes", slash ? (int)(slash - program) : 0,
+             program);
+    const char *const folders[] = {bundled, "/usr/share/mypaint-data/2.0/brushes",
+                                   "/usr/share/mypaint-data/1.0/brushes"};
+    for (int i = 0; i < COUNT_OF(folders); i++)
+        if (access(folders[i], R_OK | X_OK) == 0)
+            return arena_text(arena, folders[i], strlen(folders[i]));
+    return NULL;
+}
+
+static int count_cores(void)
+{
+    cpu_set_t allowed;
+    bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    return cgroup_cores("", known ? CPU_COUNT(&allowed) : CPU_SETSIZE);
+}
+
+static void fill_defaults(struct settings *settings)
+{
+    struct engine_settings *engine = &settings->engine;
+    size_t memory =
+        cgroup_memory("", (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE));
+    if (!engine->threads)
+        engine->threads = count_cores();
+    if (!engine->memory)
+        engine->memory = round_up(memory / 2, MIB);
+    if (engine->store_memory == UNSET_SIZE)
+        engine->store_memory = round_up(memory / 4, MIB);
+    if (!settings->api.max_connections)
+        settings->api.max_connections =
+            (int)max_size(64, min_size(engine->memory / MEMORY_PER_CONNECTION, 4096));
+    if (!settings->api.brush_dir)
+        settings->api.brush_dir = find_brushes(&settings->arena);
+    engine->isa = min_int(settings->isa, isa_detect());
+    engine->formats = settings->formats ? 0 : ~0U;
+    for (int i = 0; settings->formats && settings->formats[i]; i++)
+        for (int bit = 0; codecs[bit]; bit++)
+            engine->formats |= (unsigned)(codecs[bit] == codec_find(settings->formats[i])) << bit;
+}
+
+/* Whether two executors or device ids have a device in common. */
+static bool overlap(const char *a, const char *b)
+{
+    size_t length = min_size(strlen(a), strlen(b));
+    return strcmp(a, b) == 0 ||
+           (strncmp(a, b, length) == 0 && (a[length] == ':' || b[length] == ':'));
+}
+
+static bool check_required(const struct engine_settings *engine, struct error *err)
+{
+    for (int i = 0; engine->executors && engine->require && engine->require[i]; i++) {
+        bool opened = false;
+        for (int j = 0; engine->executors[j]; j++)
+            opened |= overlap(engine->require[i], engine->executors[j]);
+        if (!opened)
+            return fail(err, ERR_BAD_PARAMETER, "require names %s, which executors leaves out",
+                        engine->require[i]);
+    }
+    return true;
+}
+
+static bool read_sources(struct settings *settings, const struct flags *flags, struct error *err)
+{
+    struct span text;
+    if (flags->config && *flags->config &&
+        !(read_file(flags->config, &settings->arena, &text, err) &&
+          config_read_ini(settings, flags->config, text, err)))
+        return false;
+    return read_environment(settings, false, err) && apply_flags(settings, flags, err);
+}
+
+bool config_load(char **argv, struct settings *settings, struct invocation *invocation,
+                 struct error *err)
+{
+    struct flags flags = {getenv(PREFIX "CONFIG")};
+    *invocation = (struct invocation){COMMAND_SERVE};
+    if (!settings_preset(settings, err))
+        return false;
+    for (char **word = argv + 1; *word; word++)
+        if (!read_word(*word, invocation) && !read_flag(&word, &flags, err))
+            return false;
+    if (invocation->command >= COMMAND_HELP)
+        return true;
+    if (invocation->json && invocation->command != COMMAND_DEVICES)
+        return fail(err, ERR_BAD_PARAMETER,
+                    "--json is for \"rasterd devices\"; the log has --log-format json");
+    if (!read_sources(settings, &flags, err))
+        return false;
+    log_configure(settings->log_format, settings->log_level);
+    /* A probe runs every few seconds, and perhaps as a user who cannot read the token. */
+    if (invocation->command == COMMAND_HEALTH)
+        return true;
+    read_environment(settings, true, err);
+    fill_defaults(settings);
+    return check_required(&settings->engine, err) &&
+           (!settings->token_file || read_token_file(settings, err));
+}

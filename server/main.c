@@ -1,0 +1,69 @@
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "compute/base/log.h"
+#include "server/commands.h"
+#include "server/config.h"
+#include "server/serve.h"
+
+#define EXIT_BAD_SETTING 2
+
+/*
+ * Idle OpenMP teams spin unless told to sleep, and libgomp reads its variables before main() runs.
+ * So the program sets one and starts again. If it cannot, it only wastes some CPU time.
+ */
+static void restart_with_sleeping_teams(char **argv)
+{
+    /* AT_BASE is 0 when the loader was run by name; then /proc/self/exe is not this program. */
+    if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT") || !getauxval(AT_BASE))
+        return;
+    char *program = realpath("/proc/self/exe", NULL);
+    if (program && setenv("OMP_WAIT_POLICY", "passive", 0) == 0)
+        execv(program, argv);
+    free(program);
+}
+
+static bool run(const struct settings *settings, struct invocation invocation, struct error *err)
+{
+    switch (invocation.command) {
+    case COMMAND_SERVE:
+        return serve(settings, err);
+    case COMMAND_DEVICES:
+        return print_devices(settings, invocation.json, err);
+    case COMMAND_HEALTH:
+        return check_health(settings, err);
+    case COMMAND_CHECK:
+        settings_print(settings, stdout);
+        break;
+    case COMMAND_HELP:
+        print_help();
+        break;
+    case COMMAND_VERSION:
+        puts("rasterd " RASTERD_VERSION);
+        break;
+    }
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 1)
+        return EXIT_FAILURE;
+    restart_with_sleeping_teams(argv);
+    /* PoCL would otherwise hide every division by zero in the process. */
+    setenv("POCL_SIGFPE_HANDLER", "0", 0);
+
+    struct settings settings;
+    struct invocation invocation;
+    struct error err;
+    int status = !config_load(argv, &settings, &invocation, &err) ? EXIT_BAD_SETTING
+                 : !run(&settings, invocation, &err)              ? EXIT_FAILURE
+                                                                  : EXIT_SUCCESS;
+    if (status == EXIT_FAILURE && invocation.command == COMMAND_SERVE)
+        log_error("%s", err.detail);
+    else if (status != EXIT_SUCCESS)
+        fprintf(stderr, "rasterd: %s\n", err.detail);
+    settings_free(&settings);
+    return status;
+}
