@@ -42,7 +42,7 @@ static size_t add_plan(struct needs *needs, const struct work *work, const struc
     demand->launches += estimate.launches;
     demand->source_bytes += (double)estimate.source_bytes;
     demand->result_bytes += (double)estimate.result_bytes;
-    needs->host_bytes += estimate.host_bytes + plan->arena.bytes;
+    needs->host_bytes += estimate.host_bytes;
     needs->device_bytes += estimate.device_bytes;
     for (int i = 0; i < plan->step_count; i++) {
         const struct step *step = plan->steps[i];

@@ -1,0 +1,259 @@
+/* The scheduler's choice on made-up devices, and how it learns. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+#undef fail
+
+#include "compute/engine/schedule.h"
+
+enum { HOST, CUDA, SECOND_CUDA, CUDA_UNDER_OPENCL, CPU_UNDER_OPENCL, DEVICE_COUNT };
+
+static const struct device_info infos[DEVICE_COUNT] = {
+    {.id = "openmp:0", .executor = "openmp"},
+    {.id = "cuda:0", .executor = "cuda", .bus_id = "0000:3b:00", .is_gpu = true},
+    {.id = "cuda:1", .executor = "cuda", .bus_id = "0000:5e:00", .is_gpu = true},
+    {.id = "opencl:0", .executor = "opencl", .bus_id = "0000:3B:00", .is_gpu = true},
+    {.id = "opencl:1", .executor = "opencl"},
+};
+
+struct machine {
+    struct offer offers[DEVICE_COUNT];
+    struct situation situation;
+    struct pace pace;
+};
+
+static int set_up(void **state)
+{
+    struct machine *machine = *state = calloc(1, sizeof *machine);
+    if (!machine)
+        return -1;
+    for (int i = 0; i < DEVICE_COUNT; i++)
+        machine->offers[i] = (struct offer){
+            .info = &infos[i],
+            .is_host = i == HOST,
+            .ready = true,
+            .speeds = {1, i == HOST ? 5e-6 : 60e-6, 25e9},
+            .encodes_jpeg = i == CUDA || i == SECOND_CUDA,
+        };
+    machine->situation = (struct situation){machine->offers, DEVICE_COUNT, .threads = 16,
+                                            .pace = &machine->pace, .now = 1000};
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    free(*state);
+    return 0;
+}
+
+/* RGB samples in and out, through a chain that takes `weight` ns a pixel on one core. */
+static struct demand samples(double pixels, double weight)
+{
+    return (struct demand){
+        .shrink = 1,
+        .cpu_seconds = pixels * weight * 1e-9,
+        .gpu_seconds = pixels * weight * 5e-12,
+        .launches = 2,
+        .input_bytes = pixels * 3,
+        .source_bytes = pixels * 3,
+        .result_bytes = pixels * 3,
+    };
+}
+
+static struct demand jpeg(double pixels, double weight)
+{
+    struct demand demand = samples(pixels, weight);
+    demand.input_decode_seconds = pixels * 8e-9;
+    demand.encode_seconds = pixels * 4e-9;
+    demand.device_may_encode = true;
+    return demand;
+}
+
+static uint32_t candidates(const struct machine *machine, const char *executor)
+{
+    return schedule_candidates(machine->offers, DEVICE_COUNT, executor);
+}
+
+static struct route route_for(const struct machine *machine, struct demand demand)
+{
+    return schedule_route(&demand, &machine->situation, candidates(machine, NULL));
+}
+
+static void auto_counts_a_card_once_and_leaves_the_cpu_to_openmp(void **state)
+{
+    struct machine *machine = *state;
+    assert_int_equal(candidates(machine, NULL), 1 << HOST | 1 << CUDA | 1 << SECOND_CUDA);
+    machine->offers[CUDA].excluded = true;
+    assert_int_equal(candidates(machine, NULL), 1 << HOST | 1 << SECOND_CUDA);
+    machine->offers[CUDA].ready = false;
+    assert_int_equal(candidates(machine, NULL),
+                     1 << HOST | 1 << SECOND_CUDA | 1 << CUDA_UNDER_OPENCL);
+    for (int i = 0; i < CPU_UNDER_OPENCL; i++)
+        machine->offers[i].ready = false;
+    assert_int_equal(candidates(machine, NULL), 1 << CPU_UNDER_OPENCL);
+}
+
+static void a_named_executor_has_no_stand_in(void **state)
+{
+    struct machine *machine = *state;
+    assert_int_equal(candidates(machine, "CUDA"), 1 << CUDA | 1 << SECOND_CUDA);
+    assert_int_equal(candidates(machine, "opencl"), 1 << CUDA_UNDER_OPENCL);
+    assert_int_equal(candidates(machine, "opencl:1"), 1 << CPU_UNDER_OPENCL);
+    assert_int_equal(candidates(machine, "cuda:2"), 0);
+    machine->offers[SECOND_CUDA].ready = false;
+    assert_int_equal(candidates(machine, "cuda:1"), 0);
+}
+
+static void a_stalled_device_gets_only_jobs_with_no_other_place(void **state)
+{
+    struct machine *machine = *state;
+    machine->offers[CUDA].stalled = true;
+    assert_int_equal(candidates(machine, NULL), 1 << HOST | 1 << SECOND_CUDA);
+    assert_int_equal(candidates(machine, "cuda"), 1 << SECOND_CUDA);
+    assert_int_equal(candidates(machine, "cuda:0"), 1 << CUDA);
+}
+
+static void small_or_light_work_stays_and_heavy_work_goes(void **state)
+{
+    struct machine *machine = *state;
+    assert_int_equal(route_for(machine, samples(64 * 64, 10)).device, HOST);
+    assert_int_equal(route_for(machine, samples(12e6, 0.3)).device, HOST);
+    assert_int_equal(route_for(machine, samples(12e6, 10)).device, CUDA);
+    machine->offers[CUDA].speeds.compute = machine->offers[SECOND_CUDA].speeds.compute = 100;
+    assert_int_equal(route_for(machine, samples(12e6, 10)).device, HOST);
+}
+
+static void a_large_jpeg_stays_on_the_device_throughout(void **state)
+{
+    struct machine *machine = *state;
+    machine->offers[SECOND_CUDA].decode_seconds = 14e-3;
+    struct route route = route_for(machine, jpeg(12e6, 0.3));
+    assert_int_equal(route.device, SECOND_CUDA);
+    assert_true(route.device_decodes && route.device_encodes);
+    assert_true(route.decode.seconds == 0 && route.encode.seconds == 0);
+    assert_in_range(route.finish * 1e3, 14, 16);
+}
+
+static void the_cpu_decodes_while_the_decoder_is_behind(void **state)
+{
+    struct machine *machine = *state;
+    machine->offers[CUDA].decode_seconds = 0.2;
+    struct route route = route_for(machine, jpeg(12e6, 3));
+    assert_int_equal(route.device, CUDA);
+    assert_true(!route.device_decodes && route.device_encodes);
+    machine->situation.core_wait = 0.15;
+    assert_true(route_for(machine, jpeg(12e6, 3)).device_decodes);
+}
+
+static void shrink_on_load_counts_for_the_cpu_alone(void **state)
+{
+    struct machine *machine = *state;
+    struct demand demand = samples(12e6, 10);
+    demand.result_bytes = 64 * 64 * 3;
+    demand.input_decode_seconds = 50e-3;
+    double full = schedule_route(&demand, &machine->situation, 1 << HOST).run.seconds;
+    machine->offers[CUDA].decode_seconds = 14e-3;
+    double on_device = schedule_route(&demand, &machine->situation, 1 << CUDA).run.seconds;
+    demand.shrink = 1.0 / 16;
+    assert_true(schedule_route(&demand, &machine->situation, 1 << HOST).run.seconds < full / 10);
+    assert_true(schedule_route(&demand, &machine->situation, 1 << CUDA).run.seconds == on_device);
+}
+
+static void work_follows_stored_pixels(void **state)
+{
+    struct machine *machine = *state;
+    struct demand view = samples(12e6, 1);
+    view.input_bytes = 0;
+    view.result_bytes = 512 * 384 * 3;
+    assert_int_equal(route_for(machine, view).device, HOST);
+    machine->offers[SECOND_CUDA].resident_bytes = view.source_bytes;
+    assert_int_equal(route_for(machine, view).device, SECOND_CUDA);
+}
+
+static void a_burst_is_shared_by_speed(void **state)
+{
+    struct machine *machine = *state;
+    int jobs[DEVICE_COUNT] = {0};
+    machine->situation.threads = 1;
+    machine->offers[SECOND_CUDA].speeds = (struct speeds){2, 120e-6, 12.5e9};
+    for (int i = 0; i < 3000; i++) {
+        struct route route = route_for(machine, samples(2e6, 10));
+        jobs[route.device]++;
+        if (route.device == HOST)
+            machine->situation.core_wait += route.run.seconds / 16;
+        else
+            machine->offers[route.device].lane_wait += route.run.seconds;
+    }
+    /* They finish 800, 1540 and 775 such jobs a second. */
+    assert_in_range(jobs[HOST], 730, 800);
+    assert_in_range(jobs[CUDA], 1450, 1540);
+    assert_in_range(jobs[SECOND_CUDA], 720, 790);
+}
+
+/* Runs a job where the scheduler says; there it takes `factor` times the model. */
+static int run_job(struct machine *machine, double gpu_factor)
+{
+    struct demand demand = samples(12e6, 10);
+    struct route route = schedule_route(&demand, &machine->situation, 1 << HOST | 1 << CUDA);
+    double seconds = route.run.modelled * (route.device == CUDA ? gpu_factor : 1);
+    machine->situation.now += 0.1;
+    pace_record(&machine->pace, route.run.key, route.run.modelled, seconds, machine->situation.now);
+    return route.device;
+}
+
+static int jobs_on_gpu(struct machine *machine, int count, double gpu_factor)
+{
+    int jobs = 0;
+    for (int i = 0; i < count; i++)
+        jobs += run_job(machine, gpu_factor) == CUDA;
+    return jobs;
+}
+
+static void one_slow_run_changes_nothing(void **state)
+{
+    assert_int_equal(run_job(*state, 5000), CUDA);
+    assert_int_equal(jobs_on_gpu(*state, 20, 1), 20);
+}
+
+static void a_slow_device_is_left_but_not_for_ever(void **state)
+{
+    assert_int_equal(jobs_on_gpu(*state, 30, 50), 3);
+    assert_in_range(jobs_on_gpu(*state, 1000, 50), 2, 10);
+    jobs_on_gpu(*state, 300, 1);
+    assert_int_equal(jobs_on_gpu(*state, 100, 1), 100);
+}
+
+static void times_under_load_are_not_held_against_a_lone_job(void **state)
+{
+    struct machine *machine = *state;
+    machine->situation.crowded = true;
+    jobs_on_gpu(machine, 5, 50);
+    assert_int_equal(run_job(machine, 50), HOST);
+    machine->situation.crowded = false;
+    assert_int_equal(run_job(machine, 1), CUDA);
+}
+
+#define ON_MACHINE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_MACHINE(auto_counts_a_card_once_and_leaves_the_cpu_to_openmp),
+        ON_MACHINE(a_named_executor_has_no_stand_in),
+        ON_MACHINE(a_stalled_device_gets_only_jobs_with_no_other_place),
+        ON_MACHINE(small_or_light_work_stays_and_heavy_work_goes),
+        ON_MACHINE(a_large_jpeg_stays_on_the_device_throughout),
+        ON_MACHINE(the_cpu_decodes_while_the_decoder_is_behind),
+        ON_MACHINE(shrink_on_load_counts_for_the_cpu_alone),
+        ON_MACHINE(work_follows_stored_pixels),
+        ON_MACHINE(a_burst_is_shared_by_speed),
+        ON_MACHINE(one_slow_run_changes_nothing),
+        ON_MACHINE(a_slow_device_is_left_but_not_for_ever),
+        ON_MACHINE(times_under_load_are_not_held_against_a_lone_job),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
