@@ -1,4 +1,4 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(rasterd_api STATIC ${sources})

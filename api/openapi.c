@@ -12,6 +12,12 @@ extern const size_t openapi_frame_size;
 /* Every job may end in any of these, and in those that its own description lists. */
 static const int job_statuses[] = {400, 401, 403, 404, 413, 415, 422, 500, 503, 504};
 
+/* Not json_object_get(): libmypaint brings in json-c, which has another function of that name. */
+static json_t *member(const json_t *object, const char *key)
+{
+    return json_object_getn(object, key, strlen(key));
+}
+
 static json_t *reference(const char *kind, const char *name)
 {
     return json_pack("{so}", "$ref", json_sprintf("#/components/%s/%s", kind, name));
@@ -19,7 +25,7 @@ static json_t *reference(const char *kind, const char *name)
 
 static json_t *component(json_t *document, const char *kind)
 {
-    return json_object_get(json_object_get(document, "components"), kind);
+    return member(member(document, "components"), kind);
 }
 
 static json_t *number_schema(const struct param *param)
@@ -115,15 +121,14 @@ static void add_problems(json_t *document)
     json_t *responses = component(document, "responses"), *codes = json_object();
     for (int code = ERR_NONE + 1; code < ERR_COUNT; code++) {
         const struct problem_kind *kind = problem_kind(code);
-        if (code == ERR_CANCELLED || json_object_get(codes, kind->code))
+        if (code == ERR_CANCELLED || member(codes, kind->code))
             continue;
         json_object_set_new(codes, kind->code, json_true());
         char status[12];
         snprintf(status, sizeof status, "%d", kind->status);
-        if (!json_object_get(responses, status))
-            json_object_set_new(responses, status,
-                                json_deep_copy(json_object_get(responses, "Problem")));
-        json_t *response = json_object_get(responses, status), *known = NULL;
+        if (!member(responses, status))
+            json_object_set_new(responses, status, json_deep_copy(member(responses, "Problem")));
+        json_t *response = member(responses, status), *known = NULL;
         const char *before = "";
         json_unpack(response, "{ss s{s{s{s{s{so}}}}}}", "description", &before, "content",
                     "application/problem+json", "schema", "properties", "code", "enum", &known);
@@ -140,19 +145,18 @@ static void complete_job(json_t *operation, unsigned taker)
 {
     for (const struct option *option = request_options; option->param.name; option++)
         if (option->takers & taker)
-            json_array_append_new(json_object_get(operation, "parameters"),
+            json_array_append_new(member(operation, "parameters"),
                                   reference("parameters", option->param.name));
     for (int i = 0; i < COUNT_OF(job_statuses); i++) {
         char status[12];
         snprintf(status, sizeof status, "%d", job_statuses[i]);
-        json_object_set_new(json_object_get(operation, "responses"), status,
-                            reference("responses", status));
+        json_object_set_new(member(operation, "responses"), status, reference("responses", status));
     }
 }
 
 static json_t *find_operation(json_t *document, const char *path, const char *method)
 {
-    return json_object_get(json_object_get(json_object_get(document, "paths"), path), method);
+    return member(member(member(document, "paths"), path), method);
 }
 
 /* A route of its own, made from that of /v1/process, and a step of a JSON chain. */
@@ -165,23 +169,20 @@ static void add_op(json_t *document, const struct op *op)
                                                 "tags", "operations"));
     for (const struct param *param = op->params; param && param->name; param++)
         json_array_append_new(
-            json_object_get(operation, "parameters"),
+            member(operation, "parameters"),
             query_parameter(param, param_schema(param, true), param_is_required(param)));
     complete_job(operation, ASKS_OPERATION);
     char name[80];
     snprintf(name, sizeof name, "/v1/%s", op->name);
-    json_object_set_new(json_object_get(document, "paths"), name,
-                        json_pack("{so}", "post", operation));
+    json_object_set_new(member(document, "paths"), name, json_pack("{so}", "post", operation));
 
     json_t *step = object_schema(op->params), *schemas = component(document, "schemas");
-    json_object_set_new(json_object_get(step, "properties"), "op",
-                        json_pack("{ss}", "const", op->name));
-    json_array_insert_new(json_object_get(step, "required"), 0, json_string("op"));
+    json_object_set_new(member(step, "properties"), "op", json_pack("{ss}", "const", op->name));
+    json_array_insert_new(member(step, "required"), 0, json_string("op"));
     json_object_set_new(step, "description", json_string(op->help));
     snprintf(name, sizeof name, "Step.%s", op->name);
     json_object_set_new(schemas, name, step);
-    json_array_append_new(json_object_get(json_object_get(schemas, "Step"), "oneOf"),
-                          reference("schemas", name));
+    json_array_append_new(member(member(schemas, "Step"), "oneOf"), reference("schemas", name));
 }
 
 struct buffer *describe_openapi(bool needs_token, struct buffer_pool *pool)
@@ -198,9 +199,9 @@ struct buffer *describe_openapi(bool needs_token, struct buffer_pool *pool)
         {"/v1/images/{group}/{name}", "delete", JOB_DELETE},
     };
     json_t *document = json_loadb(openapi_frame, openapi_frame_size, JSON_REJECT_DUPLICATES, NULL);
-    json_object_set_new(json_object_get(document, "info"), "version", json_string(RASTERD_VERSION));
+    json_object_set_new(member(document, "info"), "version", json_string(RASTERD_VERSION));
     if (!needs_token)
-        json_array_insert_new(json_object_get(document, "security"), 0, json_object());
+        json_array_insert_new(member(document, "security"), 0, json_object());
     add_options(document);
     add_problems(document);
     for (int i = 0; ops[i]; i++)
