@@ -64,15 +64,15 @@ static void read_info(struct reader *reader, bool with_profile)
     png_read_info(png, reader->info);
 }
 
-/* The chunk may follow the pixels, where libpng would find it only by decoding them. */
-static struct bytes find_exif(struct bytes file)
+/* The chunk's data, or NULL. libpng would find one after the pixels only by decoding them. */
+static struct bytes find_chunk(struct bytes file, struct bytes type)
 {
-    for (size_t at = LITERAL(PNG_SIGNATURE).size; bytes_hold(file, at, PNG_CHUNK_FRAME);) {
+    for (size_t at = LITERAL(PNG_SIGNATURE).size; bytes_hold(file, at, 8);) {
         size_t length = load_be32(file.data + at);
-        if (!bytes_hold(file, at + 8, length) || bytes_match(file, at + 4, LITERAL("IEND")))
-            break;
-        if (bytes_match(file, at + 4, LITERAL("eXIf")))
+        if (bytes_match(file, at + 4, type) && bytes_hold(file, at + 8, length))
             return (struct bytes){file.data + at + 8, length};
+        if (bytes_match(file, at + 4, LITERAL("IEND")))
+            break;
         at += PNG_CHUNK_FRAME + length;
     }
     return (struct bytes){0};
@@ -116,7 +116,7 @@ static bool png_file_header(const struct codec_env *env, struct file file, struc
     close_reader(&reader);
     if (!ok)
         return false;
-    header->orientation = exif_orientation(find_exif(file.bytes));
+    header->orientation = exif_orientation(find_chunk(file.bytes, LITERAL("eXIf")));
     header->working_bytes = 128 * KIB + 4 * shape_row_bytes(header->shape);
     header->decode_seconds =
         1e-9 * (12.0 * (double)file.bytes.size + 4.0 * (double)shape_bytes(header->shape));
@@ -157,6 +157,8 @@ static bool png_file_decode(const struct codec_env *env, struct file file,
                             struct error *err)
 {
     (void)eighths;
+    if (!find_chunk(file.bytes, LITERAL("IEND")).data) /* The orientation may have gone with it. */
+        return fail_cut_off(err, "PNG");
     struct reader reader = {env, file.bytes, .err = err};
     bool ok = open_reader(&reader) && image_new(image, env->pool, header->shape, err) &&
               keep_image_if(read_pixels(&reader, image), image);

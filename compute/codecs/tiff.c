@@ -38,8 +38,6 @@ static int on_warning(TIFF *tiff, void *context, const char *module, const char 
     struct tiff_stream *stream = context;
     char message[256];
     vsnprintf(message, sizeof message, format, args);
-    if (strstr(message, "Defining non-color channels as ExtraSamples"))
-        stream->undeclared_extras = true;
     if ((is_from(module, "JPEGLib") && strcasestr(message, "premature end")) ||
         (is_from(module, "Fax") && strstr(message, "Premature EOF")))
         note_failure(stream, message);

@@ -13,8 +13,7 @@ struct tiff_stream {
 
     TIFF *tiff;
     size_t position;
-    bool failed;            /* `err` holds the first cause, whatever libtiff went on to return. */
-    bool undeclared_extras; /* There are more samples than colours, and no tag to explain them. */
+    bool failed; /* `err` holds the first cause, whatever libtiff went on to return. */
 };
 
 /* `mode` is TIFFOpen()'s. Close the stream whatever the result. */

@@ -67,16 +67,19 @@ static bool read_model(TIFF *tiff, struct tiff_layout *layout, struct error *err
     return true;
 }
 
-/* Other extra samples, such as an editor's saved selections, are no part of the picture. */
-static void read_alpha(const struct tiff_stream *stream, struct tiff_layout *layout, int samples)
+/*
+ * An extra sample of another kind, such as an editor's saved selection, is no part of the picture.
+ * One that no tag explains is alpha, as OpenCV writes it.
+ */
+static void read_alpha(TIFF *tiff, struct tiff_layout *layout, int samples)
 {
-    uint16_t count = 0, *kinds = NULL;
-    TIFFGetField(stream->tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds);
-    if (layout->model == MODEL_RENDERED || samples <= layout->stored.channels || count == 0)
+    if (layout->model == MODEL_RENDERED || samples <= layout->stored.channels)
         return;
-    layout->premultiplied = kinds[0] == EXTRASAMPLE_ASSOCALPHA;
-    layout->alpha = layout->premultiplied || kinds[0] == EXTRASAMPLE_UNASSALPHA ||
-                    (stream->undeclared_extras && count == 1);
+    uint16_t count = 0, *kinds = NULL;
+    TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds);
+    int kind = count ? kinds[0] : EXTRASAMPLE_UNASSALPHA;
+    layout->premultiplied = kind == EXTRASAMPLE_ASSOCALPHA;
+    layout->alpha = layout->premultiplied || kind == EXTRASAMPLE_UNASSALPHA;
     layout->stored.channels += layout->alpha;
 }
 
@@ -188,7 +191,7 @@ bool tiff_read_layout(const struct codec_env *env, struct tiff_stream *stream,
         return fail(err, ERR_UNSUPPORTED_FORMAT,
                     "TIFF with %d samples a pixel and photometric interpretation %d is not read",
                     samples, short_tag(tiff, TIFFTAG_PHOTOMETRIC));
-    read_alpha(stream, layout, samples);
+    read_alpha(tiff, layout, samples);
     return read_sample_type(tiff, layout, err) && read_shape(env, tiff, layout, err) &&
            read_blocks(tiff, layout, samples, err) && count_working_bytes(stream, layout);
 }

@@ -1,0 +1,8 @@
+/* The code around libpng, libwebp and libtiff. */
+#include "tests/fuzz/decoding.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_formats("png webp tiff", data, size);
+    return 0;
+}

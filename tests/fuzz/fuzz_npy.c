@@ -1,0 +1,8 @@
+/* NPY files, and the naming of bytes that are no image. */
+#include "tests/fuzz/decoding.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_formats("npy", data, size);
+    return 0;
+}
