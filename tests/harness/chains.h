@@ -1,0 +1,36 @@
+/* Chains chosen to reach each fast path, and each edge of one. They run on every kind of image. */
+#pragma once
+
+#include <stddef.h>
+
+static const char *const filter_chains[] = {
+    "invert",
+    "adjust(contrast=1.4,gamma=2.2),invert",
+    "crop(x=1),invert",
+    "blur(radius=1)",
+    "blur(radius=1),crop(x=1,y=1)",
+    "blur(radius=15)",
+    "blur(radius=64)",
+    "blur(radius=255)",
+    "gaussian(sigma=0.3)",
+    "gaussian(sigma=3)",
+    "gaussian(sigma=20)",
+    "pool",
+    "pool(mode=mean)",
+    "pool(mode=min),crop(x=1)",
+    "pool(size=9,stride=1,mode=mean)",
+    "resize(scale=0.25,filter=box)",
+    "resize(scale=0.25)",
+    "resize(width=7)",
+    "resize(scale=1.3,filter=bicubic)",
+    "rotate(angle=10,color=white)",
+    "rotate(angle=-100)",
+    "rotate(angle=90),flip",
+    "harris(threshold=0.01,subpixel=true)",
+    "harris(threshold=0,min_response=-1,suppression=1,max_corners=1000000)",
+    "harris(output=response)",
+    "harris(smoothing=31,window=31,output=response)",
+    "harris(smoothing=1,window=1,output=response)",
+    "gaussian,sharpen,resize(scale=0.6),blur(radius=2),adjust(saturation=2),harris(output=both)",
+    NULL,
+};
