@@ -116,6 +116,16 @@ int codec_shrink_eighths(const struct header *header, double reduction)
     return 8;
 }
 
+struct encode_cost codec_encode_cost(const struct codec *codec, struct shape shape, bool lossless)
+{
+    bool costly = codec->lossless_ns > 0 && (lossless || has_alpha(shape.channels));
+    double size = (double)shape_bytes(shape);
+    return (struct encode_cost){
+        1e-9 * size * (costly ? codec->lossless_ns : codec->encode_ns),
+        (size_t)(size * (costly ? codec->lossless_overhead : codec->encode_overhead)),
+    };
+}
+
 void header_release(struct header *header)
 {
     buffer_release(header->profile);

@@ -60,6 +60,8 @@ struct codec {
     int max_side;           /* Of what it writes. */
     double encode_ns;       /* An estimate for one byte of pixels on one core. */
     double encode_overhead; /* Working memory and result, as a multiple of the pixels' bytes. */
+    /* Those two for lossless coding or alpha, if they differ: see codec_encode_cost(). */
+    double lossless_ns, lossless_overhead;
 };
 
 /* Every format; NULL ends the list. */
@@ -83,5 +85,12 @@ bool codec_raw_header(const struct codec_env *env, struct file file, struct shap
 
 /* The smallest scale, in eighths, for a picture that will be reduced `reduction` times. */
 int codec_shrink_eighths(const struct header *header, double reduction);
+
+struct encode_cost {
+    double seconds; /* An estimate for one core. */
+    size_t bytes;   /* Working memory and result. */
+};
+
+struct encode_cost codec_encode_cost(const struct codec *codec, struct shape shape, bool lossless);
 
 void header_release(struct header *header);

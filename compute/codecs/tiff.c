@@ -53,8 +53,12 @@ static struct bytes contents(const struct tiff_stream *stream)
 static tmsize_t on_read(thandle_t handle, void *to, tmsize_t size)
 {
     struct tiff_stream *stream = handle;
+    if (!stream->failed && !deadline_check(stream->deadline, stream->err))
+        stream->failed = true;
+    if (stream->failed)
+        return 0;
     struct bytes part = bytes_from(contents(stream), stream->position);
-    if (part.size < (size_t)size && !stream->output && !stream->failed)
+    if (part.size < (size_t)size && !stream->output)
         stream->failed = !fail_cut_off(stream->err, "TIFF");
     part.size = min_size(part.size, (size_t)size);
     store_bytes(to, part);
@@ -147,5 +151,5 @@ const struct codec codec_tiff = {
     .holds_profile = true,
     .max_side = MAX_SIDE,
     .encode_ns = 8,
-    .encode_overhead = 1.2,
+    .encode_overhead = 1.4,
 };

@@ -9,7 +9,8 @@
 struct tiff_stream {
     struct error *err;
     struct bytes input;
-    struct buffer *output; /* It moves as it grows. */
+    struct buffer *output;           /* It moves as it grows. */
+    const struct deadline *deadline; /* For reading; may be NULL. */
 
     TIFF *tiff;
     size_t position;

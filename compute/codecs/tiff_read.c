@@ -86,7 +86,7 @@ static bool gather_block(struct reading *reading, uint8_t *block, int x, int y, 
         if (!gather_row(reading, block + (size_t)i * layout->block_row_bytes,
                         make_rect(x, y + i, part.width, 1), plane))
             return false;
-    return deadline_check(reading->env->deadline, reading->stream.err);
+    return true;
 }
 
 static bool gather(struct reading *reading)
@@ -214,7 +214,7 @@ bool tiff_file_decode(const struct codec_env *env, struct file file, const struc
                       int eighths, struct image *image, struct error *err)
 {
     (void)eighths;
-    struct reading reading = {env, {err, file.bytes}, .image = image};
+    struct reading reading = {env, {err, file.bytes, .deadline = env->deadline}, .image = image};
     bool ok = tiff_open(&reading.stream, "r") &&
               tiff_read_layout(env, &reading.stream, &reading.layout) &&
               image_new(image, env->pool, header->shape, err) &&

@@ -240,5 +240,7 @@ const struct codec codec_webp = {
     .holds_profile = true,
     .max_side = WEBP_MAX_DIMENSION,
     .encode_ns = 20,
-    .encode_overhead = 8,
+    .encode_overhead = 1.5,
+    .lossless_ns = 70,
+    .lossless_overhead = 11,
 };

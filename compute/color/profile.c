@@ -1,22 +1,18 @@
-/* lcms2 parses the profiles. Its default error handler is silent, so failures show as NULL. */
+/* lcms2 does what shaper.h cannot. Its default error handler is silent, so failures show as NULL.
+ */
 #include "compute/color/profile.h"
 
 #include <lcms2.h>
 #include <math.h>
-#include <string.h>
 #include <wchar.h>
+
+#include "compute/base/bytes.h"
+#include "compute/color/shaper.h"
 
 #define HEADER_BYTES 128
 #define COLOR_SPACE_OFFSET 16
 #define LAST_POINT (PROFILE_CURVE_POINTS - 1)
 #define CURVES_BYTES (sizeof(float) * 3 * PROFILE_CURVE_POINTS)
-
-/* A profile that is three curves and a matrix. Grey has the same curve three times. */
-struct shaper {
-    const cmsToneCurve *curves[3]; /* The profile owns them. */
-    double to_xyz[9];
-    bool grey;
-};
 
 static cmsHPROFILE open_profile(struct bytes profile)
 {
@@ -38,51 +34,20 @@ static bool is_grey(cmsHPROFILE profile)
     return cmsGetColorSpace(profile) == cmsSigGrayData;
 }
 
-static bool read_shaper(cmsHPROFILE profile, struct shaper *shaper)
-{
-    static const cmsTagSignature curves[] = {cmsSigRedTRCTag, cmsSigGreenTRCTag, cmsSigBlueTRCTag};
-    static const cmsTagSignature colorants[] = {cmsSigRedColorantTag, cmsSigGreenColorantTag,
-                                                cmsSigBlueColorantTag};
-    const cmsCIEXYZ third_of_white = {cmsD50X / 3, cmsD50Y / 3, cmsD50Z / 3};
-    shaper->grey = is_grey(profile);
-    for (int c = 0; c < 3; c++) {
-        const cmsCIEXYZ *xyz = shaper->grey ? &third_of_white : cmsReadTag(profile, colorants[c]);
-        shaper->curves[c] = cmsReadTag(profile, shaper->grey ? cmsSigGrayTRCTag : curves[c]);
-        if (!xyz || !shaper->curves[c])
-            return false;
-        shaper->to_xyz[c] = xyz->X;
-        shaper->to_xyz[3 + c] = xyz->Y;
-        shaper->to_xyz[6 + c] = xyz->Z;
-    }
-    return true;
-}
-
-/* False where lcms2 would do more: use a table, go through Lab, or move a raised black point. */
-static bool read_plain_shaper(cmsHPROFILE profile, cmsUInt32Number direction, struct shaper *shaper)
-{
-    if (cmsIsCLUT(profile, INTENT_PERCEPTUAL, direction) || cmsGetPCS(profile) != cmsSigXYZData ||
-        !read_shaper(profile, shaper))
-        return false;
-    for (int c = 0; c < 3; c++)
-        if (!(fabsf(cmsEvalToneCurveFloat(shaper->curves[c], 0)) < 1e-5f))
-            return false;
-    return true;
-}
-
 /* NaN becomes 0. */
 static float clamp_unit(float value)
 {
     return value > 1 ? 1 : value > 0 ? value : 0;
 }
 
-static void sample_curve(const cmsToneCurve *curve, float *table)
+static void sample_curve(const struct curve *curve, float *table)
 {
     for (int i = 0; i <= LAST_POINT; i++)
-        table[i] = clamp_unit(cmsEvalToneCurveFloat(curve, (float)i / LAST_POINT));
+        table[i] = clamp_unit(curve_at(curve, (float)i / LAST_POINT));
 }
 
-/* One walk along the rising curve; lcms2's own reversal takes milliseconds. */
-static void sample_inverse_curve(const cmsToneCurve *curve, float *table)
+/* One walk along the rising curve. */
+static void sample_inverse_curve(const struct curve *curve, float *table)
 {
     float forward[PROFILE_CURVE_POINTS];
     sample_curve(curve, forward);
@@ -97,14 +62,15 @@ static void sample_inverse_curve(const cmsToneCurve *curve, float *table)
 }
 
 static void sample_curves(const struct shaper *shaper,
-                          void (*sample)(const cmsToneCurve *curve, float *table), float *tables)
+                          void (*sample)(const struct curve *curve, float *table), float *tables)
 {
     for (size_t c = 0; c < 3; c++) {
         float *table = tables + c * PROFILE_CURVE_POINTS;
-        if (c > 0 && shaper->curves[c] == shaper->curves[0])
+        struct bytes tag = shaper->curves[c].tag, first = shaper->curves[0].tag;
+        if (c > 0 && bytes_equal(tag, first))
             memcpy(table, tables, CURVES_BYTES / 3);
         else
-            sample(shaper->curves[c], table);
+            sample(&shaper->curves[c], table);
     }
 }
 
@@ -206,31 +172,26 @@ static bool make_grid(cmsHPROFILE from, cmsHPROFILE to, struct arena *arena,
     return true;
 }
 
-static bool make_transform(cmsHPROFILE from, cmsHPROFILE to, struct arena *arena,
-                           struct profile_transform *transform, struct error *err)
-{
-    struct shaper source, target;
-    if (read_plain_shaper(from, LCMS_USED_AS_INPUT, &source) &&
-        read_plain_shaper(to, LCMS_USED_AS_OUTPUT, &target))
-        return make_matrix(&source, &target, arena, transform, err);
-    return make_grid(from, to, arena, transform, err);
-}
-
 bool profile_transform(struct bytes from, struct bytes to, struct arena *arena,
                        struct profile_transform *transform, struct error *err)
 {
     *transform = (struct profile_transform){.kind = TRANSFORM_NONE};
-    if (from.size == to.size && (from.size == 0 || memcmp(from.data, to.data, from.size) == 0))
+    if (bytes_equal(from, to))
         return true;
+    struct shaper from_shaper, to_shaper;
+    if (shaper_read(from, &from_shaper) && shaper_suffices(from, &from_shaper) &&
+        shaper_read(to, &to_shaper) && shaper_suffices(to, &to_shaper))
+        return make_matrix(&from_shaper, &to_shaper, arena, transform, err);
+
     cmsHPROFILE source = open_profile(from), target = open_profile(to);
-    bool ok = source && target ? make_transform(source, target, arena, transform, err)
-                               : fail_unusable(err);
+    bool ok =
+        source && target ? make_grid(source, target, arena, transform, err) : fail_unusable(err);
     close_profile(source);
     close_profile(target);
     return ok;
 }
 
-static bool can_convert_from(cmsHPROFILE profile)
+static bool can_convert_from(cmsHPROFILE profile, struct bytes bytes)
 {
     cmsProfileClassSignature class = cmsGetDeviceClass(profile);
     if (class == cmsSigLinkClass || class == cmsSigAbstractClass || class == cmsSigNamedColorClass)
@@ -238,13 +199,13 @@ static bool can_convert_from(cmsHPROFILE profile)
     if (cmsIsCLUT(profile, INTENT_PERCEPTUAL, LCMS_USED_AS_INPUT))
         return cmsReadTag(profile, cmsSigAToB0Tag) != NULL;
     struct shaper shaper;
-    return read_shaper(profile, &shaper);
+    return shaper_read(bytes, &shaper);
 }
 
 bool profile_is_usable(struct bytes profile)
 {
     cmsHPROFILE handle = profile.size ? open_profile(profile) : NULL;
-    bool usable = handle && can_convert_from(handle);
+    bool usable = handle && can_convert_from(handle, profile);
     close_profile(handle);
     return usable;
 }

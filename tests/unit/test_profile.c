@@ -14,6 +14,8 @@
 static struct bytes serialize(cmsHPROFILE profile, struct arena *arena)
 {
     cmsUInt32Number size = 0;
+    if (!profile)
+        return (struct bytes){0};
     assert_true(cmsSaveProfileToMem(profile, NULL, &size));
     uint8_t *data = arena_alloc(arena, size);
     assert_true(cmsSaveProfileToMem(profile, data, &size));
@@ -55,7 +57,7 @@ static float apply(const struct profile_transform *transform, const uint8_t colo
     return 255 * look_up(transform->from_linear, channel, sqrtf(fmaxf(light, 0)));
 }
 
-/* Closes both profiles. */
+/* Closes both profiles. NULL is sRGB, which goes to profile_transform() as no bytes. */
 static void assert_agrees(cmsHPROFILE from, cmsHPROFILE to)
 {
     struct arena arena = {0};
@@ -65,6 +67,8 @@ static void assert_agrees(cmsHPROFILE from, cmsHPROFILE to)
                                   &transform, &err));
     assert_int_equal(transform.kind, TRANSFORM_MATRIX);
 
+    from = from ? from : cmsCreate_sRGBProfile();
+    to = to ? to : cmsCreate_sRGBProfile();
     bool from_grey = cmsGetColorSpace(from) == cmsSigGrayData;
     bool to_grey = cmsGetColorSpace(to) == cmsSigGrayData;
     cmsHTRANSFORM reference = cmsCreateTransform(from, from_grey ? TYPE_GRAY_8 : TYPE_RGB_8, to,
@@ -89,16 +93,36 @@ static void assert_agrees(cmsHPROFILE from, cmsHPROFILE to)
 static void matrix_profiles_agree_with_lcms(void **state)
 {
     (void)state;
-    assert_agrees(wide_gamut(2.2, 2.2), cmsCreate_sRGBProfile());
-    assert_agrees(wide_gamut(1, 1.8), cmsCreate_sRGBProfile());
-    assert_agrees(cmsCreate_sRGBProfile(), wide_gamut(1.8, 2.2));
+    assert_agrees(wide_gamut(2.2, 2.2), NULL);
+    assert_agrees(wide_gamut(1, 1.8), NULL);
+    assert_agrees(NULL, wide_gamut(1.8, 2.2));
+}
+
+static void every_kind_of_curve_agrees_with_lcms(void **state)
+{
+    (void)state;
+    const double formulas[][7] = {{2.2},
+                                  {2.2, 1.1, -0.1},
+                                  {2.2, 1.1, -0.1, 0},
+                                  {2.4, 0.948, 0.052, 0.0774, 0.04},
+                                  {2, 0.99, 0, 0.2, 0.1, 0.0102, 0}};
+    const uint16_t table[] = {0, 3000, 14000, 35000, 65535};
+    for (int i = 0; i <= COUNT_OF(formulas); i++) {
+        cmsToneCurve *curve = i < COUNT_OF(formulas)
+                                  ? cmsBuildParametricToneCurve(NULL, i + 1, formulas[i])
+                                  : cmsBuildTabulatedToneCurve16(NULL, COUNT_OF(table), table);
+        cmsHPROFILE profile = wide_gamut(2.2, 2.2);
+        assert_true(cmsWriteTag(profile, cmsSigRedTRCTag, curve));
+        cmsFreeToneCurve(curve);
+        assert_agrees(profile, NULL);
+    }
 }
 
 static void grey_profiles_agree_with_lcms(void **state)
 {
     (void)state;
-    assert_agrees(grey(1.8), cmsCreate_sRGBProfile());
-    assert_agrees(cmsCreate_sRGBProfile(), grey(2.2));
+    assert_agrees(grey(1.8), NULL);
+    assert_agrees(NULL, grey(2.2));
     assert_agrees(grey(1), grey(1.8));
 }
 
@@ -137,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(matrix_profiles_agree_with_lcms),
+        cmocka_unit_test(every_kind_of_curve_agrees_with_lcms),
         cmocka_unit_test(grey_profiles_agree_with_lcms),
         cmocka_unit_test(only_equal_profiles_need_no_transform),
         cmocka_unit_test(a_name_is_cut_between_characters),
