@@ -6,6 +6,9 @@
 
 #include "compute/codecs/codec.h"
 
+/* Quick to decode, yet large enough for a buffer from the pool. */
+#define FEW_PIXELS (1 << 15)
+
 static inline void require(bool condition)
 {
     if (!condition)
@@ -43,9 +46,9 @@ static inline void decode_twice(struct codec_env env, struct file file, const st
 }
 
 /* `names` are the formats to turn on, as one string. */
-static inline void fuzz_formats(const char *names, const uint8_t *data, size_t size)
+static inline void fuzz_formats(const char *names, int max_pixels, const uint8_t *data, size_t size)
 {
-    struct codec_env env = {buffer_pool_new(64 * MIB), .threads = 1, .max_pixels = 1 << 18};
+    struct codec_env env = {buffer_pool_new(64 * MIB), .threads = 1, .max_pixels = max_pixels};
     for (int i = 0; codecs[i]; i++)
         env.formats |= strstr(names, codecs[i]->name) ? 1u << i : 0;
     struct file file = {

@@ -3,6 +3,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzz_formats("bmp tga gif", data, size);
+    fuzz_formats("bmp tga gif", FEW_PIXELS, data, size);
     return 0;
 }

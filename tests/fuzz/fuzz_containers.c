@@ -3,6 +3,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzz_formats("png webp tiff", data, size);
+    fuzz_formats("png webp tiff", FEW_PIXELS, data, size);
     return 0;
 }

@@ -11,6 +11,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require(markers.entropy_offset <= markers.length && markers.length <= size);
         require(!markers.complete || data[markers.length - 1] == MARKER_EOI);
     }
-    fuzz_formats("jpeg", data, size);
+    fuzz_formats("jpeg", 512 * 512, data, size); /* Enough for two bands. */
     return 0;
 }

@@ -3,6 +3,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzz_formats("pnm", data, size);
+    fuzz_formats("pnm", FEW_PIXELS, data, size);
     return 0;
 }
