@@ -41,16 +41,23 @@ bool body_expect(struct body *body, struct api *api, size_t length, struct error
     return true;
 }
 
+/* Asks for the whole anew, so that the engine can tell a body that could never fit. */
+static bool reserve_room(struct body *body, struct api *api, size_t room, struct error *err)
+{
+    engine_return_body(api->engine, body->reserved);
+    body->reserved = 0;
+    body->room = room;
+    return body_reserve(body, api, room, err);
+}
+
 static bool grow(struct body *body, struct api *api, size_t size, struct error *err)
 {
     size_t most = min_size(body->length, api->settings.max_body);
     if (size > most)
         return fail(err, ERR_TOO_LARGE, "the body passes the limit of %zu bytes (max-body)", most);
-    size_t room = min_size(max_size(2 * size, FIRST_ROOM), most);
-    if (!body_reserve(body, api, room - body->room, err))
-        return false;
-    body->room = room;
-    return !body->buffer || buffer_reserve(&body->buffer, room, err);
+    return (reserve_room(body, api, min_size(max_size(2 * size, FIRST_ROOM), most), err) ||
+            reserve_room(body, api, min_size(size + size / 8, most), err)) &&
+           (!body->buffer || buffer_reserve(&body->buffer, body->room, err));
 }
 
 bool body_append(struct body *body, struct api *api, struct bytes bytes, struct error *err)

@@ -161,7 +161,7 @@ const char *join_words(const char *const *words, char *text, size_t size)
     return text;
 }
 
-/* Levenshtein's, but a letter added at the end costs half, so that "w" is nearest to "width". */
+/* Levenshtein's, at 2 for a letter added or dropped and 3 for one changed. */
 static int edit_distance(struct span wanted, struct span name)
 {
     int row[COMPARED_LETTERS + 1];
@@ -175,7 +175,7 @@ static int edit_distance(struct span wanted, struct span name)
         for (size_t j = 1; j <= columns; j++) {
             bool same = strncasecmp(&wanted.text[i - 1], &name.text[j - 1], 1) == 0;
             int changed = diagonal + (same ? 0 : 3), dropped = row[j] + 2;
-            int added = row[j - 1] + (i == rows ? 1 : 2);
+            int added = row[j - 1] + 2;
             diagonal = row[j];
             row[j] = changed < dropped ? changed : dropped;
             row[j] = added < row[j] ? added : row[j];
@@ -186,7 +186,10 @@ static int edit_distance(struct span wanted, struct span name)
 
 void nearest_offer(struct nearest *nearest, const char *name)
 {
-    int distance = edit_distance(nearest->wanted, span_of(name));
+    /* "w" means "width", however many letters that lacks. */
+    struct span start = {name, min_size(strlen(name), nearest->wanted.length)};
+    int distance =
+        span_equal(start, nearest->wanted) ? 1 : edit_distance(nearest->wanted, span_of(name));
     if (!nearest->name || distance < nearest->distance) {
         nearest->name = name;
         nearest->distance = distance;

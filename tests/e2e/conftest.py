@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("daemon")
 
-from daemon import Daemon
+from daemon import Daemon  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -20,9 +20,7 @@ def daemon():
 @pytest.fixture(scope="session", params=["openmp", "opencl", "cuda"])
 def executor(request, daemon):
     """Each executor in turn. One without a device is skipped; one whose device failed is not."""
-    devices = [
-        device for device in daemon.devices() if device["executor"] == request.param
-    ]
+    devices = [device for device in daemon.devices() if device["executor"] == request.param]
     if not devices:
         pytest.skip(f"no {request.param} device")
     assert any(device["state"] == "ready" for device in devices), devices

@@ -29,9 +29,7 @@ def from_npy(data):
 
 def assert_problem(response, status, code, *words_in_detail):
     """The response is that error, and its detail holds each of the words in some letter case."""
-    assert response.status_code == status, (
-        f"{response.status_code}: {response.content[:300]!r}"
-    )
+    assert response.status_code == status, f"{response.status_code}: {response.content[:300]!r}"
     assert response.headers["Content-Type"] == "application/problem+json"
     problem = response.json()
     assert (problem["status"], problem["code"]) == (status, code), problem
@@ -51,11 +49,7 @@ def wait_until(condition, what):
 
 def environment(extra=None):
     """The caller's environment, without its settings for the daemon."""
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("RASTERD_")
-    }
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("RASTERD_")}
     return kept | {name: str(value) for name, value in (extra or {}).items()}
 
 
@@ -102,11 +96,7 @@ class Daemon:
         )
         try:
             self.url = wait_until(self._listening_url, "the daemon to listen")
-            self.port = (
-                int(self.url.rpartition(":")[2])
-                if self.url.startswith("http")
-                else None
-            )
+            self.port = int(self.url.rpartition(":")[2]) if self.url.startswith("http") else None
             if self.awaits_ready:
                 wait_until(self._is_ready, "/ready")
         except BaseException:
@@ -181,10 +171,6 @@ class Daemon:
 
     def metric(self, name, **labels):
         """The sum of the samples of that name that have those labels."""
-        samples = re.findall(
-            rf"^{name}(\{{.*\}})? (\S+)$", self.get("/metrics").text, re.MULTILINE
-        )
+        samples = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", self.get("/metrics").text, re.MULTILINE)
         wanted = [f'{label}="{value}"' for label, value in labels.items()]
-        return sum(
-            float(value) for has, value in samples if all(w in has for w in wanted)
-        )
+        return sum(float(value) for has, value in samples if all(w in has for w in wanted))
