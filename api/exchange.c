@@ -340,9 +340,14 @@ const struct response *exchange_respond(struct exchange *exchange)
 
 void exchange_end(struct exchange *exchange)
 {
-    if (!exchange->response.status)
-        exchange_refuse(exchange, &(struct error){ERR_CANCELLED,
-                                                  "the connection ended before the request did"});
+    struct response *response = &exchange->response;
+    if (!exchange->is_submitted)
+        body_free(&exchange->body, exchange->api);
+    if (!exchange->is_recorded && response->problem.code == ERR_NONE) {
+        set_error(&response->problem, ERR_CANCELLED, "the connection ended before the answer");
+        response->status = problem_kind(ERR_CANCELLED)->status;
+        response_free(response);
+    }
     exchange_respond(exchange);
     exchange_release(exchange);
 }

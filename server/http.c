@@ -204,6 +204,27 @@ static void on_job_answer(void *context)
     client_end_waiting(&connection->client, resume, connection->handle);
 }
 
+/* Behind the watchdog, which should always be first. */
+static unsigned library_timeout(const struct http *http)
+{
+    return (unsigned)fmax(KEEP_ALIVE_SECONDS, 2 * http->clients.patience) + 1;
+}
+
+/*
+ * On resuming, libmicrohttpd reads before it asks for the answer, and so would drop a client that
+ * has closed its sending side. Connections with a timeout of their own are asked first.
+ */
+static void run_job(struct http *http, struct connection *connection, const char *version)
+{
+    connection->step = STEP_ANSWERING;
+    MHD_set_connection_option(connection->handle, MHD_CONNECTION_OPTION_TIMEOUT,
+                              library_timeout(http) + 1);
+    MHD_suspend_connection(connection->handle);
+    client_await_job(&connection->client, connection->exchange,
+                     strcmp(version, MHD_HTTP_VERSION_1_0) != 0);
+    exchange_submit(connection->exchange, on_job_answer, connection);
+}
+
 static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, const char *path,
                                   const char *method, const char *version, const char *data,
                                   size_t *size, void **request_context)
@@ -223,14 +244,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, 
             return respond_early(http, connection, method);
         return MHD_YES;
     }
-    if (connection->step != STEP_RECEIVING)
-        return respond(http, connection);
-    connection->step = STEP_ANSWERING;
-    MHD_suspend_connection(handle);
-    client_await_job(&connection->client, connection->exchange,
-                     strcmp(version, MHD_HTTP_VERSION_1_0) != 0);
-    exchange_submit(connection->exchange, on_job_answer, connection);
-    return MHD_YES;
+    if (connection->step == STEP_RECEIVING) {
+        run_job(http, connection, version);
+        return MHD_YES;
+    }
+    MHD_set_connection_option(handle, MHD_CONNECTION_OPTION_TIMEOUT, library_timeout(http));
+    return respond(http, connection);
 }
 
 /* Its messages are all about what clients did, which the request's own line covers. */
@@ -259,8 +278,7 @@ bool http_start(struct http *http, struct api *api, struct http_settings setting
         {MHD_OPTION_THREAD_POOL_SIZE, settings.threads},
         {MHD_OPTION_CONNECTION_LIMIT, no_limit},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES},
-        {MHD_OPTION_CONNECTION_TIMEOUT,
-         (intptr_t)fmax(KEEP_ALIVE_SECONDS, settings.client_timeout) + 1},
+        {MHD_OPTION_CONNECTION_TIMEOUT, library_timeout(http)},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1},
         {MHD_OPTION_END},
     };

@@ -177,9 +177,10 @@ def test_the_job_of_a_client_that_has_gone_is_dropped():
 
 
 @pytest.mark.parametrize("version", ["1.0", "1.1"])
-def test_a_client_that_has_only_finished_sending_is_answered(small, version):
-    for chain in ("invert", "resize(width=1000)," + "gaussian(sigma=20)," * 8 + "resize(width=4)"):
-        with connect(small) as connection:
+def test_a_client_that_has_only_finished_sending_is_answered(impatient, version):
+    long = "resize(width=400)," + "gaussian(sigma=20)," * 30 + "resize(width=4)"
+    for chain in ["invert"] * 8 + [long]:
+        with connect(impatient), connect(impatient), connect(impatient) as connection:
             connection.sendall(post(f"/v1/process?ops={chain}", version=version))
             connection.shutdown(socket.SHUT_WR)
             assert from_npy(read_response(connection).content).shape == PIXELS.shape
