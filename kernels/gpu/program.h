@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/gpu/box.h"
+#include "kernels/gpu/composite.h"
 #include "kernels/gpu/convolve.h"
 #include "kernels/gpu/gather.h"
 #include "kernels/gpu/harris.h"
