@@ -32,6 +32,7 @@ static bool is_camera_raw(const struct tiff_stream *stream)
             TIFFGetField(stream->tiff, TIFFTAG_SUBIFD, &count, &offsets));
 }
 
+/* libtiff would render Lab too, but tens of levels away from its colours. */
 static bool read_model(TIFF *tiff, struct tiff_layout *layout, struct error *err)
 {
     int compression = short_tag(tiff, TIFFTAG_COMPRESSION);
@@ -46,7 +47,7 @@ static bool read_model(TIFF *tiff, struct tiff_layout *layout, struct error *err
         TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB))
         photometric = PHOTOMETRIC_RGB;
 
-    char why[1024]; /* The size that libtiff asks for. */
+    char why[1024] = "its colours are not grey, RGB, a palette, CMYK or YCbCr (Lab, for one)";
     layout->stored.channels = photometric == PHOTOMETRIC_RGB ? 3 : 1;
     if (photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_RGB) {
         layout->model = MODEL_LIGHT;
@@ -58,7 +59,7 @@ static bool read_model(TIFF *tiff, struct tiff_layout *layout, struct error *err
                short_tag(tiff, TIFFTAG_INKSET) == INKSET_CMYK) {
         layout->model = MODEL_INK;
         layout->stored.channels = 4;
-    } else if (TIFFRGBAImageOK(tiff, why)) {
+    } else if (photometric == PHOTOMETRIC_YCBCR && TIFFRGBAImageOK(tiff, why)) {
         layout->model = MODEL_RENDERED;
         layout->stored.channels = 3;
     } else {

@@ -4,7 +4,7 @@
 #include "compute/codecs/tiff_common.h"
 
 struct tiff_layout {
-    /* MODEL_RENDERED: YCbCr, Lab and the like, which libtiff itself turns into 8-bit RGB. */
+    /* MODEL_RENDERED: YCbCr, which libtiff itself turns into 8-bit RGB. */
     enum { MODEL_LIGHT, MODEL_DARK, MODEL_PALETTE, MODEL_INK, MODEL_RENDERED } model;
     struct shape shape;  /* Of the decoded image. */
     struct shape stored; /* Of the samples that count, before a palette or inks are applied. */

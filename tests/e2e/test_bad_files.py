@@ -57,6 +57,7 @@ UNREAD = {
     "CgBI": PNG[:8] + png_chunk(b"CgBI", bytes(4)) + PNG[8:],
     "raw file": tiff(noise(3, 3), 1, tags={50706: [1, 4, 0, 0]}),
     "compression 34712": tiff(noise(3, 3), 1, tags={259: [34712]}),
+    "Lab": tiff(noise(3, 3, 3), 8),
     "5 samples": tiff(noise(3, 3, 5), 1),
     "wraps a JPEG": bmp(67, 45, 0, JPEG, compression=4),
     "dtype <c8": to_npy(np.zeros((2, 2), np.complex64)),

@@ -99,6 +99,7 @@ def test_a_profile_is_carried_and_the_samples_untouched(daemon, source, target):
     data = save(photo(), source, icc_profile=profile)
     answer = convert(daemon, data, target, lossless="true", ops="flip")
     assert opened(answer).info["icc_profile"] == profile
+    assert daemon.post("/v1/info", data=answer).json()["profile"] == "Display P3"
     flipped = load(data)[:, ::-1]
     assert_array_equal(
         load(answer), load(save(flipped, "JPEG", quality=85)) if target == "jpeg" else flipped

@@ -138,6 +138,11 @@ def test_tiff_as_editors_and_scanners_save_it(daemon, mode, compression, result)
     assert_decodes(daemon, data, load(data, result))
 
 
+def test_tiff_with_sloppy_tags(daemon):
+    grey = noise(4, 5)
+    assert_decodes(daemon, tiff(grey, 1, tags={274: [0], 296: [0], 305: [1], 65000: [1]}), grey)
+
+
 def test_big_tiff(daemon):
     assert_decodes(daemon, save(photo(), "TIFF", big_tiff=True), np.asarray(photo()))
 
