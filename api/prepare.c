@@ -73,6 +73,8 @@ static bool collect_files(struct preparation *p, struct error *err)
     if (!parser->files)
         return fail_no_memory(err);
     for (struct field *field = p->sent->form.first; field; field = field->next) {
+        if (field->is_file && span_is(field->name, "ops") && !span_trim(field->value).length)
+            return fail(err, ERR_BAD_REQUEST, "the file in the part \"ops\" is empty");
         field->is_file = holds_file(p, field);
         if (!field->is_file)
             continue;

@@ -238,7 +238,7 @@ static bool read_list(struct arena *arena, const struct setting *setting, struct
     const char **items = arena_alloc(arena, (text.length / 2 + 2) * sizeof *items);
     if (!copy || !items)
         return fail_no_memory(err);
-    static const char separators[] = ", \t\"'";
+    static const char separators[] = ", \t\"'\u00a0";
     int count = 0;
     for (char *item = strtok_r(copy, separators, &rest); item;
          item = strtok_r(NULL, separators, &rest)) {
@@ -250,7 +250,8 @@ static bool read_list(struct arena *arena, const struct setting *setting, struct
     }
     /* The presets "all" and "none" both mean that there is no list. */
     bool is_preset = setting->preset && span_find(span_of(setting->preset), items) >= 0;
-    if (is_preset && count > 1)
+    bool would_mean_all = !count && span_is(span_of(setting->preset), "all");
+    if ((is_preset && count > 1) || would_mean_all)
         return refuse(setting, setting->wanted, text, err);
     *field = count && !is_preset ? items : NULL;
     return true;

@@ -78,9 +78,12 @@ def test_a_chain_means_the_same_wherever_and_however_it_is_sent(daemon, chain):
         assert (pixels_of(daemon.post("/v1/process", **request)) == FLIPPED_AND_INVERTED).all()
 
 
-def test_a_chain_saved_as_utf16_is_refused_by_name(daemon):
-    files = {"image": SMALL, "ops": '[{"op":"invert"}]'.encode("utf-16")}
-    assert_problem(daemon.post("/v1/process", files=files), 400, "bad_request", "UTF-16")
+@pytest.mark.parametrize(
+    ("saved", "words"), [('[{"op":"invert"}]'.encode("utf-16"), "UTF-16"), (b"\r\n", "empty")]
+)
+def test_a_chain_file_that_was_saved_wrongly_is_refused_by_name(daemon, saved, words):
+    response = daemon.post("/v1/process", files={"image": SMALL, "ops": saved})
+    assert_problem(response, 400, "bad_request", words)
 
 
 def test_a_list_may_be_repeated_joined_or_json(daemon):

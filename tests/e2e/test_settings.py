@@ -61,6 +61,7 @@ def test_a_flag_beats_a_variable_which_beats_the_file(save):
         SAVED.replace("= ", "= “").replace("\n", "”\n"),
         SAVED.replace("\n", " \t\u00a0\n\n    "),
         SAVED.replace("\n", "  # why\n; more\n"),
+        SAVED.replace(" ", "\u00a0"),
         SAVED.replace(" = ", ": ").strip(),
         "[rasterd]\n" + SAVED.replace("64M", "64 MiB").replace("true", "Yes"),
         SAVED + "cors-origins = " + ",".join(f"https://{n}.example.com" for n in range(99)),
@@ -75,6 +76,7 @@ def test_a_file_is_read_as_people_save_it(save, text):
     ("content", "words"),
     [
         ("\n\nqueue = many", ["line 3", "queue must be a whole number", '"many"']),
+        ("formats =", ["line 1", "formats must be all, or"]),
         ("max-bdy = 1M", ["line 1", 'nearest is "max-body"']),
         ("queue = 1\nqueue = 2", ["line 2", "more than once"]),
         ("queue = 1\njust words\nqueue = x", ["line 2", "name = value"]),
