@@ -110,7 +110,7 @@ float curve_at(const struct curve *curve, float x)
     if (curve->points == 0 && x < curve->d)
         return curve->c * x + curve->f;
     if (curve->points == 0) /* In double, so that the C library's last bit seldom shows. */
-        return (float)pow(fmaxf(curve->a * x + curve->b, 0), curve->gamma) + curve->e;
+        return (float)pow(fmax((double)curve->a * x + curve->b, 0), curve->gamma) + curve->e;
     float place = x * (float)(curve->points - 1);
     size_t below = min_size((size_t)place, curve->points - 2);
     const uint8_t *pair = curve->tag.data + TAG_VALUES_AT + 2 * below;
