@@ -183,6 +183,13 @@ static bool is_too_slow(const struct clients *clients, struct client *client, ui
     return false;
 }
 
+/* libmicrohttpd misses an end that comes together with the last bytes. This makes it look again. */
+static void point_out_end(const struct client *client)
+{
+    if (poll_end(client) & POLLRDHUP)
+        shutdown(client->fd, SHUT_RD);
+}
+
 static void watch_client(struct clients *clients, struct client *client, enum watch watch,
                          double now)
 {
@@ -192,6 +199,8 @@ static void watch_client(struct clients *clients, struct client *client, enum wa
         cut(clients, client, QUIETLY);
         return;
     }
+    if (client->state == CLIENT_HEADERS || client->state == CLIENT_BODY)
+        point_out_end(client);
     switch (client->state) {
     case CLIENT_IDLE:
         if (age > KEEP_ALIVE_SECONDS)

@@ -72,6 +72,11 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
     client_enter(&connection->client, CLIENT_HEADERS);
     connection->step = STEP_HEADERS;
     connection->exchange = exchange_new(http->api, target ? target : "", connection->client.host);
+    /* The library would now split the query too, and hang once its parts fill the connection's
+     * memory. */
+    char *query = target ? strchr(target, '?') : NULL;
+    if (query)
+        query[1] = '\0';
     return connection->exchange ? connection : NULL;
 }
 

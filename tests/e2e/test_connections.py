@@ -118,6 +118,24 @@ def test_a_compressed_body_is_refused_by_name(small):
     assert_problem(response, 415, "unsupported_format", "gzip")
 
 
+def test_an_upload_that_breaks_off_is_let_go_at_once(small):
+    before = drops(small, "slow_request")
+    with connect(small) as connection:
+        connection.setsockopt(
+            socket.IPPROTO_TCP, socket.TCP_CORK, 1
+        )  # The bytes and the end as one.
+        connection.sendall(post("/v1/flip")[:-5])
+    left = {"route": "/v1/flip", "status": 499}
+    wait_until(lambda: small.metric("rasterd_requests_total", **left) == 1, "its record")
+    assert drops(small, "slow_request") == before
+    assert_nothing_is_held(small)
+
+
+def test_a_query_may_have_thousands_of_parameters(small):
+    assert ask(small, post("/v1/invert?" + "_=1&" * 4096)).status_code == 200
+    assert_problem(ask(small, post("/v1/invert?" + "_=1&" * 4097)), 413, "too_large", "4096")
+
+
 def test_claimed_lengths_do_not_use_up_the_memory(small):
     with contextlib.ExitStack() as stack:
         for _ in range(40):
