@@ -41,7 +41,8 @@ def noise(columns: int, rows: int, octaves: int) -> Floats:
 
 
 def mix(under: Floats, over: Floats | Color, share: Floats) -> Floats:
-    return under + (np.asarray(over) - under) * np.clip(share, 0, 1)[..., None]
+    weight: Floats = np.clip(share, 0, 1)[..., None]
+    return under + (np.asarray(over, np.float64) - under) * weight
 
 
 def shade(color: Color, factor: float) -> Color:

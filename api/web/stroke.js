@@ -1,0 +1,51 @@
+/** A stroke's points, gathered from the pen and handed on in pieces. */
+
+export class Stroke {
+  /** @type {number[][]} Each is x, y, pressure, and seconds since the last. */
+  #points = [];
+  #ended = false;
+  #time = 0;
+  #wake = () => {};
+
+  /** @param {Record<string, string | number | boolean>} settings Parameters of `stroke`. */
+  constructor(settings) {
+    this.settings = settings;
+  }
+
+  /**
+   * @param {{x: number, y: number}} point
+   * @param {number} pressure
+   * @param {number} time In milliseconds.
+   */
+  add({ x, y }, pressure, time) {
+    const seconds = this.#points.length ? Math.max(time - this.#time, 1) / 1000 : 1 / 60;
+    this.#time = time;
+    this.#points.push([x, y, pressure, Math.min(seconds, 1)].map((n) => Number(n.toFixed(3))));
+    this.#wake();
+  }
+
+  /** The last piece needs a point too, so the pen rests where it is. */
+  end() {
+    const [x, y, pressure] = this.#points[this.#points.length - 1];
+    this.#ended = true;
+    this.add({ x, y }, pressure, this.#time);
+  }
+
+  /**
+   * The calls that paint the stroke, from its start. Each holds all the points that have come since
+   * the last, so a slow link gets longer pieces and never a backlog.
+   */
+  async *pieces() {
+    for (let piece = 0, sent = 0, more = true; more; piece++) {
+      if (sent === this.#points.length) {
+        await new Promise((resolve) => {
+          this.#wake = () => resolve(undefined);
+        });
+      }
+      const points = this.#points.slice(sent);
+      sent += points.length;
+      more = !this.#ended;
+      yield { op: "stroke", ...(piece ? { piece } : this.settings), points, more };
+    }
+  }
+}
