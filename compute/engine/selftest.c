@@ -5,6 +5,8 @@
 #define SMALL_SIDE 67
 /* The best of these counts: the first runs fault pages in, and the third pins them. */
 #define TRIALS 5
+/* A device that is slow enough to take this long shows it in two. */
+#define TRIAL_SECONDS 0.1
 
 struct timing {
     double wall, compute, copies;
@@ -106,7 +108,7 @@ bool selftest_check(struct runner *runner, struct error *err)
 static bool time_chain(struct runner *runner, int side, struct timing *best, struct error *err)
 {
     *best = (struct timing){INFINITY, INFINITY, INFINITY};
-    for (int trial = 0; trial < TRIALS; trial++) {
+    for (int trial = 0; trial < TRIALS && (trial < 2 || best->wall < TRIAL_SECONDS); trial++) {
         struct image input = {0};
         struct run_result result = {0};
         struct timing timing;

@@ -31,8 +31,8 @@ static void add_files(struct needs *needs, const struct work *work)
     }
 }
 
-/* Returns the bytes of its result. */
-static size_t add_plan(struct needs *needs, const struct work *work, const struct plan *plan)
+/* Returns the shape of what is run. */
+static struct shape add_plan(struct needs *needs, const struct work *work, const struct plan *plan)
 {
     struct demand *demand = &needs->demand;
     struct rect rect = rect_intersect(work->rect, shape_rect(plan->current.step->shape));
@@ -49,23 +49,24 @@ static size_t add_plan(struct needs *needs, const struct work *work, const struc
         uint64_t kind = (uintptr_t)step->kernel * 16 + (uint64_t)pixel_bytes(step->shape);
         demand->run_kind = hash_number(demand->run_kind, kind);
     }
-    return shape_bytes(shape_of_part(plan->current.step->shape, rect));
+    return shape_of_part(plan->current.step->shape, rect);
 }
 
 struct needs work_needs(const struct work *work)
 {
     struct needs needs = {0};
     add_files(&needs, work);
-    size_t result_bytes = add_plan(&needs, work, &work->plan);
+    struct shape result = add_plan(&needs, work, &work->plan);
     if (work_stores(work))
-        needs.host_bytes += result_bytes; /* The new tiles, until the store counts them. */
+        needs.host_bytes += shape_bytes(result); /* The new tiles, until the store counts them. */
     if (work_has_view(work))
-        result_bytes = add_plan(&needs, work, &work->view);
+        result = add_plan(&needs, work, &work->view);
 
     const struct codec *format = work->result.format;
     if (format) {
-        needs.host_bytes += (size_t)((double)result_bytes * format->encode_overhead);
-        needs.demand.encode_seconds = (double)result_bytes * format->encode_ns * 1e-9;
+        struct encode_cost cost = codec_encode_cost(format, result, work->request->lossless);
+        needs.host_bytes += cost.bytes;
+        needs.demand.encode_seconds = cost.seconds;
         needs.demand.encode_kind = (uintptr_t)format + work->request->lossless;
         needs.demand.device_may_encode = format == &codec_jpeg && !work->request->exact &&
                                          !work->plan.finish_draws && !work_stores(work);

@@ -1,0 +1,67 @@
+"""What the tests of stored images, faults and overload share."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from daemon import from_npy, to_npy
+
+# Many seconds of work on a few cores, that the engine's estimate does not refuse outright.
+LONG_CHAIN = ",".join(["gaussian(sigma=100)"] * 60)
+
+
+def noise(height, width, channels=3, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, (height, width, channels), np.uint8)
+
+
+def together(*tasks):
+    """Runs the functions at once and returns their results."""
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        return [future.result() for future in [pool.submit(task) for task in tasks]]
+
+
+def jobs_inside(daemon):
+    """Jobs waiting or running, at one moment."""
+    return daemon.metric("rasterd_(?:queue_depth|jobs_running)")
+
+
+class Stored:
+    """A stored image. Keyword arguments are the request's options."""
+
+    def __init__(self, daemon, group, name="image"):
+        self.daemon, self.path = daemon, f"/v1/images/{group}/{name}"
+
+    def send(self, method, body=None, headers=None, json=None, **options):
+        return self.daemon.request(
+            method, self.path, params=options, data=body, json=json, headers=headers
+        )
+
+    def put(self, array=None, **options):
+        response = self.send("PUT", None if array is None else to_npy(array), **options)
+        assert response.status_code in (200, 201), response.text
+        return response.json()
+
+    def edit(self, ops, **options):
+        response = self.send("POST", ops=ops, **options)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def view(self, **options):
+        response = self.send("GET", format="npy", **options)
+        assert response.status_code == 200, response.text
+        return from_npy(response.content)
+
+    def state(self):
+        """The revision and the pixels, to compare with `==`."""
+        response = self.send("GET", format="npy")
+        assert response.status_code == 200, response.text
+        return response.headers["Rasterd-Revision"], response.content
+
+
+def apply_patch(picture, response):
+    """Does what a client does with the answer to an edit with format=npy."""
+    assert response.status_code in (200, 204), response.text
+    if response.status_code == 200:
+        x, y = int(response.headers["Rasterd-X"]), int(response.headers["Rasterd-Y"])
+        patch = from_npy(response.content)
+        picture[y : y + patch.shape[0], x : x + patch.shape[1]] = patch

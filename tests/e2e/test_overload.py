@@ -1,0 +1,190 @@
+"""More work than the daemon can take: the queue, the budgets, deadlines, and a long soak."""
+
+import collections
+import contextlib
+import http.client
+import io
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlencode
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from daemon import Daemon, assert_problem, from_npy, to_npy, wait_until
+from stored import LONG_CHAIN, jobs_inside, noise, together
+
+MIB = 1 << 20
+SMALL = noise(16, 16)
+
+
+def host(*args):
+    return Daemon("--executors", "openmp", *args)
+
+
+def png(array):
+    file = io.BytesIO()
+    Image.fromarray(array).save(file, "PNG")
+    return file.getvalue()
+
+
+def process_status(daemon, field):
+    text = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.search(rf"^{field}:\s+(\d+)", text, re.MULTILINE)[1])
+
+
+def send_and_wait(daemon, body, **options):
+    """Returns the connection, with the answer unread, once the engine has the job."""
+    before = jobs_inside(daemon)
+    connection = http.client.HTTPConnection("127.0.0.1", daemon.port, timeout=180)
+    connection.request("POST", "/v1/process?" + urlencode(options), body)
+    wait_until(lambda: jobs_inside(daemon) > before, "the job to arrive")
+    return connection
+
+
+@contextlib.contextmanager
+def core_taken(daemon):
+    """Keeps a core busy with minutes of work, which is dropped as its client leaves."""
+    with contextlib.closing(send_and_wait(daemon, to_npy(noise(1500, 1500)), ops=LONG_CHAIN)):
+        wait_until(lambda: daemon.metric("rasterd_jobs_running") == 1, "the job to start")
+        yield
+
+
+@pytest.mark.tsan
+def test_a_full_queue_refuses_all_but_urgent_jobs_and_keeps_what_it_took():
+    with host("--threads", 1, "--queue", 2, "--timeout", "24h") as daemon:
+        with core_taken(daemon):
+            waiting = [send_and_wait(daemon, to_npy(SMALL), ops="invert") for _ in range(2)]
+            refused = daemon.post("/v1/invert", data=to_npy(SMALL))
+            assert_problem(refused, 503, "overloaded", "queue")
+            assert refused.headers["Retry-After"]
+            assert daemon.get("/health").status_code == 200
+            assert np.array_equal(daemon.run(SMALL, "invert", priority="high"), 255 - SMALL)
+            assert daemon.metric("rasterd_queue_depth") == 2
+        for connection in waiting:
+            assert np.array_equal(from_npy(connection.getresponse().read()), 255 - SMALL)
+            connection.close()
+
+
+@pytest.mark.tsan
+def test_errors_and_headers_do_not_wait_behind_long_jobs_and_left_jobs_are_dropped():
+    with host("--threads", 1, "--timeout", "24h") as daemon:
+        with core_taken(daemon):
+            assert daemon.post("/v1/info", data=png(SMALL)).json()["width"] == 16
+            assert_problem(daemon.post("/v1/invert", data=b"no picture"), 415, "unsupported_format")
+            send_and_wait(daemon, to_npy(SMALL), ops="invert").close()
+            wait_until(lambda: daemon.metric("rasterd_queue_depth") == 0, "the job to be dropped")
+        wait_until(lambda: daemon.metric("rasterd_memory_reserved_bytes") == 0, "the work to stop")
+        assert daemon.metric("rasterd_jobs_total") == 1
+
+
+def test_a_job_that_can_never_fit_is_refused_before_it_is_decoded():
+    flat = png(np.zeros((4000, 4000, 3), np.uint8))
+    with host("--memory", "64M", "--timeout", "200ms") as daemon:
+        assert_problem(daemon.post("/v1/invert", data=flat), 413, "too_large", "setting: memory")
+        response = daemon.post(
+            "/v1/process", params={"ops": LONG_CHAIN}, data=png(noise(1000, 1000))
+        )
+        assert_problem(response, 413, "too_large", "setting: timeout")
+        assert daemon.metric("rasterd_memory_idle_bytes") < 16 * MIB
+
+
+def flood(daemon, body, expected, clients, rounds):
+    """Returns the count of each status. Every answer is right or a refusal."""
+
+    def client():
+        statuses = []
+        for _ in range(rounds):
+            response = daemon.post("/v1/process?ops=blur(radius=3),invert&format=raw", data=body)
+            if response.status_code == 200:
+                assert response.content == expected
+            else:
+                assert_problem(response, 503, "overloaded")
+            statuses.append(response.status_code)
+        return statuses
+
+    return collections.Counter(s for statuses in together(*[client] * clients) for s in statuses)
+
+
+@pytest.mark.tsan
+def test_at_ten_times_its_capacity_every_answer_is_right_or_a_refusal():
+    pixels = noise(400, 400)
+    with host("--threads", 1, "--queue", 3) as daemon:
+        expected = daemon.run(pixels, "blur(radius=3),invert").tobytes()
+        statuses = flood(daemon, png(pixels), expected, clients=40, rounds=5)
+        assert daemon.metric("rasterd_jobs_total") == statuses[200] + 1 > 4
+        wait_until(lambda: daemon.metric("rasterd_memory_reserved_bytes") == 0, "all to be freed")
+        assert jobs_inside(daemon) == 0
+
+
+@pytest.mark.slow
+def test_resident_memory_stays_inside_the_budget_and_idle_memory_shrinks():
+    """Small files that decode to large pictures, on more cores than there is memory for."""
+    with host("--threads", 16, "--memory", "128M") as daemon:
+        at_rest = process_status(daemon, "VmRSS")
+
+        def flood_with(side):
+            flat = np.full((side, side, 3), 7, np.uint8)
+            return lambda: flood(daemon, png(flat), (255 - flat).tobytes(), clients=10, rounds=3)
+
+        statuses = sum(together(*map(flood_with, (900, 1200, 1500, 2000))), collections.Counter())
+        assert statuses[200] >= 20
+        assert (process_status(daemon, "VmHWM") - at_rest) * 1024 <= 128 * MIB
+        assert daemon.metric("rasterd_memory_idle_bytes") > MIB
+        wait_until(lambda: daemon.metric("rasterd_memory_idle_bytes") == 0, "the pool to shrink")
+        assert (process_status(daemon, "VmRSS") - at_rest) * 1024 <= 32 * MIB
+
+
+def soak_requests(group):
+    jpeg = io.BytesIO()
+    Image.fromarray(noise(48, 48)).save(jpeg, "JPEG")
+    jpeg, image = jpeg.getvalue(), f"/v1/images/{group}/layer"
+    return [
+        ("POST", "/v1/resize?width=8", jpeg, 200),
+        ("POST", "/v1/harris", png(SMALL), 200),
+        ("POST", "/v1/gaussian?format=png&priority=high", to_npy(SMALL), 200),
+        ("POST", "/v1/invert", jpeg[:900], 422),
+        ("POST", "/v1/blur?radius=0", jpeg, 400),
+        ("POST", "/v1/invert", b"<html>", 415),
+        ("PUT", f"{image}?width=500&height=500", b"", 201),
+        ("POST", f"{image}?ops=circle(x=9,y=9,radius=5)&format=rgba8", b"", 200),
+        ("POST", f"{image}?ops=invert,blend(source=none)", b"", 404),
+        ("DELETE", image, b"", 204),
+    ]
+
+
+def soak(daemon, count, clients=4):
+    def client(group):
+        requests = soak_requests(group)
+        connection = http.client.HTTPConnection("127.0.0.1", daemon.port, timeout=180)
+        for index in range(count // clients):
+            method, path, body, status = requests[index % len(requests)]
+            connection.request(method, path, body)
+            response = connection.getresponse()
+            content = response.read()
+            assert response.status == status, (path, content)
+            if index % 100 == 99:
+                connection.close()
+
+    together(*[lambda group=group: client(group) for group in range(clients)])
+    wait_until(lambda: daemon.metric("rasterd_connections") == 1, "the connections to close")
+    return {
+        "resident_kib": process_status(daemon, "VmRSS"),
+        "threads": process_status(daemon, "Threads"),
+        "descriptors": len(os.listdir(f"/proc/{daemon.process.pid}/fd")),
+    }
+
+
+@pytest.mark.slow
+def test_memory_threads_and_descriptors_level_off():
+    with host("--threads", 2, "--log-level", "info") as daemon:
+        warm = soak(daemon, 20_000)
+        later = soak(daemon, 80_000)
+        print(warm, later)
+        assert later["resident_kib"] - warm["resident_kib"] < 2048  # 26 bytes a request.
+        assert later["threads"] <= warm["threads"] + 3  # Teams start when first needed.
+        assert later["descriptors"] <= warm["descriptors"]
+        assert daemon.metric("rasterd_memory_reserved_bytes") == 0
+        assert daemon.metric("rasterd_store_bytes") == 0
