@@ -124,7 +124,7 @@ static struct quote ask(const struct attempt *attempt, const struct gpu_device *
     return quote;
 }
 
-/* By the model alone, on an idle machine. */
+/* On an idle machine, and with the benefit of every doubt. */
 static bool could_end_in_time(const struct attempt *attempt, struct offer *offers,
                               uint32_t candidates, struct error *err)
 {
@@ -134,6 +134,7 @@ static bool could_end_in_time(const struct attempt *attempt, struct offer *offer
         offers[i].lane_wait = 0;
         offers[i].decode_seconds = fmin(offers[i].decode_seconds, 1e-6);
     }
+    offers[0].speeds.compute = fmin(offers[0].speeds.compute, 1);
     struct situation idle = {offers, engine->device_count, .threads = settings->threads};
     double seconds = schedule_route(&attempt->needs.demand, &idle, candidates).finish;
     return seconds <= HOPELESS_FACTOR * settings->timeout ||

@@ -1,12 +1,14 @@
 """What the tests of stored images, faults and overload share."""
 
+import http.client
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
 
 import numpy as np
 
-from daemon import from_npy, to_npy
+from daemon import PATIENCE, from_npy, to_npy, wait_until
 
-# Many seconds of work on a few cores, that the engine's estimate does not refuse outright.
+# Seconds of a core for each megapixel.
 LONG_CHAIN = ",".join(["gaussian(sigma=100)"] * 60)
 
 
@@ -23,6 +25,15 @@ def together(*tasks):
 def jobs_inside(daemon):
     """Jobs waiting or running, at one moment."""
     return daemon.metric("rasterd_(?:queue_depth|jobs_running)")
+
+
+def send_and_wait(daemon, path, body=b"", **options):
+    """POSTs, and returns the connection, with the answer unread, once the engine has the job."""
+    before = jobs_inside(daemon)
+    connection = http.client.HTTPConnection("127.0.0.1", daemon.port, timeout=PATIENCE)
+    connection.request("POST", f"{path}?{urlencode(options)}", body)
+    wait_until(lambda: jobs_inside(daemon) > before, "the job to arrive")
+    return connection
 
 
 class Stored:

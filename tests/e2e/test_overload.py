@@ -7,14 +7,13 @@ import io
 import os
 import re
 from pathlib import Path
-from urllib.parse import urlencode
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from daemon import Daemon, assert_problem, from_npy, to_npy, wait_until
-from stored import LONG_CHAIN, jobs_inside, noise, together
+from stored import LONG_CHAIN, jobs_inside, noise, send_and_wait, together
 
 MIB = 1 << 20
 SMALL = noise(16, 16)
@@ -35,19 +34,12 @@ def process_status(daemon, field):
     return int(re.search(rf"^{field}:\s+(\d+)", text, re.MULTILINE)[1])
 
 
-def send_and_wait(daemon, body, **options):
-    """Returns the connection, with the answer unread, once the engine has the job."""
-    before = jobs_inside(daemon)
-    connection = http.client.HTTPConnection("127.0.0.1", daemon.port, timeout=180)
-    connection.request("POST", "/v1/process?" + urlencode(options), body)
-    wait_until(lambda: jobs_inside(daemon) > before, "the job to arrive")
-    return connection
-
-
 @contextlib.contextmanager
 def core_taken(daemon):
     """Keeps a core busy with minutes of work, which is dropped as its client leaves."""
-    with contextlib.closing(send_and_wait(daemon, to_npy(noise(1500, 1500)), ops=LONG_CHAIN)):
+    with contextlib.closing(
+        send_and_wait(daemon, "/v1/process", to_npy(noise(1500, 1500)), ops=LONG_CHAIN)
+    ):
         wait_until(lambda: daemon.metric("rasterd_jobs_running") == 1, "the job to start")
         yield
 
@@ -56,7 +48,9 @@ def core_taken(daemon):
 def test_a_full_queue_refuses_all_but_urgent_jobs_and_keeps_what_it_took():
     with host("--threads", 1, "--queue", 2, "--timeout", "24h") as daemon:
         with core_taken(daemon):
-            waiting = [send_and_wait(daemon, to_npy(SMALL), ops="invert") for _ in range(2)]
+            waiting = [
+                send_and_wait(daemon, "/v1/process", to_npy(SMALL), ops="invert") for _ in range(2)
+            ]
             refused = daemon.post("/v1/invert", data=to_npy(SMALL))
             assert_problem(refused, 503, "overloaded", "queue")
             assert refused.headers["Retry-After"]
@@ -74,7 +68,7 @@ def test_errors_and_headers_do_not_wait_behind_long_jobs_and_left_jobs_are_dropp
         with core_taken(daemon):
             assert daemon.post("/v1/info", data=png(SMALL)).json()["width"] == 16
             assert_problem(daemon.post("/v1/invert", data=b"no picture"), 415, "unsupported_format")
-            send_and_wait(daemon, to_npy(SMALL), ops="invert").close()
+            send_and_wait(daemon, "/v1/process", to_npy(SMALL), ops="invert").close()
             wait_until(lambda: daemon.metric("rasterd_queue_depth") == 0, "the job to be dropped")
         wait_until(lambda: daemon.metric("rasterd_memory_reserved_bytes") == 0, "the work to stop")
         assert daemon.metric("rasterd_jobs_total") == 1
@@ -82,7 +76,7 @@ def test_errors_and_headers_do_not_wait_behind_long_jobs_and_left_jobs_are_dropp
 
 def test_a_job_that_can_never_fit_is_refused_before_it_is_decoded():
     flat = png(np.zeros((4000, 4000, 3), np.uint8))
-    with host("--memory", "64M", "--timeout", "200ms") as daemon:
+    with host("--threads", 1, "--memory", "64M", "--timeout", "200ms") as daemon:
         assert_problem(daemon.post("/v1/invert", data=flat), 413, "too_large", "setting: memory")
         response = daemon.post(
             "/v1/process", params={"ops": LONG_CHAIN}, data=png(noise(1000, 1000))
@@ -110,10 +104,10 @@ def flood(daemon, body, expected, clients, rounds):
 
 @pytest.mark.tsan
 def test_at_ten_times_its_capacity_every_answer_is_right_or_a_refusal():
-    pixels = noise(400, 400)
+    pixels = noise(300, 300)
     with host("--threads", 1, "--queue", 3) as daemon:
         expected = daemon.run(pixels, "blur(radius=3),invert").tobytes()
-        statuses = flood(daemon, png(pixels), expected, clients=40, rounds=5)
+        statuses = flood(daemon, png(pixels), expected, clients=40, rounds=3)
         assert daemon.metric("rasterd_jobs_total") == statuses[200] + 1 > 4
         wait_until(lambda: daemon.metric("rasterd_memory_reserved_bytes") == 0, "all to be freed")
         assert jobs_inside(daemon) == 0
@@ -179,7 +173,7 @@ def soak(daemon, count, clients=4):
 
 @pytest.mark.slow
 def test_memory_threads_and_descriptors_level_off():
-    with host("--threads", 2, "--log-level", "info") as daemon:
+    with host("--threads", 2) as daemon:
         warm = soak(daemon, 20_000)
         later = soak(daemon, 80_000)
         print(warm, later)

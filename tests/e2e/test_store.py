@@ -2,14 +2,13 @@
 
 import io
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from daemon import Daemon, assert_problem, from_npy, to_npy, wait_until
-from stored import LONG_CHAIN, Stored, apply_patch, jobs_inside, noise, together
+from stored import LONG_CHAIN, Stored, apply_patch, noise, send_and_wait, together
 
 
 @pytest.fixture(scope="module")
@@ -247,26 +246,22 @@ def test_a_group_expires_only_as_a_whole_and_unused():
 
 
 @pytest.mark.tsan
-def test_edits_apply_in_order_of_arrival_whatever_their_priority(host, group):
-    image = Stored(host, group)
-    image.put(noise(300, 300))
-    edits = [
-        ("gaussian(sigma=100),gaussian(sigma=100)", "normal"),
-        ("fill(color=ff0000)", "normal"),
-        ("invert", "high"),
-    ]
-    with ThreadPoolExecutor(len(edits)) as pool:
-        answers = []
-        for ops, priority in edits:
-            answers.append(pool.submit(image.edit, ops, priority=priority))
-            wait_until(
-                lambda: (
-                    sum(answer.done() for answer in answers) + jobs_inside(host) >= len(answers)
-                ),
-                "the edit to arrive",
-            )
-    assert image.state()[0] == answers[-1].result()["revision"]
-    assert (image.view() == [0, 255, 255]).all()
+def test_edits_apply_in_order_of_arrival_whatever_their_priority():
+    with Daemon("--executors", "openmp", "--threads", 1, "--timeout", "24h") as daemon:
+        image = Stored(daemon, "g")
+        image.put(width=2000, height=2000, type="u8")
+        before = image.view(ops="crop(width=9,height=9)")
+        endless = send_and_wait(daemon, image.path, ops=f"fill(color=0000ff),{LONG_CHAIN}")
+        red = send_and_wait(daemon, image.path, ops="circle(x=0,y=0,radius=5,color=ff0000)")
+        green = "circle(x=0,y=0,radius=3,color=00ff00)"
+        urgent = send_and_wait(daemon, image.path, ops=green, priority="high")
+        assert np.array_equal(image.view(ops="crop(width=9,height=9)", priority="high"), before)
+        endless.close()
+        for connection in red, urgent:
+            assert connection.getresponse().status == 200
+            connection.close()
+        row = image.view(ops="crop(width=9,height=1)")[0, [0, 3, 8]]
+        assert row.tolist() == [[0, 255, 0, 255], [255, 0, 0, 255], [0, 0, 0, 0]]
 
 
 @pytest.mark.tsan
