@@ -166,11 +166,11 @@ static bool gives(const struct field *field, const struct param *param)
 static bool join_repeats(struct parser *parser, const struct param *param,
                          const struct field *first, struct span *list, struct error *err)
 {
+    *list = first->value;
     size_t size = 1;
     for (const struct field *field = first; field; field = field->next)
         size += gives(field, param) ? field->value.length + 1 : 0;
-    *list = first->value;
-    if (size == first->value.length + 2)
+    if (size == list->length + 2)
         return true;
     char *text = parser_allocate(parser, size, err), *at = text;
     if (!text)
@@ -182,7 +182,7 @@ static bool join_repeats(struct parser *parser, const struct param *param,
         }
     }
     *at++ = ']';
-    bool is_json = is_json_container(span_trim(first->value));
+    bool is_json = is_json_container(span_trim(*list));
     *list = is_json ? span_between(text, at) : span_between(text + 1, at - 1);
     return true;
 }

@@ -72,9 +72,9 @@ bool address_resolve(const char *text, struct address *address, struct error *er
                     endpoint.host, gai_strerror(status));
     /* Every client reaches "localhost" by IPv4; not all try IPv6. */
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET)
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
         chosen = chosen->ai_next;
-    chosen = chosen ? chosen : found;
+    chosen = chosen->ai_family == AF_INET ? chosen : found;
     memcpy(&address->storage, chosen->ai_addr, chosen->ai_addrlen);
     address->size = chosen->ai_addrlen;
     freeaddrinfo(found);
