@@ -84,7 +84,7 @@ def main() -> None:
     parser.add_argument("--libvips", default="libvips.so.42", help="the library's name or path")
     args = parser.parse_args()
     if not peers.libvips_version(args.libvips):
-        print(f"{args.libvips} is not installed, so libvips is left out")
+        print(f"{args.libvips} cannot be loaded, so libvips is left out")
     with peers.start_workers() as workers, serving(args.rasterd, args.executors) as daemon:
         machine = describe_machine(daemon)
         results = []

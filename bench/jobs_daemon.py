@@ -159,7 +159,7 @@ def await_start(process: "subprocess.Popen[bytes]", log: Path) -> Daemon:
     while process.poll() is None and time.monotonic() < deadline:
         if found := re.search(r"listening on http://[\d.]+:(\d+)", log.read_text()):
             daemon = Daemon(process.pid, int(found[1]))
-            if all(device["state"] != "starting" for device in daemon.devices()):
+            if "still starting" not in daemon.get("/ready") + daemon.get("/v1/devices"):
                 return daemon
         time.sleep(0.05)
     sys.exit(f"rasterd did not start:\n{log.read_text()}")

@@ -6,6 +6,7 @@
 #include "kernels/gpu/convolve.h"
 #include "kernels/gpu/gather.h"
 #include "kernels/gpu/harris.h"
+#include "kernels/gpu/huffman.h"
 #include "kernels/gpu/peaks.h"
 #include "kernels/gpu/point.h"
 #include "kernels/gpu/pool.h"

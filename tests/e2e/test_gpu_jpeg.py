@@ -176,11 +176,13 @@ def test_damaged_files_fare_as_on_the_cpu_and_spare_those_beside_them(card):
         files.append(bytes(file))
     with ThreadPoolExecutor(32) as pool:
         answers = list(pool.map(lambda file: card.post(file, format="npy"), files))
-    for file, answer in zip(files, answers):
+    for number, (file, answer) in enumerate(zip(files, answers)):
         exact = card.post(file, format="npy", executor="openmp", exact="true")
         assert answer.status_code == exact.status_code
         if exact.ok:
-            assert_close(from_npy(answer.content), from_npy(exact.content), 40)
+            # Damage can leave valid codes whose values overflow, and decoders clamp those unalike.
+            least_psnr = 20 if number % 2 else 55
+            assert_close(from_npy(answer.content), from_npy(exact.content), least_psnr)
     assert all(answer.ok for answer in answers[::2])
     assert not all(answer.ok for answer in answers[1::2])
 

@@ -1,13 +1,31 @@
 /* The check that a JPEG passes before a device decodes it. */
 #include "compute/executors/gpu/jpeg_scan.h"
+#include "kernels/maths/huffman.h"
+
+/* Walks each piece as a device would, so that the sanitizers see what that reads. */
+static void walk(const struct huffman_scan *scan)
+{
+    for (u32 i = 0; i < scan->piece_count; i++) {
+        struct huffman_piece piece = huffman_pieces(scan)[i];
+        struct huffman_state state = {piece.run_up, 0, 0};
+        huffman_advance(scan, &state, piece.begin);
+        struct huffman_walk walked = huffman_walk_piece(scan, piece, state);
+        if (huffman_unpack(walked.left, piece.end).block >= scan->period)
+            __builtin_trap();
+    }
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct jpeg_layout layout;
-    if (jpeg_layout_read((struct bytes){data, size}, &layout)) {
-        struct buffer_pool *pool = buffer_pool_new(0);
-        jpeg_scan_is_sound(&layout, pool);
-        buffer_pool_free(pool);
-    }
+    if (!jpeg_layout_read((struct bytes){data, size}, &layout))
+        return 0;
+    struct error err;
+    struct buffer_pool *pool = buffer_pool_new(0);
+    struct buffer *scan = jpeg_scan_new(&layout, pool, &err);
+    if (scan)
+        walk((const struct huffman_scan *)scan->data);
+    buffer_release(scan);
+    buffer_pool_free(pool);
     return 0;
 }

@@ -13,6 +13,7 @@
 
 #define ENGINES 3
 #define UNREADABLE_WIDTH 13
+#define UNSOUND_WIDTH 14
 
 struct ticket {
     struct gpu_decode decode;
@@ -23,6 +24,8 @@ struct ticket {
 
 struct rig {
     struct gpu_device device;
+    struct gpu_lane lane;
+    struct buffer_pool *pool;
     struct decode_queue *queue;
     sem_t started, may_end, done;
     atomic_int batches;
@@ -43,6 +46,31 @@ static void fake_free(struct gpu_device *device, void *handle)
     (void)handle;
 }
 
+static struct gpu_lane *fake_open_lane(struct gpu_device *device, bool high_priority,
+                                       struct error *err)
+{
+    (void)high_priority;
+    (void)err;
+    return &CONTAINER_OF(device, struct rig, device)->lane;
+}
+
+static void fake_close_lane(struct gpu_lane *lane)
+{
+    (void)lane;
+}
+
+/* A made-up scan is as long as its picture is wide. */
+static bool fake_screen(struct gpu_lane *lane, struct buffer_pool *pool,
+                        struct buffer *const *scans, int count, bool *sound, struct error *err)
+{
+    (void)lane;
+    (void)pool;
+    (void)err;
+    for (int i = 0; i < count; i++)
+        sound[i] = scans[i]->size != UNSOUND_WIDTH;
+    return true;
+}
+
 static void *fake_open(void *rig, struct error *err)
 {
     (void)err;
@@ -54,9 +82,10 @@ static void fake_close(void *rig)
     (void)rig;
 }
 
-static bool fake_decode(void *decoder, struct gpu_decode *const *batch, int count,
-                        struct error *err)
+static bool fake_decode(void *decoder, struct gpu_lane *lane, struct gpu_decode *const *batch,
+                        int count, struct error *err)
 {
+    (void)lane;
     struct rig *rig = decoder;
     int number = atomic_fetch_add(&rig->batches, 1);
     bool readable = true;
@@ -85,6 +114,7 @@ static struct ticket *add(struct rig *rig, int width, int channels, bool high_pr
         .header = {.shape = {width, 10, channels}},
         .rig = rig,
     };
+    ticket->decode.scan = buffer_new(rig->pool, width, &ticket->decode.err);
     decode_queue_add(rig->queue, &ticket->decode);
     return ticket;
 }
@@ -92,26 +122,38 @@ static struct ticket *add(struct rig *rig, int width, int channels, bool high_pr
 /* Every test starts with one file on the device. A lone file that waited would hang here. */
 static void open_rig(struct rig *rig, int threads)
 {
-    static const struct gpu_backend backend = {.allocate = fake_allocate, .free = fake_free};
+    static const struct gpu_backend backend = {
+        .allocate = fake_allocate,
+        .free = fake_free,
+        .open_lane = fake_open_lane,
+        .close_lane = fake_close_lane,
+    };
     struct error err;
-    *rig = (struct rig){{&backend}};
+    *rig = (struct rig){{&backend}, .pool = buffer_pool_new(0)};
     sem_init(&rig->started, 0, 0);
     sem_init(&rig->may_end, 0, 0);
     sem_init(&rig->done, 0, 0);
     assert_true(gpu_pool_open(&rig->device, GIB, GIB, &err));
-    struct decoder_kind kind = {&rig->device,      rig,        ENGINES,
-                                threads,           true,       .pixel_seconds = 1e-6,
-                                .open = fake_open, fake_close, fake_decode};
+    struct decoder_kind kind = {
+        .device = &rig->device,
+        .context = rig,
+        .batch_size = ENGINES,
+        .threads = threads,
+        .batches_take_turns = true,
+        .pixel_seconds = 1e-6,
+        .screen = fake_screen,
+        .open = fake_open,
+        .close = fake_close,
+        .decode = fake_decode,
+    };
     rig->queue = decode_queue_open(&kind, &err);
     add(rig, 10, 3, false);
     sem_wait(&rig->started);
 }
 
-static void finish(struct rig *rig, const struct ticket *unsound)
+static void finish(struct rig *rig)
 {
     sem_post(&rig->may_end);
-    for (int i = 0; i < rig->ticket_count; i++)
-        decode_queue_confirm(&rig->tickets[i].decode, &rig->tickets[i] != unsound);
     for (int i = 0; i < rig->ticket_count; i++)
         sem_wait(&rig->done);
 }
@@ -122,6 +164,8 @@ static void close_rig(struct rig *rig)
     for (int i = 0; i < rig->ticket_count; i++)
         gpu_image_release(&rig->tickets[i].decode.image);
     assert_int_equal(gpu_memory_usage(&rig->device).live, 0);
+    assert_int_equal(buffer_pool_usage(rig->pool).live, 0);
+    buffer_pool_free(rig->pool);
     gpu_pool_close(&rig->device);
 }
 
@@ -136,7 +180,7 @@ static void a_second_batch_starts_once_it_is_full(void **state)
         add(&rig, 10, 3, false);
     sem_wait(&rig.started);
     assert_true(decode_queue_seconds(rig.queue, shape, 0) > before);
-    finish(&rig, NULL);
+    finish(&rig);
     assert_int_equal(rig.tickets[1].batch_size, ENGINES);
     close_rig(&rig);
 }
@@ -150,7 +194,7 @@ static void like_goes_with_like_and_urgent_files_first(void **state)
     struct ticket *grey = add(&rig, 10, 1, false);
     struct ticket *small = add(&rig, 10, 3, false);
     struct ticket *urgent = add(&rig, 11, 3, true);
-    finish(&rig, NULL);
+    finish(&rig);
     assert_int_equal(urgent->batch, 1);
     assert_int_equal(small->batch, 1);
     assert_int_equal(large->batch, 2);
@@ -163,10 +207,11 @@ static void bad_files_give_no_pixels_and_spare_their_batch_mates(void **state)
     (void)state;
     struct rig rig;
     open_rig(&rig, 1);
-    struct ticket *unsound = add(&rig, 10, 3, false);
+    struct ticket *unsound = add(&rig, UNSOUND_WIDTH, 3, false);
     struct ticket *unreadable = add(&rig, UNREADABLE_WIDTH, 3, false);
     struct ticket *good = add(&rig, 10, 3, false);
-    finish(&rig, unsound);
+    finish(&rig);
+    assert_int_equal(unsound->batch_size, 0);
     assert_null(unsound->decode.image.buffer);
     assert_int_equal(unsound->decode.err.code, ERR_DAMAGED_IMAGE);
     assert_null(unreadable->decode.image.buffer);

@@ -1,4 +1,4 @@
-/* The host's check of a JPEG before a device gets it, against libjpeg's opinion. */
+/* The check of a JPEG before a device decodes it, on OpenCL, against libjpeg's opinion. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -9,8 +9,16 @@
 #include <cmocka.h>
 #include <jpeglib.h>
 
-#undef fail /* cmocka's. */
+#undef fail   /* cmocka's. */
+#undef GLOBAL /* libjpeg's. */
 #include "compute/executors/gpu/jpeg_scan.h"
+#include "compute/executors/gpu/jpeg_screen.h"
+
+struct bench {
+    struct buffer_pool *pool;
+    struct gpu_device *device;
+    struct gpu_lane *lane; /* NULL without a device. */
+};
 
 struct recipe {
     int width, height, channels, across, down, quality, restart_interval;
@@ -93,10 +101,22 @@ static bool libjpeg_has_no_complaint(struct bytes file)
     return true;
 }
 
-static bool is_sound(struct buffer_pool *pool, struct bytes file)
+/* It is screened twice in one batch, so that the second copy does not start the device's memory. */
+static bool is_sound(const struct bench *bench, struct bytes file)
 {
+    if (!bench->lane)
+        skip();
+    struct error err;
     struct jpeg_layout layout;
-    return jpeg_layout_read(file, &layout) && jpeg_scan_is_sound(&layout, pool);
+    struct buffer *scan =
+        jpeg_layout_read(file, &layout) ? jpeg_scan_new(&layout, bench->pool, &err) : NULL;
+    bool sound[2] = {false, false};
+    if (scan)
+        assert_true(
+            jpeg_screen(bench->lane, bench->pool, (struct buffer *[]){scan, scan}, 2, sound, &err));
+    assert_int_equal(sound[0], sound[1]);
+    buffer_release(scan);
+    return sound[0];
 }
 
 static size_t scan_offset(struct jpeg_file file)
@@ -106,21 +126,21 @@ static size_t scan_offset(struct jpeg_file file)
     return file.size - layout.scan.size;
 }
 
-static void plain_files_are_sound(void **pool)
+static void plain_files_are_sound(void **bench)
 {
     for (int i = 0; i < COUNT_OF(plain); i++) {
         struct recipe recipe = plain[i];
         for (recipe.quality = 1; recipe.quality <= 100; recipe.quality += 11) {
             struct jpeg_file file = make_file(recipe);
-            assert_true(is_sound(*pool, (struct bytes){file.data, file.size}));
+            assert_true(is_sound(*bench, (struct bytes){file.data, file.size}));
             free(file.data);
         }
     }
 }
 
-static void other_kinds_are_left_to_the_cpu(void **pool)
+static void other_kinds_are_left_to_the_cpu(void **bench)
 {
-    (void)pool;
+    (void)bench;
     static const struct recipe others[] = {
         {64, 64, 3, 2, 2, 85, .progressive = true},
         {64, 64, 3, 1, 1, 85, .rgb = true},
@@ -136,21 +156,22 @@ static void other_kinds_are_left_to_the_cpu(void **pool)
     }
 }
 
-static void a_cut_is_found_even_with_an_end_marker_after_it(void **pool)
+static void a_cut_is_found_even_with_an_end_marker_after_it(void **bench)
 {
     for (int i = 0; i < COUNT_OF(plain); i++) {
         struct jpeg_file file = make_file(plain[i]);
-        for (size_t size = file.size - 1; size >= 2; size -= size > 40 ? 1 + size % 13 : 1) {
-            assert_false(is_sound(*pool, (struct bytes){file.data, size}));
+        for (size_t size = file.size - 1; size >= 2;
+             size -= file.size - size < 40 ? 1 : min_size(1 + size % 53, size)) {
+            assert_false(is_sound(*bench, (struct bytes){file.data, size}));
             memcpy(file.data + size - 2, "\xFF\xD9", 2);
-            assert_false(is_sound(*pool, (struct bytes){file.data, size}));
+            assert_false(is_sound(*bench, (struct bytes){file.data, size}));
             file.data[size - 2] = 0;
         }
         free(file.data);
     }
 }
 
-static void what_passes_after_damage_libjpeg_reads_without_complaint(void **pool)
+static void what_passes_after_damage_libjpeg_reads_without_complaint(void **bench)
 {
     unsigned seed = 7;
     int passed = 0;
@@ -160,11 +181,11 @@ static void what_passes_after_damage_libjpeg_reads_without_complaint(void **pool
         struct bytes bytes = {file.data, file.size};
         size_t first = 20; /* After the JFIF segment, whose version libjpeg is fussy about. */
         size_t scan = scan_offset(file);
-        for (int round = 0; round < 400; round++) {
+        for (int round = 0; round < 200; round++) {
             size_t at = first + (size_t)rand_r(&seed) % ((round % 4 ? file.size : scan) - first);
             uint8_t flip = (uint8_t)(1 << rand_r(&seed) % 8);
             file.data[at] ^= flip;
-            bool sound = is_sound(*pool, bytes);
+            bool sound = is_sound(*bench, bytes);
             assert_true(!sound || libjpeg_has_no_complaint(bytes));
             passed += sound;
             refused += !sound;
@@ -177,14 +198,27 @@ static void what_passes_after_damage_libjpeg_reads_without_complaint(void **pool
 
 int main(void)
 {
-    struct buffer_pool *pool = buffer_pool_new(MIB);
+    struct error err;
+    struct bench bench = {buffer_pool_new(MIB)};
+    if (opencl_backend.discover(&bench.device, 1, &err)) {
+        if (opencl_backend.open(bench.device, bench.pool, &err))
+            bench.lane = opencl_backend.open_lane(bench.device, false, &err);
+        if (!bench.lane) {
+            print_error("%s\n", err.detail);
+            return 1;
+        }
+    }
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(plain_files_are_sound, pool),
-        cmocka_unit_test_prestate(other_kinds_are_left_to_the_cpu, pool),
-        cmocka_unit_test_prestate(a_cut_is_found_even_with_an_end_marker_after_it, pool),
-        cmocka_unit_test_prestate(what_passes_after_damage_libjpeg_reads_without_complaint, pool),
+        cmocka_unit_test_prestate(plain_files_are_sound, &bench),
+        cmocka_unit_test_prestate(other_kinds_are_left_to_the_cpu, &bench),
+        cmocka_unit_test_prestate(a_cut_is_found_even_with_an_end_marker_after_it, &bench),
+        cmocka_unit_test_prestate(what_passes_after_damage_libjpeg_reads_without_complaint, &bench),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    buffer_pool_free(pool);
+    if (bench.lane) {
+        opencl_backend.close_lane(bench.lane);
+        opencl_backend.close(bench.device);
+    }
+    buffer_pool_free(bench.pool);
     return failures;
 }

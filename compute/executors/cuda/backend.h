@@ -9,6 +9,7 @@
 struct cuda_device {
     struct gpu_device base;
     int ordinal;
+    atomic_bool lost;
     atomic_int waiters; /* Threads in cuda_finish(). */
 };
 
@@ -29,15 +30,18 @@ static inline struct cuda_lane *cuda_lane_of(struct gpu_lane *lane)
     return CONTAINER_OF(lane, struct cuda_lane, base);
 }
 
+/* Whether any call has found it so. */
+static inline bool cuda_is_lost(struct gpu_device *device)
+{
+    return atomic_load(&cuda_device_of(device)->lost);
+}
+
 /* Whether a call succeeded. `doing` completes "cuda:0: ... failed". */
 bool cuda_check(struct gpu_device *device, cudaError_t status, const char *doing,
                 struct error *err);
 
 /* Makes it the calling thread's device. */
 bool cuda_select(struct gpu_device *device, struct error *err);
-
-bool cuda_stream_new(struct gpu_device *device, bool high_priority, cudaStream_t *stream,
-                     struct error *err);
 
 /* Returns once the stream is idle. */
 bool cuda_finish(struct gpu_device *device, cudaStream_t stream, struct error *err);

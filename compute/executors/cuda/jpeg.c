@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "compute/base/log.h"
-#include "compute/codecs/jpeg_markers.h"
 #include "compute/executors/cuda/jpeg_decoders.h"
 #include "compute/executors/cuda/jpeg_encoder.h"
-#include "compute/executors/gpu/jpeg_scan.h"
+#include "compute/executors/gpu/jpeg_layout.h"
+#include "compute/executors/gpu/jpeg_screen.h"
 #include "compute/executors/gpu/jpeg_trial.h"
 
 #define SHADER_THREADS 8
@@ -37,60 +37,29 @@ struct route {
     double seconds;
 };
 
-/* The engines work while the file is checked. Shaders, which damage might crash, wait for that. */
 static struct route quickest_route(struct cuda_jpeg *jpeg, struct shape shape, size_t size)
 {
-    double check = GPU_JPEG_CHECK_SECONDS * (double)size;
-    struct route shaders = {jpeg->shaders,
-                            check + decode_queue_seconds(jpeg->shaders, shape, size)};
+    struct route shaders = {jpeg->shaders, decode_queue_seconds(jpeg->shaders, shape, size)};
     if (!jpeg->engines || max_int(shape.width, shape.height) > ENGINE_MAX_SIDE)
         return shaders;
-    double seconds = decode_queue_seconds(jpeg->engines, shape, size);
-    struct route engines = {jpeg->engines, seconds > check ? seconds : check};
+    struct route engines = {jpeg->engines, decode_queue_seconds(jpeg->engines, shape, size)};
     return engines.seconds <= shaders.seconds ? engines : shaders;
 }
 
 static double decode_seconds(struct gpu_jpeg *jpeg, struct file file, const struct header *header)
 {
-    return quickest_route(jpeg_of(jpeg), header->shape, file.bytes.size).seconds;
-}
-
-static bool find_picture(struct gpu_decode *decode, struct jpeg_layout *layout)
-{
-    struct jpeg_markers markers;
-    if (!jpeg_markers_scan(decode->file.bytes, &markers, &decode->err) || !markers.complete)
-        return false;
-    decode->picture = (struct bytes){decode->file.bytes.data, markers.length};
-    return jpeg_layout_read(decode->picture, layout);
-}
-
-static void refuse(struct gpu_decode *decode)
-{
-    set_error(&decode->err, ERR_DAMAGED_IMAGE, "the JPEG is cut off or irregular");
-    decode->done(decode);
+    return GPU_JPEG_CHECK_SECONDS * (double)file.bytes.size +
+           quickest_route(jpeg_of(jpeg), header->shape, file.bytes.size).seconds;
 }
 
 static void start_decode(struct gpu_jpeg *base, struct gpu_decode *decode)
 {
     struct cuda_jpeg *jpeg = jpeg_of(base);
-    decode->image = (struct gpu_image){0};
-    decode->err.code = ERR_NONE;
-    decode->seconds = 0;
-    struct jpeg_layout layout;
-    if (!find_picture(decode, &layout)) {
-        refuse(decode);
-        return;
-    }
-    struct route route = quickest_route(jpeg, decode->header->shape, decode->picture.size);
-    if (route.queue == jpeg->engines) {
-        decode_queue_add(route.queue, decode);
-        decode_queue_confirm(decode, jpeg_scan_is_sound(&layout, jpeg->host_pool));
-    } else if (jpeg_scan_is_sound(&layout, jpeg->host_pool)) {
-        decode_queue_add(route.queue, decode);
-        decode_queue_confirm(decode, true);
-    } else {
-        refuse(decode);
-    }
+    if (decode_prepare(decode, jpeg->host_pool))
+        decode_queue_add(quickest_route(jpeg, decode->header->shape, decode->picture.size).queue,
+                         decode);
+    else
+        decode->done(decode);
 }
 
 static bool encode(struct gpu_jpeg *jpeg, struct gpu_lane *lane, const struct gpu_image *image,
@@ -102,6 +71,8 @@ static bool encode(struct gpu_jpeg *jpeg, struct gpu_lane *lane, const struct gp
 static struct decode_queue *open_tried(struct gpu_lane *lane, struct cuda_jpeg *jpeg,
                                        struct decoder_kind kind, struct error *err)
 {
+    kind.host_pool = jpeg->host_pool;
+    kind.screen = jpeg_screen;
     struct decode_queue *queue = decode_queue_open(&kind, err);
     if (queue && jpeg_trial(&jpeg->base, queue, lane, jpeg->host_pool, err))
         return queue;

@@ -21,6 +21,8 @@ void jpeg_encoders_init(struct jpeg_encoders *encoders, const struct nvjpeg *nv,
 
 static void destroy(const struct nvjpeg *nv, struct jpeg_encoder *encoder)
 {
+    if (cuda_is_lost(nv->device))
+        *encoder = (struct jpeg_encoder){0};
     if (encoder->params)
         nv->EncoderParamsDestroy(encoder->params);
     if (encoder->state)

@@ -5,7 +5,6 @@
 
 struct decoder {
     const struct nvjpeg *nv;
-    cudaStream_t stream;
     nvjpegJpegState_t state;
     int count; /* What the state is set up for. */
     nvjpegOutputFormat_t format;
@@ -14,10 +13,8 @@ struct decoder {
 static void close_decoder(void *opaque)
 {
     struct decoder *decoder = opaque;
-    if (decoder->state)
+    if (decoder->state && !cuda_is_lost(decoder->nv->device))
         decoder->nv->JpegStateDestroy(decoder->state);
-    if (decoder->stream)
-        (void)cudaStreamDestroy(decoder->stream);
     free(decoder);
 }
 
@@ -30,19 +27,19 @@ static void *open_decoder(void *context, struct error *err)
         return NULL;
     }
     decoder->nv = nv;
-    /* The engines stand still while their colour conversion waits behind other kernels. */
-    if (cuda_stream_new(nv->device, true, &decoder->stream, err) &&
-        nvjpeg_check(nv, nv->JpegStateCreate(nv->hardware, &decoder->state),
+    if (nvjpeg_check(nv, nv->JpegStateCreate(nv->hardware, &decoder->state),
                      "setting up a JPEG decoder", err))
         return decoder;
     close_decoder(decoder);
     return NULL;
 }
 
-static bool decode(void *opaque, struct gpu_decode *const *batch, int count, struct error *err)
+static bool decode(void *opaque, struct gpu_lane *lane, struct gpu_decode *const *batch, int count,
+                   struct error *err)
 {
     struct decoder *decoder = opaque;
     const struct nvjpeg *nv = decoder->nv;
+    cudaStream_t stream = cuda_lane_of(lane)->stream;
     const unsigned char *files[MAX_DECODE_BATCH];
     size_t sizes[MAX_DECODE_BATCH];
     nvjpegImage_t images[MAX_DECODE_BATCH];
@@ -58,9 +55,8 @@ static bool decode(void *opaque, struct gpu_decode *const *batch, int count, str
     decoder->count = count;
     decoder->format = format;
     if (!status)
-        status =
-            nv->DecodeBatched(nv->hardware, decoder->state, files, sizes, images, decoder->stream);
-    return nvjpeg_finish(nv, status, decoder->stream, "decoding a JPEG", err);
+        status = nv->DecodeBatched(nv->hardware, decoder->state, files, sizes, images, stream);
+    return nvjpeg_finish(nv, status, stream, "decoding a JPEG", err);
 }
 
 struct decoder_kind engine_decoder(struct nvjpeg *nv)
@@ -71,9 +67,9 @@ struct decoder_kind engine_decoder(struct nvjpeg *nv)
         .batch_size = min_int(nv->engine_count, MAX_DECODE_BATCH),
         .threads = 2,
         .batches_take_turns = true,
-        .fixed_seconds = 0.13e-3,
+        .fixed_seconds = 0.5e-3,
         .pixel_seconds = 0.4e-9,
-        .byte_seconds = 1.1e-9,
+        .byte_seconds = 1.3e-9,
         .open = open_decoder,
         .close = close_decoder,
         .decode = decode,

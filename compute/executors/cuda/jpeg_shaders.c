@@ -4,8 +4,7 @@
 #include "compute/executors/cuda/jpeg_decoders.h"
 
 struct decoder {
-    const struct nvjpeg *nv;
-    cudaStream_t stream;
+    struct nvjpeg *nv;
     nvjpegJpegDecoder_t method;
     nvjpegJpegState_t state;
     nvjpegJpegStream_t parsed;
@@ -18,6 +17,8 @@ static void close_decoder(void *opaque)
 {
     struct decoder *decoder = opaque;
     const struct nvjpeg *nv = decoder->nv;
+    if (cuda_is_lost(nv->device))
+        *decoder = (struct decoder){0};
     if (decoder->state)
         nv->JpegStateDestroy(decoder->state);
     if (decoder->method)
@@ -30,14 +31,12 @@ static void close_decoder(void *opaque)
         nv->BufferPinnedDestroy(decoder->host_memory);
     if (decoder->device_memory)
         nv->BufferDeviceDestroy(decoder->device_memory);
-    if (decoder->stream)
-        (void)cudaStreamDestroy(decoder->stream);
     free(decoder);
 }
 
 static nvjpegStatus_t create_parts(struct decoder *decoder)
 {
-    const struct nvjpeg *nv = decoder->nv;
+    struct nvjpeg *nv = decoder->nv;
     nvjpegStatus_t status =
         nv->DecoderCreate(nv->handle, NVJPEG_BACKEND_GPU_HYBRID, &decoder->method);
     if (!status)
@@ -47,9 +46,9 @@ static nvjpegStatus_t create_parts(struct decoder *decoder)
     if (!status)
         status = nv->DecodeParamsCreate(nv->handle, &decoder->params);
     if (!status)
-        status = nv->BufferPinnedCreate(nv->handle, NULL, &decoder->host_memory);
+        status = nv->BufferPinnedCreate(nv->handle, &nv->host_allocator, &decoder->host_memory);
     if (!status)
-        status = nv->BufferDeviceCreate(nv->handle, NULL, &decoder->device_memory);
+        status = nv->BufferDeviceCreate(nv->handle, &nv->device_allocator, &decoder->device_memory);
     if (!status)
         status = nv->StateAttachPinnedBuffer(decoder->state, decoder->host_memory);
     if (!status)
@@ -59,25 +58,26 @@ static nvjpegStatus_t create_parts(struct decoder *decoder)
 
 static void *open_decoder(void *context, struct error *err)
 {
-    const struct nvjpeg *nv = context;
+    struct nvjpeg *nv = context;
     struct decoder *decoder = calloc(1, sizeof *decoder);
     if (!decoder) {
         (void)fail_no_memory(err);
         return NULL;
     }
     decoder->nv = nv;
-    if (cuda_stream_new(nv->device, false, &decoder->stream, err) &&
-        nvjpeg_check(nv, create_parts(decoder), "setting up a JPEG decoder", err))
+    if (nvjpeg_check(nv, create_parts(decoder), "setting up a JPEG decoder", err))
         return decoder;
     close_decoder(decoder);
     return NULL;
 }
 
-static bool decode(void *opaque, struct gpu_decode *const *batch, int count, struct error *err)
+static bool decode(void *opaque, struct gpu_lane *lane, struct gpu_decode *const *batch, int count,
+                   struct error *err)
 {
     (void)count;
     struct decoder *decoder = opaque;
     const struct nvjpeg *nv = decoder->nv;
+    cudaStream_t stream = cuda_lane_of(lane)->stream;
     struct bytes file = batch[0]->picture;
     nvjpegImage_t image = nvjpeg_image(&batch[0]->image);
     nvjpegStatus_t status =
@@ -89,11 +89,10 @@ static bool decode(void *opaque, struct gpu_decode *const *batch, int count, str
                                     decoder->parsed);
     if (!status)
         status = nv->DecodeJpegTransferToDevice(nv->handle, decoder->method, decoder->state,
-                                                decoder->parsed, decoder->stream);
+                                                decoder->parsed, stream);
     if (!status)
-        status = nv->DecodeJpegDevice(nv->handle, decoder->method, decoder->state, &image,
-                                      decoder->stream);
-    return nvjpeg_finish(nv, status, decoder->stream, "decoding a JPEG", err);
+        status = nv->DecodeJpegDevice(nv->handle, decoder->method, decoder->state, &image, stream);
+    return nvjpeg_finish(nv, status, stream, "decoding a JPEG", err);
 }
 
 struct decoder_kind shader_decoder(struct nvjpeg *nv, int threads)
@@ -103,7 +102,7 @@ struct decoder_kind shader_decoder(struct nvjpeg *nv, int threads)
         .context = nv,
         .batch_size = 1,
         .threads = threads,
-        .fixed_seconds = 1.9e-3,
+        .fixed_seconds = 2.3e-3,
         .pixel_seconds = 0.5e-9,
         .byte_seconds = 5e-9,
         .open = open_decoder,

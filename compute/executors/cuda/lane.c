@@ -4,8 +4,8 @@
 #include "compute/base/clock.h"
 #include "compute/executors/cuda/backend.h"
 
-bool cuda_stream_new(struct gpu_device *device, bool high_priority, cudaStream_t *stream,
-                     struct error *err)
+static bool create_stream(struct gpu_device *device, bool high_priority, cudaStream_t *stream,
+                          struct error *err)
 {
     /* Lower numbers go first, and the driver clamps them to its range. */
     int priority = high_priority ? -100 : 0;
@@ -56,7 +56,7 @@ struct gpu_lane *cuda_open_lane(struct gpu_device *device, bool high_priority, s
     }
     lane->base.device = device;
     void *staging = NULL;
-    bool ok = cuda_stream_new(device, high_priority, &lane->stream, err) &&
+    bool ok = create_stream(device, high_priority, &lane->stream, err) &&
               cuda_check(device, cudaMallocHost(&staging, STAGING_BYTES), "locking memory", err);
     lane->staging.memory = staging;
     for (int i = 0; ok && i < GPU_LANE_MARKS; i++)

@@ -45,11 +45,35 @@ static bool find_calls(struct nvjpeg *nv, void *library, struct error *err)
     return true;
 }
 
-static nvjpegStatus_t create_handle(const struct nvjpeg *nv, nvjpegBackend_t backend,
+static int allocate_on_device(void **memory, size_t size)
+{
+    return cudaMalloc(memory, size);
+}
+
+static int allocate_on_host(void **memory, size_t size, unsigned flags)
+{
+    return cudaHostAlloc(memory, size, flags);
+}
+
+/* These two report no failure, on which nvJPEG would abort. */
+static int free_on_device(void *memory)
+{
+    (void)cudaFree(memory);
+    return 0;
+}
+
+static int free_on_host(void *memory)
+{
+    (void)cudaFreeHost(memory);
+    return 0;
+}
+
+static nvjpegStatus_t create_handle(struct nvjpeg *nv, nvjpegBackend_t backend,
                                     nvjpegHandle_t *handle)
 {
     nvjpegHandle_t created = NULL;
-    nvjpegStatus_t status = nv->CreateEx(backend, NULL, NULL, HANDLE_FLAGS, &created);
+    nvjpegStatus_t status =
+        nv->CreateEx(backend, &nv->device_allocator, &nv->host_allocator, HANDLE_FLAGS, &created);
     if (status)
         return status;
     nv->SetDeviceMemoryPadding(ALLOCATION_STEP, created);
@@ -61,6 +85,8 @@ static nvjpegStatus_t create_handle(const struct nvjpeg *nv, nvjpegBackend_t bac
 bool nvjpeg_open(struct nvjpeg *nv, struct gpu_device *device, struct error *err)
 {
     nv->device = device;
+    nv->device_allocator = (nvjpegDevAllocator_t){allocate_on_device, free_on_device};
+    nv->host_allocator = (nvjpegPinnedAllocator_t){allocate_on_host, free_on_host};
     void *library = load_library(err);
     if (!library || !find_calls(nv, library, err) ||
         !nvjpeg_check(nv, create_handle(nv, NVJPEG_BACKEND_DEFAULT, &nv->handle), "starting nvJPEG",
@@ -76,6 +102,8 @@ bool nvjpeg_open(struct nvjpeg *nv, struct gpu_device *device, struct error *err
 
 void nvjpeg_close(struct nvjpeg *nv)
 {
+    if (cuda_is_lost(nv->device))
+        return;
     if (nv->hardware)
         nv->Destroy(nv->hardware);
     if (nv->handle)

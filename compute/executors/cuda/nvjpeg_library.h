@@ -1,4 +1,7 @@
-/* nvJPEG, loaded at run time so that the daemon also starts without it. */
+/*
+ * nvJPEG, loaded at run time so that the daemon also starts without it. Its destructors abort the
+ * process when CUDA fails them, so the objects of a lost device are never destroyed.
+ */
 #pragma once
 
 #include <nvjpeg.h>
@@ -11,6 +14,8 @@ struct nvjpeg {
     nvjpegHandle_t handle;
     nvjpegHandle_t hardware; /* NULL unless the device has decoding engines. */
     int engine_count;
+    nvjpegDevAllocator_t device_allocator;
+    nvjpegPinnedAllocator_t host_allocator;
 #define NVJPEG_CALL(name) __typeof__ (&nvjpeg##name)(name);
 #include "compute/executors/cuda/nvjpeg_calls.h"
 #undef NVJPEG_CALL

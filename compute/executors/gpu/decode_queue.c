@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "compute/executors/gpu/jpeg_scan.h"
+
 struct decode_queue {
     struct decoder_kind kind;
     pthread_t threads[MAX_DECODE_THREADS];
@@ -17,6 +19,13 @@ struct decode_queue {
     double backlog;       /* The cost of both; a batch's idle places count as taken. */
     double slowness;      /* Measured time over cost. */
     double last_end;
+};
+
+/* What each thread has. Either may be missing until a batch needs it. */
+struct tools {
+    const struct decoder_kind *kind;
+    struct gpu_lane *lane;
+    void *decoder;
 };
 
 struct batch {
@@ -106,73 +115,93 @@ static double retire_batch(struct decode_queue *queue, const struct batch *batch
     return seconds;
 }
 
-static bool try_decode(const struct decoder_kind *kind, void **decoder,
-                       struct gpu_decode *const *files, int count, struct error *err)
+static bool complete_tools(struct tools *tools, struct error *err)
 {
-    if (!*decoder)
-        *decoder = kind->open(kind->context, err);
-    if (!*decoder)
+    const struct decoder_kind *kind = tools->kind;
+    /* Engines stand still while the kernels before and after them wait behind other work. */
+    if (!tools->lane)
+        tools->lane = kind->device->backend->open_lane(kind->device, kind->batches_take_turns, err);
+    if (tools->lane && !tools->decoder)
+        tools->decoder = kind->open(kind->context, err);
+    return tools->decoder;
+}
+
+static void drop_decoder(struct tools *tools)
+{
+    if (tools->decoder)
+        tools->kind->close(tools->decoder);
+    tools->decoder = NULL;
+}
+
+static bool make_room(const struct decoder_kind *kind, struct gpu_decode *file, bool is_sound)
+{
+    struct shape shape = file->header->shape;
+    if (!is_sound)
+        return fail(&file->err, ERR_DAMAGED_IMAGE, "the JPEG's coded data is irregular");
+    return gpu_image_new(&file->image, kind->device, shape, shape_rect(shape), &file->err);
+}
+
+/* False if the call as a whole failed, which leaves all the images empty. */
+static bool try_files(struct tools *tools, struct gpu_decode *const *files, int count,
+                      struct error *err)
+{
+    const struct decoder_kind *kind = tools->kind;
+    struct buffer *scans[MAX_DECODE_BATCH];
+    bool sound[MAX_DECODE_BATCH];
+    for (int i = 0; i < count; i++)
+        scans[i] = files[i]->scan;
+    if (!complete_tools(tools, err) ||
+        !kind->screen(tools->lane, kind->host_pool, scans, count, sound, err))
         return false;
-    bool ok = kind->decode(*decoder, files, count, err);
-    struct shape shape = files[0]->header->shape;
-    if (!ok || (int64_t)shape.width * shape.height > GPU_JPEG_RARE_PIXELS) {
-        kind->close(*decoder);
-        *decoder = NULL;
+
+    struct gpu_decode *ready[MAX_DECODE_BATCH];
+    int ready_count = 0;
+    for (int i = 0; i < count; i++)
+        if (make_room(kind, files[i], sound[i]))
+            ready[ready_count++] = files[i];
+    bool ok = !ready_count || kind->decode(tools->decoder, tools->lane, ready, ready_count, err);
+    for (int i = 0; i < ready_count; i++) {
+        struct shape shape = ready[i]->header->shape;
+        if (!ok)
+            gpu_image_release(&ready[i]->image);
+        if (!ok || (int64_t)shape.width * shape.height > GPU_JPEG_RARE_PIXELS)
+            drop_decoder(tools);
     }
     return ok;
 }
 
-static void decode_batch(const struct decoder_kind *kind, void **decoder, const struct batch *batch)
+static void decode_batch(struct tools *tools, const struct batch *batch)
 {
-    struct gpu_decode *files[MAX_DECODE_BATCH];
-    int count = 0;
-    for (int i = 0; i < batch->count; i++) {
-        struct gpu_decode *file = batch->files[i];
-        struct shape shape = file->header->shape;
-        if (gpu_image_new(&file->image, kind->device, shape,
-                          make_rect(0, 0, shape.width, shape.height), &file->err))
-            files[count++] = file;
-    }
     struct error err;
-    if (!count || try_decode(kind, decoder, files, count, &err))
+    if (try_files(tools, batch->files, batch->count, &err))
         return;
     /* One file fails a whole call, so each gets a call of its own. */
-    for (int i = 0; i < count; i++) {
-        if (count > 1 && err.code != ERR_DEVICE_LOST &&
-            try_decode(kind, decoder, &files[i], 1, &err))
-            continue;
-        files[i]->err = err;
-        gpu_image_release(&files[i]->image);
-    }
-}
-
-static void drop_hold(struct gpu_decode *decode)
-{
-    if (atomic_fetch_sub(&decode->holds, 1) > 1)
-        return;
-    if (decode->damaged && decode->image.buffer) {
-        gpu_image_release(&decode->image);
-        set_error(&decode->err, ERR_DAMAGED_IMAGE, "the JPEG's coded data is irregular");
-    }
-    decode->done(decode);
+    for (int i = 0; i < batch->count; i++)
+        if (batch->count == 1 || err.code == ERR_DEVICE_LOST ||
+            !try_files(tools, &batch->files[i], 1, &err))
+            batch->files[i]->err = err;
 }
 
 static void *serve(void *argument)
 {
     struct decode_queue *queue = argument;
+    struct tools tools = {&queue->kind};
     struct error err;
     /* If this fails, the first batch tries again and reports why. */
-    void *decoder = queue->kind.open(queue->kind.context, &err);
+    complete_tools(&tools, &err);
     for (struct batch batch; take_batch(queue, &batch);) {
-        decode_batch(&queue->kind, &decoder, &batch);
+        decode_batch(&tools, &batch);
         double seconds = retire_batch(queue, &batch);
         for (int i = 0; i < batch.count; i++) {
-            batch.files[i]->seconds = seconds;
-            drop_hold(batch.files[i]);
+            struct gpu_decode *file = batch.files[i];
+            buffer_release(file->scan);
+            file->seconds = seconds;
+            file->done(file);
         }
     }
-    if (decoder)
-        queue->kind.close(decoder);
+    drop_decoder(&tools);
+    if (tools.lane)
+        queue->kind.device->backend->close_lane(tools.lane);
     return NULL;
 }
 
@@ -225,9 +254,23 @@ double decode_queue_seconds(struct decode_queue *queue, struct shape shape, size
     return seconds;
 }
 
+bool decode_prepare(struct gpu_decode *decode, struct buffer_pool *pool)
+{
+    struct bytes file = decode->file.bytes;
+    struct jpeg_layout layout;
+    decode->image = (struct gpu_image){0};
+    decode->err.code = ERR_NONE;
+    decode->seconds = 0;
+    if (!jpeg_layout_read(file, &layout))
+        return fail(&decode->err, ERR_UNSUPPORTED_FORMAT, "the JPEG is not of a plain kind");
+    decode->scan = jpeg_scan_new(&layout, pool, &decode->err);
+    decode->picture =
+        (struct bytes){file.data, (size_t)(layout.scan.data - file.data) + layout.scan.size};
+    return decode->scan;
+}
+
 void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode)
 {
-    atomic_init(&decode->holds, 2);
     pthread_mutex_lock(&queue->lock);
     struct gpu_decode **link = &queue->first;
     while (*link && (*link)->high_priority >= decode->high_priority)
@@ -239,10 +282,4 @@ void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode)
     if (should_start(queue))
         pthread_cond_signal(&queue->has_batch);
     pthread_mutex_unlock(&queue->lock);
-}
-
-void decode_queue_confirm(struct gpu_decode *decode, bool is_sound)
-{
-    decode->damaged = !is_sound;
-    drop_hold(decode);
 }

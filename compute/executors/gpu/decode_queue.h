@@ -2,12 +2,14 @@
 #pragma once
 
 #include "compute/executors/gpu/jpeg.h"
+#include "kernels/maths/huffman.h"
 
-#define MAX_DECODE_BATCH 32
+#define MAX_DECODE_BATCH HUFFMAN_MAX_SCANS
 #define MAX_DECODE_THREADS 16
 
 struct decoder_kind {
     struct gpu_device *device;
+    struct buffer_pool *host_pool;
     void *context;
     int batch_size; /* Files that one call decodes side by side. */
     int threads;
@@ -15,11 +17,15 @@ struct decoder_kind {
                               */
     double fixed_seconds, pixel_seconds, byte_seconds; /* For one file; corrected as files end. */
 
-    /* Each thread has a decoder of its own, which is replaced after a failure. */
+    /* As jpeg_screen(). Only the files that pass are decoded. */
+    bool (*screen)(struct gpu_lane *lane, struct buffer_pool *pool, struct buffer *const *scans,
+                   int count, bool *sound, struct error *err);
+    /* Each thread has a lane and a decoder of its own. A decoder is replaced after a failure. */
     void *(*open)(void *context, struct error *err);
     void (*close)(void *decoder);
     /* Fills the images, which have equal channels, and waits. */
-    bool (*decode)(void *decoder, struct gpu_decode *const *batch, int count, struct error *err);
+    bool (*decode)(void *decoder, struct gpu_lane *lane, struct gpu_decode *const *batch, int count,
+                   struct error *err);
 };
 
 struct decode_queue *decode_queue_open(const struct decoder_kind *kind, struct error *err);
@@ -30,8 +36,8 @@ void decode_queue_close(struct decode_queue *queue);
 /* When a file queued now would be decoded, in seconds from now. */
 double decode_queue_seconds(struct decode_queue *queue, struct shape shape, size_t file_size);
 
-/* The decode ends once the device has done and the caller has called decode_queue_confirm(). */
-void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode);
+/* Sets the decode's private part. After a failure it has its error, and must not be queued. */
+bool decode_prepare(struct gpu_decode *decode, struct buffer_pool *pool);
 
-/* The pixels of a file that is not sound never reach the decode's owner. */
-void decode_queue_confirm(struct gpu_decode *decode, bool is_sound);
+/* Takes a prepared decode. */
+void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode);

@@ -5,7 +5,7 @@
 #include "compute/executors/gpu/gpu.h"
 
 /* What decode() takes of its caller's core, for each byte of the file. */
-#define GPU_JPEG_CHECK_SECONDS 3e-9
+#define GPU_JPEG_CHECK_SECONDS 0.4e-9
 /* A coder's memory only grows, so the coder of a larger picture is not kept for the next. */
 #define GPU_JPEG_RARE_PIXELS 128000000
 
@@ -24,8 +24,7 @@ struct gpu_decode {
     /* Private. */
     struct gpu_decode *next;
     struct bytes picture; /* The file, without what follows its first picture. */
-    atomic_int holds;
-    bool damaged;
+    struct buffer *scan;  /* For jpeg_screen(). */
 };
 
 /* Any thread may call. */
@@ -36,7 +35,7 @@ struct gpu_jpeg {
     /* When a decode queued now would end, in seconds from now. */
     double (*decode_seconds)(struct gpu_jpeg *jpeg, struct file file, const struct header *header);
     /*
-     * Queues it, checks its coded data meanwhile, and returns: call it on a worker, with no lock
+     * Checks its markers, queues it and returns: call it on a worker, with no lock
      * held. Waiting files go to the device together; a lone one goes at once.
      */
     void (*decode)(struct gpu_jpeg *jpeg, struct gpu_decode *decode);

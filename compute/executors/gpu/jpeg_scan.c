@@ -1,217 +1,159 @@
-/* Walks the Huffman codes without decoding their values, several codes to a table lookup. */
 #include "compute/executors/gpu/jpeg_scan.h"
 
-#include <endian.h>
 #include <string.h>
 
 #include "compute/codecs/jpeg_markers.h"
+#include "kernels/maths/huffman.h"
 
-#define WINDOW_BITS 12
-#define LAST_COEFFICIENT 63
+#define PIECE_BITS 2048
+/* In photos, all but a few walks in a thousand have fallen into step after this many bits. */
+#define RUN_UP_BITS 12288
+#define LARGEST_SCAN (256 * MIB) /* So that bit positions fit 32 bits. */
+#define SHORT_ENTRIES (1 << HUFFMAN_SHORT_BITS)
+/* All 162 codes may be just too long for the short entries. */
+#define MOST_ENTRIES (SHORT_ENTRIES + (162 << (15 - HUFFMAN_SHORT_BITS)) + 1)
+#define INVALID_ENTRY (HUFFMAN_INVALID | 1)
+
 #define END_OF_BLOCK 0x00
 #define SIXTEEN_ZEROS 0xF0
-/* The end is checked after each MCU, whose blocks have at most 64 codes of 27 bits. */
-#define OVERRUN_BYTES (JPEG_MCU_BLOCKS * 64 * 27 / 8 + 16)
 
-struct code {
-    uint8_t length; /* 0 if there is no such code. */
-    uint8_t symbol;
-};
-
-/* The AC codes that start and end in one window. */
-struct stride {
-    uint8_t bits; /* With their values' bits, which may pass the window: at most 22. */
-    /* The coefficients passed; ENDS_BLOCK is added after an end of block. */
-    uint8_t advance;
-};
-
-#define ENDS_BLOCK 128
-#define NO_STRIDE ((struct stride){0, 64}) /* It passes any block's end, so it is never taken. */
-
-struct code_table {
-    struct huffman_spec spec;
-    struct code codes[1 << WINDOW_BITS];
-};
-
-struct tables {
-    struct code_table dc[JPEG_TABLES], ac[JPEG_TABLES];
-    struct stride strides[JPEG_TABLES][1 << WINDOW_BITS];
-};
-
-/* The next bits are at the top of `bits`. */
-struct reader {
-    const uint8_t *next;
-    uint64_t bits;
-    unsigned count;
-};
-
-static void list_codes(struct code_table *table, struct huffman_spec spec)
+/* A symbol is a run of zeros, which is none for DC, and the number of bits in the value. */
+static uint16_t entry_of(int length, int symbol, bool is_dc)
 {
-    table->spec = spec;
-    const uint8_t *symbol = spec.symbols;
-    struct code *entry = table->codes;
-    for (int length = 1; spec.counts && length <= WINDOW_BITS; length++)
-        for (int i = 0; i < spec.counts[length - 1]; i++, symbol++)
-            for (int n = 1 << (WINDOW_BITS - length); n > 0; n--)
-                *entry++ = (struct code){(uint8_t)length, *symbol};
-    memset(entry, 0, (size_t)(table->codes + COUNT_OF(table->codes) - entry) * sizeof *entry);
+    int size = symbol & 15;
+    int entry = (length + size) | ((symbol >> 4) + 1) << HUFFMAN_ADVANCE_SHIFT;
+    if (is_dc || (size >= 1 && size <= 10))
+        return entry;
+    if (symbol == END_OF_BLOCK)
+        return entry | HUFFMAN_ENDS_BLOCK;
+    return symbol == SIXTEEN_ZEROS ? entry | HUFFMAN_NO_VALUE : INVALID_ENTRY;
 }
 
-static struct code find_long_code(struct huffman_spec spec, unsigned sixteen_bits)
+/* Writes the entries of the codes of `shortest` to `longest` bits, and returns their number. */
+static uint32_t write_entries(uint16_t *to, struct huffman_spec *spec, int shortest, int longest,
+                              bool is_dc)
 {
-    const uint8_t *symbols = spec.symbols;
-    for (unsigned length = 1, first = 0; length <= 16; length++, first *= 2) {
-        unsigned index = (sixteen_bits >> (16 - length)) - first;
-        if (index < spec.counts[length - 1])
-            return (struct code){(uint8_t)length, symbols[index]};
-        first += spec.counts[length - 1];
-        symbols += spec.counts[length - 1];
+    uint32_t count = 0;
+    for (int length = shortest; spec->counts && length <= longest; length++) {
+        for (int i = 0; i < spec->counts[length - 1]; i++) {
+            uint16_t entry = entry_of(length, *spec->symbols++, is_dc);
+            for (int n = 1 << (longest - length); n > 0; n--)
+                to[count++] = entry;
+        }
     }
-    return (struct code){0};
+    return count;
 }
 
-static inline struct code find_code(const struct code_table *table, uint64_t bits)
+static struct huffman_table append_table(struct buffer *out, struct huffman_spec spec, bool is_dc)
 {
-    struct code code = table->codes[bits >> (64 - WINDOW_BITS)];
-    return code.length ? code : find_long_code(table->spec, (unsigned)(bits >> 48));
+    uint16_t *entries = (uint16_t *)(out->data + out->size);
+    uint32_t short_count = write_entries(entries, &spec, 1, HUFFMAN_SHORT_BITS, is_dc);
+    struct huffman_table table = {
+        .offset = (u32)out->size,
+        .long_first = short_count << (16 - HUFFMAN_SHORT_BITS),
+        .long_count =
+            write_entries(entries + SHORT_ENTRIES, &spec, HUFFMAN_SHORT_BITS + 1, 16, is_dc),
+    };
+    entries[SHORT_ENTRIES + table.long_count] = INVALID_ENTRY;
+    out->size += round_up((SHORT_ENTRIES + table.long_count + 1) * sizeof *entries, 16);
+    return table;
 }
 
-/* An AC symbol is a run of zeros, then the number of bits in a value. */
-static bool has_value(struct code code)
+static void append_tables(struct buffer *out, const struct jpeg_layout *layout)
 {
-    return code.length && (code.symbol & 15) >= 1 && (code.symbol & 15) <= 10;
-}
-
-static struct stride stride_of(const struct code_table *table, unsigned window)
-{
-    int bits = 0;
-    int advance = 0;
-    while (bits < WINDOW_BITS && advance < LAST_COEFFICIENT) {
-        struct code code = table->codes[(window << bits) % (1 << WINDOW_BITS)];
-        if (!code.length || bits + code.length > WINDOW_BITS)
-            break;
-        if (code.symbol == END_OF_BLOCK)
-            return (struct stride){bits + code.length, advance + ENDS_BLOCK};
-        if (!has_value(code))
-            break;
-        bits += code.length + (code.symbol & 15);
-        advance += (code.symbol >> 4) + 1;
-    }
-    return bits && advance < LAST_COEFFICIENT ? (struct stride){bits, advance} : NO_STRIDE;
-}
-
-static void make_tables(struct tables *tables, const struct jpeg_layout *layout)
-{
+    struct huffman_scan *scan = (struct huffman_scan *)out->data;
     for (int i = 0; i < JPEG_TABLES; i++) {
-        list_codes(&tables->dc[i], layout->dc[i]);
-        list_codes(&tables->ac[i], layout->ac[i]);
-        for (unsigned window = 0; window < 1 << WINDOW_BITS; window++)
-            tables->strides[i][window] = stride_of(&tables->ac[i], window);
+        scan->tables[i] = append_table(out, layout->dc[i], true);
+        scan->tables[JPEG_TABLES + i] = append_table(out, layout->ac[i], false);
     }
-}
-
-/* Tops up to 56 bits, then drops at most 27: enough are always left to look the next code up. */
-static inline void skip_bits(struct reader *reader, unsigned count)
-{
-    uint64_t word = 0;
-    memcpy(&word, reader->next, sizeof word);
-    reader->bits = (reader->bits | be64toh(word) >> reader->count) << count;
-    reader->next += (63 - reader->count) / 8;
-    reader->count = (reader->count | 56) - count;
-}
-
-static inline bool skip_block(struct reader *reader, const struct tables *tables, int dc, int ac)
-{
-    struct code code = find_code(&tables->dc[dc], reader->bits);
-    if (!code.length)
-        return false;
-    skip_bits(reader, code.length + code.symbol);
-
-    const struct stride *strides = tables->strides[ac];
-    for (int passed = 0;;) {
-        struct stride stride = strides[reader->bits >> (64 - WINDOW_BITS)];
-        int reached = passed + stride.advance;
-        if (reached < LAST_COEFFICIENT) {
-            skip_bits(reader, stride.bits);
-            passed = reached;
-            continue;
-        }
-        if (reached >= ENDS_BLOCK && reached - ENDS_BLOCK < LAST_COEFFICIENT) {
-            skip_bits(reader, stride.bits);
-            return true;
-        }
-        /* A rare code, or the block may be full within this stride: go on by one code. */
-        code = find_code(&tables->ac[ac], reader->bits);
-        skip_bits(reader, code.length + (code.symbol & 15));
-        if (code.symbol == END_OF_BLOCK)
-            return code.length;
-        if (!has_value(code) && code.symbol != SIXTEEN_ZEROS)
-            return false;
-        passed += (code.symbol >> 4) + 1;
-        if (passed >= LAST_COEFFICIENT)
-            return passed == LAST_COEFFICIENT && has_value(code);
+    /* Where all blocks have the same tables, a walk could never learn which of them it is in. */
+    scan->period = 1;
+    for (int i = 0; i < layout->block_count; i++) {
+        u32 tables = layout->blocks[i].dc | layout->blocks[i].ac << 2;
+        scan->block_tables |= tables << (4 * i);
+        if (tables != (scan->block_tables & 15))
+            scan->period = layout->block_count;
     }
-}
-
-/* Whether the bytes are `mcu_count` MCUs and the padding of the last byte. */
-static bool skip_interval(const struct jpeg_layout *layout, const struct tables *tables,
-                          struct bytes coded, int mcu_count)
-{
-    struct reader reader = {coded.data};
-    skip_bits(&reader, 0);
-    ptrdiff_t bits_left = 0;
-    for (int mcu = 0; mcu < mcu_count && bits_left >= 0; mcu++) {
-        for (int i = 0; i < layout->block_count; i++)
-            if (!skip_block(&reader, tables, layout->blocks[i].dc, layout->blocks[i].ac))
-                return false;
-        bits_left = (coded.data + coded.size - reader.next) * 8 + (ptrdiff_t)reader.count;
-    }
-    return bits_left >= 0 && bits_left < 8;
 }
 
 /* Copies up to the next marker, without the zero that follows each FF. Returns the marker or 0. */
-static int unstuff(struct bytes *scan, uint8_t *to, size_t *size)
+static int append_unstuffed(struct buffer *out, struct bytes *coded)
 {
-    for (*size = 0;;) {
-        const uint8_t *escape = scan->size < 2 ? NULL : memchr(scan->data, 0xFF, scan->size - 1);
+    for (;;) {
+        const uint8_t *escape = coded->size < 2 ? NULL : memchr(coded->data, 0xFF, coded->size - 1);
         if (!escape)
             return 0;
-        size_t length = (size_t)(escape - scan->data);
-        memcpy(to + *size, scan->data, length + 1);
-        *scan = (struct bytes){escape + 2, scan->size - length - 2};
-        *size += length;
+        size_t length = (size_t)(escape - coded->data);
+        memcpy(out->data + out->size, coded->data, length + 1);
+        *coded = (struct bytes){escape + 2, coded->size - length - 2};
+        out->size += length;
         if (escape[1])
             return escape[1];
-        ++*size;
+        out->size++;
     }
 }
 
-static bool skip_scan(const struct jpeg_layout *layout, const struct tables *tables,
-                      uint8_t *scratch)
+/* Cuts up what lies between two markers: the bytes of `out` from `start` on. */
+static void add_pieces(struct buffer *out, size_t start, int blocks)
 {
-    struct bytes scan = layout->scan;
-    int interval = layout->restart_interval ? layout->restart_interval : layout->mcu_count;
-    for (int left = layout->mcu_count, index = 0; left > 0; left -= interval, index++) {
-        struct bytes coded = {scratch};
-        bool is_last = left <= interval;
-        int marker = unstuff(&scan, scratch, &coded.size);
-        if (marker != (is_last ? MARKER_EOI : MARKER_RST0 + index % 8) ||
-            !skip_interval(layout, tables, coded, is_last ? left : interval))
-            return false;
+    struct huffman_scan *scan = (struct huffman_scan *)out->data;
+    struct huffman_piece *pieces = (struct huffman_piece *)(out->data + scan->pieces_offset);
+    /* The last byte is padded with ones. Every code has a zero, so none starts among them. */
+    u32 padding = min_int(__builtin_ctz(~(unsigned)out->data[out->size - 1]), 7);
+    u32 first = (u32)(start - scan->data_offset) * 8;
+    u32 end = (u32)(out->size - scan->data_offset) * 8 - padding;
+    for (u32 begin = first; begin < end; begin += PIECE_BITS) {
+        bool is_last = end - begin <= PIECE_BITS;
+        pieces[scan->piece_count++] = (struct huffman_piece){
+            .run_up = begin - first > RUN_UP_BITS ? begin - RUN_UP_BITS : first,
+            .begin = begin,
+            .end = is_last ? end : begin + PIECE_BITS,
+            .blocks_due = is_last ? blocks : 0,
+        };
     }
+}
+
+static bool append_data(struct buffer *out, struct jpeg_layout *layout, int interval)
+{
+    struct bytes coded = layout->scan;
+    for (int left = layout->mcu_count, index = 0; left > 0; left -= interval, index++) {
+        size_t start = out->size;
+        int marker = append_unstuffed(out, &coded);
+        if (marker != (left <= interval ? MARKER_EOI : MARKER_RST0 + index % 8) ||
+            out->size == start)
+            return false;
+        add_pieces(out, start, min_int(left, interval) * layout->block_count);
+    }
+    layout->scan.size -= coded.size;
     return true;
 }
 
-bool jpeg_scan_is_sound(const struct jpeg_layout *layout, struct buffer_pool *pool)
+struct buffer *jpeg_scan_new(struct jpeg_layout *layout, struct buffer_pool *pool,
+                             struct error *err)
 {
-    struct error err;
-    struct buffer *memory =
-        buffer_new(pool, sizeof(struct tables) + layout->scan.size + OVERRUN_BYTES, &err);
-    if (!memory)
-        return false;
-    struct tables *tables = (struct tables *)memory->data;
-    make_tables(tables, layout);
-    bool sound = skip_scan(layout, tables, (uint8_t *)(tables + 1));
-    buffer_release(memory);
-    return sound;
+    size_t size = layout->scan.size;
+    if (size > LARGEST_SCAN) {
+        set_error(err, ERR_UNSUPPORTED_FORMAT, "the JPEG is too large for a device");
+        return NULL;
+    }
+    int interval = layout->restart_interval ? layout->restart_interval : layout->mcu_count;
+    size_t intervals = min_size(divide_up(layout->mcu_count, interval), size / 3);
+    size_t head = round_up(sizeof(struct huffman_scan), 16);
+    size_t tables = 2 * JPEG_TABLES * round_up(MOST_ENTRIES * sizeof(uint16_t), 16);
+    size_t pieces = (size / (PIECE_BITS / 8) + intervals) * sizeof(struct huffman_piece);
+    struct buffer *out = buffer_new(pool, head + tables + pieces + size, err);
+    if (!out)
+        return NULL;
+
+    struct huffman_scan *scan = memset(out->data, 0, head);
+    out->size = head;
+    append_tables(out, layout);
+    scan->pieces_offset = (u32)out->size;
+    out->size += pieces;
+    scan->data_offset = (u32)out->size;
+    if (append_data(out, layout, interval))
+        return out;
+    buffer_release(out);
+    set_error(err, ERR_DAMAGED_IMAGE, "the JPEG is cut off, or its markers are irregular");
+    return NULL;
 }

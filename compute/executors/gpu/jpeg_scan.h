@@ -1,14 +1,12 @@
-/*
- * Proves a JPEG's coded data sound. Device decoders report no damage, and where the data runs out,
- * hardware leaves the pixels of whichever picture it decoded before: another client's.
- */
+/* A JPEG's coded data, laid out as a struct huffman_scan for a device to walk. */
 #pragma once
 
 #include "compute/base/buffer.h"
 #include "compute/executors/gpu/jpeg_layout.h"
 
 /*
- * Whether the scan is valid codes for exactly the picture's blocks, and then the end-of-image
- * marker. Also false if there is no memory to tell.
+ * Also ends layout->scan after the end-of-image marker. Fails with ERR_DAMAGED_IMAGE if that or a
+ * restart marker is missing or out of place.
  */
-bool jpeg_scan_is_sound(const struct jpeg_layout *layout, struct buffer_pool *pool);
+struct buffer *jpeg_scan_new(struct jpeg_layout *layout, struct buffer_pool *pool,
+                             struct error *err);

@@ -49,14 +49,14 @@ static void on_decoded(struct gpu_decode *decode)
 }
 
 static bool decode_ramps(struct trial *trial, struct decode_queue *queue, struct gpu_lane *lane,
-                         struct error *err)
+                         struct buffer_pool *pool, struct error *err)
 {
     struct gpu_decode *decode = &trial->decode;
-    decode->picture = decode->file.bytes;
-    decode_queue_add(queue, decode);
-    decode_queue_confirm(decode, true);
-    while (sem_wait(&trial->ended))
-        continue;
+    if (decode_prepare(decode, pool)) {
+        decode_queue_add(queue, decode);
+        while (sem_wait(&trial->ended))
+            continue;
+    }
     if (!decode->image.buffer) {
         *err = decode->err;
         return false;
@@ -86,8 +86,8 @@ bool jpeg_trial(struct gpu_jpeg *jpeg, struct decode_queue *queue, struct gpu_la
     };
     sem_init(&trial.ended, 0, 0);
     bool ok = image_new(&trial.pixels, pool, trial.header.shape, err) &&
-              encode_ramps(&trial, jpeg, lane, err) && decode_ramps(&trial, queue, lane, err) &&
-              check_ramps(&trial.pixels, err);
+              encode_ramps(&trial, jpeg, lane, err) &&
+              decode_ramps(&trial, queue, lane, pool, err) && check_ramps(&trial.pixels, err);
     gpu_image_release(&trial.decode.image);
     buffer_release(trial.decode.file.buffer);
     image_release(&trial.pixels);
