@@ -52,12 +52,13 @@ static int widest_tile(const struct weights *across, int channels, int height)
     return width;
 }
 
-/* The tallest tile that is still mostly inside rather than margin, at a width that divides work. */
+/* Tall tiles let many taps share rows in the cache; wide ones spend less on their margins. */
 static void choose_tile(struct resample_args *args, const struct weights *across, int channels)
 {
-    args->tile_height = 2 * RESAMPLE_TILE_ROWS;
-    if (across->count * channels * 8 > RESAMPLE_TILE_SAMPLES / args->tile_height)
-        args->tile_height = RESAMPLE_TILE_ROWS;
+    bool has_wide_margins =
+        across->count * channels * 8 > RESAMPLE_TILE_SAMPLES / (2 * RESAMPLE_TILE_ROWS);
+    args->tile_height =
+        has_wide_margins || args->down.count <= 8 ? RESAMPLE_TILE_ROWS : 2 * RESAMPLE_TILE_ROWS;
     int widest = min_int(widest_tile(across, channels, args->tile_height), 1024);
     args->tile_width = divide_up(across->outputs, divide_up(across->outputs, widest));
 }

@@ -1,4 +1,5 @@
 #include "kernels/maths/box.h"
+#include "kernels/cpu/lines.h"
 #include "kernels/host/kernels.h"
 
 #define BOX_SUM u32
@@ -11,20 +12,26 @@
 #define BOX(name) wide_##name
 #include "kernels/cpu/box_rows.h"
 
-/* Radius 1 on u8 without alpha, in 16-bit lanes: row y, which has a row on either side. */
-static void box3_row(const struct task *task, int y, u16 *restrict sums)
+/* Short runs take turns at reading and writing, which keeps both going through memory. */
+#define BOX3_RUN 256
+
+/* Radius 1 on u8 without alpha, in 16-bit lanes: part of a row that has a row on either side. */
+static void box3_run(const struct task *task, struct rect rect, u16 *restrict sums)
 {
     struct view src = task->src[0];
-    struct rect rect = task->rect;
+    int y = rect.y;
     int channels = src.at.shape.channels, width = src.at.shape.width;
     struct range held = range_cut((struct range){rect.x - 1, rect.width + 2}, width);
     const u8 *row = view_at(src, held.start, y), *above = row - src.at.stride;
     const u8 *below = row + src.at.stride;
-    for (int i = 0; i < held.length * channels; i++)
+    /* Rounded up to whole vectors, for which rows and scratch have room. */
+    for (int i = 0; i < ((held.length * channels + 63) & -64); i++)
         sums[i] = (u16)(above[i] + row[i] + below[i]);
+    prefetch(below + BOX3_RUN * channels, BOX3_RUN * channels);
 
     int inner = (held.length - 2) * channels;
     u8 *restrict out = view_at(task->dst, held.start + 1, y);
+    prefetch(out + BOX3_RUN * channels, BOX3_RUN * channels);
     const u16 *middle = sums + channels, *right = middle + channels;
     for (int i = 0; i < inner; i++)
         out[i] = (u8)((u16)(sums[i] + middle[i] + right[i] + 4) * 7282u >> 16); /* / 9 */
@@ -57,12 +64,15 @@ void TIERED(cpu_box)(const struct task *task, const void *kernel_args, void *scr
         box_any(task, kernel_args, scratch);
         return;
     }
-    for (int y = task->rect.y; y < task->rect.y + task->rect.height; y++) {
-        struct task row = *task;
+    struct task row = *task;
+    for (int y = task->rect.y, end = task->rect.x + task->rect.width;
+         y < task->rect.y + task->rect.height; y++) {
         row.rect = make_rect(task->rect.x, y, task->rect.width, 1);
-        if (y > 0 && y < shape.height - 1)
-            box3_row(task, y, scratch);
-        else
+        if (y == 0 || y == shape.height - 1) {
             box_any(&row, kernel_args, scratch);
+            continue;
+        }
+        for (int x = task->rect.x; x < end; x += BOX3_RUN)
+            box3_run(task, make_rect(x, y, min_int(BOX3_RUN, end - x), 1), scratch);
     }
 }

@@ -22,20 +22,27 @@ K_FN void BOX(slide)(BOX_SUM *restrict sums, const u8 *entering, const u8 *leavi
     }
 }
 
-/* With colour, four lanes move at once; the next pixel overwrites the one too many. */
+/*
+ * With colour, four lanes move at once; the next pixel overwrites the one too many. Each sum waits
+ * for the last, which leaves time to fetch the rows `in` and `out` that come next.
+ */
 K_FN void BOX(prefix)(BOX_SUM *restrict prefix, const BOX_SUM *restrict sums, int pixels,
-                      ptrdiff_t channels)
+                      ptrdiff_t channels, const u8 *in, const u8 *out, ptrdiff_t bytes)
 {
     BOX_SUM running __attribute__((vector_size(4 * sizeof(BOX_SUM)))) = {0}, column = running[0];
-#pragma GCC unroll 4
-    for (int x = 0; x < pixels; x++) {
-        if (channels == 1) {
-            prefix[x] = column += sums[x];
-        } else {
-            __typeof__(running) pixel;
-            memcpy(&pixel, sums + x * channels, sizeof pixel);
-            running += pixel;
-            memcpy(prefix + x * channels, &running, sizeof running);
+    for (ptrdiff_t start = 0; start < pixels; start += BOX_PREFIX_BLOCK) {
+        __builtin_prefetch(in + start * bytes);
+        __builtin_prefetch(out + start * bytes);
+        UNROLL
+        for (ptrdiff_t i = 0; i < BOX_PREFIX_BLOCK; i++) {
+            if (channels == 1) {
+                prefix[start + i] = column += sums[start + i];
+            } else {
+                __typeof__(running) pixel;
+                memcpy(&pixel, sums + (start + i) * channels, sizeof pixel);
+                running += pixel;
+                memcpy(prefix + (start + i) * channels, &running, sizeof running);
+            }
         }
     }
 }
@@ -85,7 +92,10 @@ K_FN void BOX(rows)(const struct task *task, int radius, void *scratch, int type
          leaving >= held.y ? view_at(src, held.x, leaving) : blank, held.width, type, channels);
         if (y < rect.y)
             continue;
-        BOX(prefix)(prefix, sums, wanted.length, channels);
+        BOX(prefix)
+        (prefix, sums, wanted.length, channels,
+         view_at(src, held.x, min_int(entering + 1, held.y + held.height - 1)),
+         view_at(dst, rect.x, y), pixel_bytes(shape));
         for (int x = rect.x, end = x + rect.width, run; x < end; x += run) {
             run = x >= radius ? max_int(min_int(end, shape.width - radius) - x, 1) : 1;
             const BOX_SUM *before = prefix + (ptrdiff_t)(x - rect.x) * channels;

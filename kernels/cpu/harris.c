@@ -1,6 +1,6 @@
 #include "kernels/maths/harris.h"
 #include "kernels/cpu/lines.h"
-#include "kernels/cpu/span.h"
+#include "kernels/cpu/vector.h"
 #include "kernels/host/kernels.h"
 
 /*
@@ -13,6 +13,44 @@ typedef float line[HARRIS_CPU_LINE];
 #define COLUMNS HARRIS_CPU_COLUMNS
 /* The first of a line's columns; before it is room for the farthest tap. */
 #define START ((HARRIS_CPU_LINE - COLUMNS) / 2)
+
+K_FN void load_lumas_of(float *restrict out, const u8 *restrict in, int count, int type,
+                        int channels)
+{
+    for (int i = 0; i < count; i++)
+        out[i] = harris_luma(in, i, type, channels);
+}
+
+/* It may write a vector too many. */
+static void load_rgb8_lumas(float *restrict out, const u8 *restrict in, int count)
+{
+#if VECTOR_BYTES
+    enum { STEP = VECTOR_BYTES / 4 };
+    for (ptrdiff_t i = 0; i < count; i += STEP) {
+        vector pixels = vector_load_triples(in + 3 * i), low_bytes = V(set1_epi16)(0xff);
+        vector sums =
+            V(madd_epi16)(pixels & low_bytes, V(set1_epi32)(HARRIS_BLUE << 16 | HARRIS_RED));
+        sums = vector_add_products(sums, V(srli_epi16)(pixels, 8), V(set1_epi32)(HARRIS_GREEN));
+        V(storeu_ps)(out + i, V(cvtepi32_ps)(sums) * harris_luma_of_sum(1));
+    }
+#else
+    load_lumas_of(out, in, count, SAMPLE_U8, 3);
+#endif
+}
+
+static void load_lumas(float *out, const u8 *in, int count, struct shape shape)
+{
+    if (shape.type == SAMPLE_U8 && shape.channels == 3)
+        load_rgb8_lumas(out, in, count);
+    else if (shape.type == SAMPLE_U8 && shape.channels == 1)
+        load_lumas_of(out, in, count, SAMPLE_U8, 1);
+    else if (shape.type == SAMPLE_U8 && shape.channels == 4)
+        load_lumas_of(out, in, count, SAMPLE_U8, 4);
+    else if (shape.type == SAMPLE_F32 && shape.channels == 1)
+        load_lumas_of(out, in, count, SAMPLE_F32, 1);
+    else
+        load_lumas_of(out, in, count, shape.type, shape.channels);
+}
 
 K_FN void smooth_across(float *restrict out, const float *restrict in, const float *weights,
                         int radius)
@@ -106,12 +144,6 @@ K_FN void take_ring(float **ring, int count, int lines_each, line **next)
         ring[i] = **next;
 }
 
-K_FN void prefetch(const u8 *bytes, int count)
-{
-    for (int i = 0; i < count + 64; i += 64)
-        __builtin_prefetch(bytes + i);
-}
-
 K_FN void harris_tile(const struct task *task, struct rect tile, float k, int smooth, int window,
                       line *lines, float *greatest)
 {
@@ -138,14 +170,18 @@ K_FN void harris_tile(const struct task *task, struct rect tile, float k, int sm
         /* Rows of a tile are too short for the processor to see them coming. */
         prefetch(view_at(src, held.start, mirror(min_int(y + 2, end - 1), shape.height)),
                  held.length * pixel_bytes(shape));
-        load_luma(lumas + START + (held.start - wanted.start), src, held.start,
-                  mirror(y, shape.height), held.length);
+        load_lumas(lumas + START + (held.start - wanted.start),
+                   view_at(src, held.start, mirror(y, shape.height)), held.length, shape);
         mirror_margins(lumas + START, sizeof *lumas, wanted, shape.width);
         smooth_across(turn_ring(across, 2 * smooth + 1), lumas, weights, smooth);
+        if (y - 2 * smooth < tile.y - margin)
+            continue;
         smooth_down(turn_ring(smoothed, 3), across, weights, smooth);
         turn_ring(products, 2 * window + 1);
         bool is_flipped = mirror_direction(y - smooth - 1, shape.height) < 0;
         sum_products_down(sums, products, smoothed, is_flipped ? flipped : upright, window);
+        if (y + 2 < end && y + 2 - margin >= tile.y)
+            prefetch(view_at(task->dst, tile.x, y + 2 - margin), tile.width * (int)sizeof(float));
         if (y - margin >= tile.y)
             respond((float *)view_at(task->dst, tile.x, y - margin), greatest, sums, START + margin,
                     tile.width, k, window);

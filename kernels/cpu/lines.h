@@ -3,6 +3,12 @@
 
 #include "kernels/maths/pixel.h"
 
+K_FN void prefetch(const u8 *bytes, int count)
+{
+    for (int i = 0; i < count + 63; i += 64)
+        __builtin_prefetch(bytes + i);
+}
+
 /* `line` stands for the positions `wanted`; this fills those outside 0 .. size - 1. */
 K_FN void mirror_margins(void *line, size_t item_bytes, struct range wanted, int size)
 {

@@ -33,14 +33,20 @@ static void run_program(const struct task *task, int program_bytes, int y)
 static void invert(u8 *restrict out, const u8 *restrict in, int samples, int channels)
 {
     u32 bits = color_bits(channels);
-    int words = samples / 4;
-    for (ptrdiff_t i = 0; i < words; i++) {
-        u32 word;
-        memcpy(&word, in + 4 * i, 4);
-        word ^= bits;
-        memcpy(out + 4 * i, &word, 4);
+    ptrdiff_t i = 0;
+    for (; i + 64 <= samples; i += 64) {
+        /* The processor's own prefetching stops at every page. */
+        __builtin_prefetch(in + i + 2048);
+        __builtin_prefetch(out + i + 2048);
+#pragma GCC unroll 1
+        for (ptrdiff_t j = 0; j < 16; j++) {
+            u32 word;
+            memcpy(&word, in + i + 4 * j, 4);
+            word ^= bits;
+            memcpy(out + i + 4 * j, &word, 4);
+        }
     }
-    for (int i = 4 * words; i < samples; i++)
+    for (; i < samples; i++)
         out[i] = in[i] ^ (u8)(bits >> (8 * (i % 4)));
 }
 

@@ -2,78 +2,51 @@
 
 #include "kernels/cpu/vector.h"
 
-enum transfer { LOAD, STORE, LOAD_LUMA };
-
-/* `floats` is a span, or the lumas. Every argument after `count` is a constant where it runs. */
-K_FN void transfer_as(void *restrict floats, u8 *restrict row, int count, enum transfer transfer,
-                      int type, int channels)
+/* Compilers make slow work of a stride of three bytes. Returns how many pixels it loaded. */
+K_FN int load_rgb8(struct span *restrict span, const u8 *restrict row, int count)
 {
     int i = 0;
 #if VECTOR_BYTES
-    /* Compilers make slow work of a stride of three bytes. */
-    if (transfer != STORE && type == SAMPLE_U8 && channels == 3) {
-        enum { STEP = VECTOR_BYTES / 4 };
-        for (; i + STEP <= count; i += STEP) {
-            u32 packed[STEP];
-            vector_store(packed, vector_load_triples(row + 3 * i));
-#pragma omp simd
-            for (int j = 0; j < STEP; j++) {
-                struct pixel pixel = make_pixel(level_to_unit(packed[j] & 0xff, type),
-                                                level_to_unit(packed[j] >> 8 & 0xff, type),
-                                                level_to_unit((i32)(packed[j] >> 16), type), 1.0f);
-                if (transfer == LOAD)
-                    span_set(floats, i + j, pixel);
-                else
-                    ((float *)floats)[i + j] = luma(pixel);
-            }
-        }
+    for (; i < count; i += VECTOR_BYTES / 4) {
+        vector pixels = vector_load_triples(row + 3 * (ptrdiff_t)i), low_byte = V(set1_epi32)(0xff);
+        float step = level_to_unit(1, SAMPLE_U8);
+        V(store_ps)(span->r + i, V(cvtepi32_ps)(pixels & low_byte) * step);
+        V(store_ps)(span->g + i, V(cvtepi32_ps)(V(srli_epi32)(pixels, 8) & low_byte) * step);
+        V(store_ps)(span->b + i, V(cvtepi32_ps)(V(srli_epi32)(pixels, 16)) * step);
+        V(store_ps)(span->a + i, V(set1_ps)(1.0f));
     }
 #endif
-    for (; i < count; i++) {
-        if (transfer == LOAD)
-            span_set(floats, i, load_pixel(row, i, type, channels));
-        else if (transfer == STORE)
-            store_pixel(row, i, type, channels, span_get(floats, i));
+    return i;
+}
+
+/* Every argument after `count` is a constant where this runs. */
+K_FN void transfer_as(struct span *restrict span, u8 *restrict row, int count, bool stores,
+                      int type, int channels)
+{
+    int done = !stores && type == SAMPLE_U8 && channels == 3 ? load_rgb8(span, row, count) : 0;
+    for (int i = done; i < count; i++) {
+        if (stores)
+            store_pixel(row, i, type, channels, span_get(span, i));
         else
-            ((float *)floats)[i] = luma(load_pixel(row, i, type, channels));
+            span_set(span, i, load_pixel(row, i, type, channels));
     }
 }
 
-K_FN void transfer_by_channels(void *floats, u8 *row, int count, enum transfer transfer, int type,
-                               int channels)
+K_FN void transfer(struct span *span, u8 *row, int count, bool stores, struct shape shape)
 {
-    if (channels == 1)
-        transfer_as(floats, row, count, transfer, type, 1);
-    else if (channels == 2)
-        transfer_as(floats, row, count, transfer, type, 2);
-    else if (channels == 3)
-        transfer_as(floats, row, count, transfer, type, 3);
-    else
-        transfer_as(floats, row, count, transfer, type, 4);
-}
-
-K_FN void transfer_by_shape(void *floats, u8 *row, int count, enum transfer transfer,
-                            struct shape shape)
-{
-    if (shape.type == SAMPLE_U8)
-        transfer_by_channels(floats, row, count, transfer, SAMPLE_U8, shape.channels);
-    else if (shape.type == SAMPLE_U16)
-        transfer_by_channels(floats, row, count, transfer, SAMPLE_U16, shape.channels);
-    else
-        transfer_by_channels(floats, row, count, transfer, SAMPLE_F32, shape.channels);
+    /* Unrolled, this gives each type and channel count a loop of its own. */
+    UNROLL
+    for (int kind = 0; kind < 12; kind++)
+        if (shape.type == kind / 4 && shape.channels == kind % 4 + 1)
+            transfer_as(span, row, count, stores, kind / 4, kind % 4 + 1);
 }
 
 void span_load(struct span *span, struct view view, int x, int y, int count)
 {
-    transfer_by_shape(span, view_at(view, x, y), count, LOAD, view.at.shape);
+    transfer(span, view_at(view, x, y), count, false, view.at.shape);
 }
 
 void span_store(const struct span *span, struct view view, int x, int y, int count)
 {
-    transfer_by_shape((struct span *)span, view_at(view, x, y), count, STORE, view.at.shape);
-}
-
-void load_luma(float *lumas, struct view view, int x, int y, int count)
-{
-    transfer_by_shape(lumas, view_at(view, x, y), count, LOAD_LUMA, view.at.shape);
+    transfer((struct span *)span, view_at(view, x, y), count, true, view.at.shape);
 }

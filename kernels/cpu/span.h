@@ -14,14 +14,10 @@ struct span {
 
 #define span_load TIERED(span_load)
 #define span_store TIERED(span_store)
-#define load_luma TIERED(load_luma)
 
 /* `count` pixels from (x, y) rightward. */
 void span_load(struct span *span, struct view view, int x, int y, int count);
 void span_store(const struct span *span, struct view view, int x, int y, int count);
-
-/* The luma of any number of them. */
-void load_luma(float *lumas, struct view view, int x, int y, int count);
 
 K_FN struct pixel span_get(const struct span *span, int i)
 {

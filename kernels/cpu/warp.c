@@ -4,18 +4,35 @@
 
 #define RUN_PIXELS 64
 
+/* From the first pixel of a run to each of the others, so that a run needs only 32-bit sums. */
+struct run_steps {
+    u32 x_fraction[RUN_PIXELS], y_fraction[RUN_PIXELS];
+    u32 bytes[RUN_PIXELS];
+};
+
+static void find_run_steps(struct run_steps *steps, const struct warp_args *args, i32 stride)
+{
+    for (int i = 0; i < RUN_PIXELS; i++) {
+        i64 x = args->xx * i, y = args->yx * i;
+        steps->x_fraction[i] = (u32)x;
+        steps->y_fraction[i] = (u32)y;
+        steps->bytes[i] = (u32)warp_whole(y) * (u32)stride + (u32)warp_whole(x) * 3;
+    }
+}
+
 #if VECTOR_BYTES
 /* A run of pixels that all lie wholly over an RGB u8 source. */
-K_FN void warp_rgb_run(u8 *restrict out, struct view src, const struct warp_args *args, i64 x,
+K_FN void warp_rgb_run(u8 *restrict out, struct view src, const struct run_steps *steps, i64 x,
                        i64 y, ptrdiff_t channels)
 {
     i32 offsets[RUN_PIXELS];
     u32 top[RUN_PIXELS], bottom[RUN_PIXELS], pixels[RUN_PIXELS];
     const u8 *origin = view_at(src, warp_whole(x), warp_whole(y));
-    u64 across = (u32)x, down = (u32)y;
-    for (int i = 0; i < RUN_PIXELS; i++, across += (u64)args->xx, down += (u64)args->yx) {
-        struct warp_weights weights = warp_fixed_weights((u32)across, (u32)down);
-        offsets[i] = (i32)(down >> 32) * src.at.stride + (i32)(across >> 32) * 3;
+    for (int i = 0; i < RUN_PIXELS; i++) {
+        u32 across = (u32)x + steps->x_fraction[i], down = (u32)y + steps->y_fraction[i];
+        u32 carries = (across < (u32)x ? 3 : 0) + (down < (u32)y ? (u32)src.at.stride : 0);
+        struct warp_weights weights = warp_fixed_weights(across, down);
+        offsets[i] = (i32)(steps->bytes[i] + carries);
         top[i] = weights.top;
         bottom[i] = weights.bottom;
     }
@@ -26,6 +43,7 @@ K_FN void warp_rgb_run(u8 *restrict out, struct view src, const struct warp_args
     start = _mm_slli_epi32(start, WARP_WEIGHT_BITS - 1);
     for (int i = 0; i < RUN_PIXELS; i += 4) {
         __m128i sums[4];
+        __builtin_prefetch(origin + offsets[i] + 3 * (ptrdiff_t)src.at.stride);
         UNROLL
         for (int j = 0; j < 4; j++) {
             const u8 *in = origin + offsets[i + j];
@@ -47,7 +65,8 @@ K_FN void warp_rgb_run(u8 *restrict out, struct view src, const struct warp_args
 }
 
 /* False if the run is not of that kind. A line lies inside a rectangle if both its ends do. */
-static bool try_rgb_run(const struct task *task, const struct warp_args *args, int out_x, int out_y)
+static bool try_rgb_run(const struct task *task, const struct warp_args *args,
+                        const struct run_steps *steps, int out_x, int out_y)
 {
     struct view src = task->src[0];
     i64 x = warp_x(args, out_x, out_y), y = warp_y(args, out_x, out_y);
@@ -60,13 +79,14 @@ static bool try_rgb_run(const struct task *task, const struct warp_args *args, i
     if (reach > INT32_MAX / 2 || reach < INT32_MIN / 2)
         return false;
     if (task->dst.at.shape.channels == 3)
-        warp_rgb_run(view_at(task->dst, out_x, out_y), src, args, x, y, 3);
+        warp_rgb_run(view_at(task->dst, out_x, out_y), src, steps, x, y, 3);
     else
-        warp_rgb_run(view_at(task->dst, out_x, out_y), src, args, x, y, 4);
+        warp_rgb_run(view_at(task->dst, out_x, out_y), src, steps, x, y, 4);
     return true;
 }
 #else
-static bool try_rgb_run(const struct task *task, const struct warp_args *args, int out_x, int out_y)
+static bool try_rgb_run(const struct task *task, const struct warp_args *args,
+                        const struct run_steps *steps, int out_x, int out_y)
 {
     return false;
 }
@@ -95,6 +115,10 @@ static void warp_run(const struct task *task, const struct warp_args *args, int 
         for (int i = x; i < x + count; i++)
             warp_pixel(view_known_as(dst, SAMPLE_U8, 4), view_known_as(src, SAMPLE_U8, 4), args, i,
                        y);
+    } else if (src.at.shape.type == SAMPLE_U8 && src.at.shape.channels == 3) {
+        for (int i = x; i < x + count; i++)
+            warp_pixel(view_known_as(dst, SAMPLE_U8, dst.at.shape.channels),
+                       view_known_as(src, SAMPLE_U8, 3), args, i, y);
     } else {
         for (int i = x; i < x + count; i++)
             warp_pixel(dst, src, args, i, y);
@@ -105,11 +129,14 @@ void TIERED(cpu_warp)(const struct task *task, const void *kernel_args, void *sc
 {
     const struct warp_args args = *(const struct warp_args *)kernel_args;
     struct rect rect = task->rect;
+    struct run_steps steps;
+    find_run_steps(&steps, &args, task->src[0].at.stride);
     for (int y = rect.y; y < rect.y + rect.height; y++) {
         for (int x = rect.x, end = x + rect.width; x < end; x += RUN_PIXELS) {
             int count = min_int(RUN_PIXELS, end - x);
             /* A short last run overlaps the one before it. */
-            if (rect.width < RUN_PIXELS || !try_rgb_run(task, &args, x + count - RUN_PIXELS, y))
+            if (rect.width < RUN_PIXELS ||
+                !try_rgb_run(task, &args, &steps, x + count - RUN_PIXELS, y))
                 warp_run(task, &args, x, y, count);
         }
     }

@@ -32,6 +32,12 @@ K_FN float harris_sum_across(SHARED const float *centre, i32 radius)
     return sum;
 }
 
+K_FN float harris_load(struct view src, i32 x, i32 y)
+{
+    struct shape shape = src.at.shape;
+    return harris_luma(view_at(src, x, mirror(y, shape.height)), 0, shape.type, shape.channels);
+}
+
 /*
  * Each thread walks down one column of the tile or its margins, and returns its greatest response.
  * What it computes before enough rows have come, or too near the group's sides, is never stored.
@@ -56,10 +62,10 @@ K_FN float harris_column(struct task task, float k, i32 smooth, i32 window, SHAR
         weights[i] = tile.height ? ((GLOBAL const float *)task.table)[i] : 0.0f;
 
     i32 y = tile.height ? tile.y - margin : 0;
-    float own = y < end ? luma(view_load(src, source_x, mirror(y, shape.height))) : 0.0f;
+    float own = y < end ? harris_load(src, source_x, y) : 0.0f;
     for (; y < end; y++) {
         /* Asked for a row early, so that it arrives while this one is worked on. */
-        struct pixel next = view_load(src, source_x, mirror(min_int(y + 1, end - 1), shape.height));
+        float next = harris_load(src, source_x, min_int(y + 1, end - 1));
         *lumas = own;
         *smoothed = down[2];
         group_barrier();
@@ -87,7 +93,7 @@ K_FN float harris_column(struct task task, float k, i32 smooth, i32 window, SHAR
             *(GLOBAL float *)view_at(task.dst, x, y - margin) = canonical(response);
             greatest = max_float(greatest, response);
         }
-        own = luma(next);
+        own = next;
     }
     return greatest;
 }

@@ -30,7 +30,9 @@ static size_t scratch(const struct task *task, const void *args)
 static struct gpu_grid gpu(const struct task *task, const void *kernel_args)
 {
     const struct resample_args *args = kernel_args;
-    return gpu_grid_of_tiles(GPU_resample, task->rect, args->tile_width, args->tile_height);
+    enum gpu_entry rgb8 = args->across.sliding ? GPU_gaussian_rgb8 : GPU_resize_rgb8;
+    return gpu_grid_of_tiles(task->dst.at.shape.channels == 3 ? rgb8 : GPU_resample, task->rect,
+                             args->tile_width, args->tile_height);
 }
 
 const struct kernel kernel_resample = {

@@ -25,10 +25,12 @@ K_FN bool box_is_3x3(const struct box_args *args, struct shape shape)
 
 /* The CPU keeps this many lines of sums, each box_pitch() long. */
 #define BOX_CPU_LINES 3
+#define BOX_PREFIX_BLOCK 16
 
 K_FN i32 box_pitch(const struct task *task, i32 radius)
 {
-    return ((task->rect.width + 2 * radius + 1) * task->dst.at.shape.channels + 32) & -16;
+    return ((task->rect.width + 2 * radius + BOX_PREFIX_BLOCK) * task->dst.at.shape.channels + 32) &
+           -16;
 }
 
 /* How many of the window's positions along one axis lie inside the image. */

@@ -54,6 +54,25 @@ K_FN float mirror_direction(i32 index, i32 size)
     return mirror(index + 1, size) < mirror(index, size) ? -1.0f : 1.0f;
 }
 
+/* Luma weights in 15 bits, for u8 colour: one conversion to float instead of three. */
+#define HARRIS_RED 6966
+#define HARRIS_GREEN 23436
+#define HARRIS_BLUE 2366
+
+K_FN float harris_luma_of_sum(i32 sum)
+{
+    return (float)sum * (1.0f / 255 / 32768);
+}
+
+K_FN float harris_luma(GLOBAL const u8 *row, i32 x, i32 type, i32 channels)
+{
+    if (type != SAMPLE_U8 || !has_color(channels))
+        return luma(load_pixel(row, x, type, channels));
+    GLOBAL const u8 *pixel = row + x * channels;
+    return harris_luma_of_sum(HARRIS_RED * pixel[0] + HARRIS_GREEN * pixel[1] +
+                              HARRIS_BLUE * pixel[2]);
+}
+
 K_FN float harris_smooth(float sum, float weight, float before, float after)
 {
     return fmaf(weight, before + after, sum);

@@ -32,7 +32,7 @@ struct resample_args {
     i32 tile_width, tile_height; /* Outputs whose inputs fit RESAMPLE_TILE_SAMPLES. */
 };
 
-#define RESAMPLE_TILE_SAMPLES 12288
+#define RESAMPLE_TILE_SAMPLES 8192
 /* A tile's height is a multiple of this. */
 #define RESAMPLE_TILE_ROWS 4
 
