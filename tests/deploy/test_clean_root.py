@@ -81,7 +81,7 @@ def test_scripts_run_serves_and_so_does_an_install_from_the_clone(builder):
     with serving(builder, "/src/scripts/run", "--require", "opencl"):
         pass
     inside(builder, "cmake --install /src/build")
-    with serving(builder, "--inaccessible=/src", "rasterd"):
+    with serving(builder, "--tmpfs=/src", "rasterd"):
         pass
 
 
@@ -93,7 +93,7 @@ def test_the_image_serves_read_only_and_without_root(new_root, builder):
     assert not (root / "usr/bin/gcc").exists()
     with serving(root, "--read-only", "--user=rasterd", "rasterd") as url:
         assert client().get(f"{url}/v1/brushes").json()["brushes"]
-        inside(root, f"rasterd health --listen {url.removeprefix('http://')}")
+        run("chroot", root, "rasterd", "health", "--listen", url.removeprefix("http://"))
 
 
 class Machine:
