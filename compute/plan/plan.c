@@ -69,7 +69,14 @@ static bool plan_call(struct plan *plan, struct call call, struct error *err)
     plan->touched = make_rect(0, 0, MAX_SIDE, MAX_SIDE);
     if (!deadline_check(plan->env.deadline, err))
         return false;
-    if (!call.op->plan(plan, call.args, err)) {
+    /* An open edit reaches only the operation that follows it. */
+    struct open_edit *left = plan->open_edit;
+    plan->open_edit = NULL;
+    if (!plan->at_input)
+        plan->env.open_edit = left;
+    bool planned = call.op->plan(plan, call.args, err);
+    open_edit_release(left);
+    if (!planned) {
         error_add_context(err, call.op->name);
         return false;
     }

@@ -48,7 +48,7 @@ struct plan_env {
     struct source *(*find_image)(void *context, const char *name, struct error *err);
     void *context;
     bool in_place;               /* The chain edits a stored image. */
-    struct open_edit *open_edit; /* What the previous edit left, or NULL. */
+    struct open_edit *open_edit; /* What the previous edit or operation left, or NULL. */
     /* NULL until an executor is chosen; see plan.needs_runner. */
     struct runner *runner;
 };
@@ -83,6 +83,7 @@ struct plan {
         size_t bytes;
     } extra;
 
+    int dab_count;               /* So far, towards env.max_dabs. */
     struct open_edit *open_edit; /* A reference for the next edit; NULL closes a stroke. */
 
     /* Host work after the run; see plan_finish(). It changes `image` only if `finish_draws`. */
