@@ -40,6 +40,13 @@ bool plan_open_optional(struct plan *plan, struct image_ref ref, struct picture 
     return !ref.name || plan_open_image(plan, ref, picture, err);
 }
 
+bool plan_add_optional(struct plan *plan, struct source *source, const struct step **step,
+                       struct error *err)
+{
+    *step = source ? plan_add_source(plan, source, err) : NULL;
+    return *step || !source;
+}
+
 static struct rect placed(struct picture picture, int x, int y)
 {
     return make_rect(x, y, picture.step->shape.width, picture.step->shape.height);

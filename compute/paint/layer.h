@@ -23,6 +23,10 @@ bool plan_layer(struct plan *plan, struct layer layer, struct error *err);
 bool plan_open_optional(struct plan *plan, struct image_ref ref, struct picture *picture,
                         struct error *err);
 
+/* Likewise plan_add_source(), where a NULL source gives a NULL step. */
+bool plan_add_optional(struct plan *plan, struct source *source, const struct step **step,
+                       struct error *err);
+
 struct anchor anchor_at(double x, double y);
 
 static inline struct pixel pixel_of_color(struct color color)

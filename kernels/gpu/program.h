@@ -4,6 +4,7 @@
 #include "kernels/gpu/box.h"
 #include "kernels/gpu/composite.h"
 #include "kernels/gpu/convolve.h"
+#include "kernels/gpu/dabs.h"
 #include "kernels/gpu/gather.h"
 #include "kernels/gpu/harris.h"
 #include "kernels/gpu/huffman.h"

@@ -32,8 +32,7 @@ static struct rect needs(const struct task *task, const void *kernel_args, int i
 static struct cost cost(const struct task *task, const void *kernel_args)
 {
     const struct composite_args *args = kernel_args;
-    struct rect part = rect_intersect(task->rect, args->area);
-    double share = (double)part.width * part.height / task->rect.width / task->rect.height;
+    double share = share_within(task->rect, args->area);
     int bytes = 2 * pixel_bytes(task->dst.at.shape);
     double traffic = bytes + share * pixel_bytes(task->src[COMPOSITE_PICTURE].at.shape);
     if (composite_is_over_rgba8(task, args))

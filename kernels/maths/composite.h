@@ -84,7 +84,8 @@ K_FN float disc_coverage(struct disc disc, i32 x, i32 y)
     u32 r = (u32)disc.whole_radius, whole = r * r - (u32)i * (u32)i - (u32)j * (u32)j;
     float cross = fmaf((float)i, disc.centre.to_centre_x, (float)j * disc.centre.to_centre_y);
     float finer = ((float)(i32)whole + fmaf(-2.0f, cross, disc.rest)) / (disc.radius + distance);
-    return clamp_unit(((fabsf(inside) < 1.0f) & (distance > 1.0f) ? finer : inside) + 0.5f);
+    bool at_rim = (fabsf(inside) < 1.0f) & (distance > 1.0f);
+    return clamp_unit((at_rim ? finer : inside) + 0.5f);
 }
 
 K_FN float mask_weight(struct pixel mask)

@@ -1,0 +1,184 @@
+#include "compute/paint/pen.h"
+
+#include "compute/paint/mypaint.h"
+
+#define PLAIN_RADIUS 4
+#define MIN_SPACING 0.5
+/* What libmypaint allocates for a brush. */
+#define ENGINE_BYTES (640 * KIB)
+
+static struct brush_settings *settings_of(const struct pen *pen)
+{
+    return (struct brush_settings *)pen->brush->data;
+}
+
+static double given_or(double given, double otherwise)
+{
+    return isnan(given) ? otherwise : given;
+}
+
+static void set_color(float *base, struct color color)
+{
+    struct pixel p = pixel_of_color(color);
+    double value = greatest_channel(p), spread = value - least_channel(p);
+    double sixths = spread == 0    ? 0
+                    : p.r == value ? (p.g - p.b) / spread
+                    : p.g == value ? 2 + (p.b - p.r) / spread
+                                   : 4 + (p.r - p.g) / spread;
+    base[MYPAINT_BRUSH_SETTING_COLOR_H] = (float)(sixths / 6 + (sixths < 0));
+    base[MYPAINT_BRUSH_SETTING_COLOR_S] = (float)(spread == 0 ? 0 : spread / value);
+    base[MYPAINT_BRUSH_SETTING_COLOR_V] = (float)value;
+}
+
+static float override(float *base, double given)
+{
+    *base = (float)given_or(given, *base);
+    return clamp_unit(*base);
+}
+
+static void set_up_brush(struct pen *pen, struct pen_settings settings)
+{
+    float *base = settings_of(pen)->base;
+    set_color(base, settings.color);
+    override(&base[MYPAINT_BRUSH_SETTING_RADIUS_LOGARITHMIC], log(settings.radius));
+    override(&base[MYPAINT_BRUSH_SETTING_HARDNESS], settings.hardness);
+    pen->dab.ceiling = override(&base[MYPAINT_BRUSH_SETTING_OPAQUE], settings.opacity);
+    pen->dab.effect = (struct dab_effect){
+        override(&base[MYPAINT_BRUSH_SETTING_ERASER], settings.erase),
+        clamp_unit(base[MYPAINT_BRUSH_SETTING_LOCK_ALPHA]),
+        clamp_unit(base[MYPAINT_BRUSH_SETTING_COLORIZE]),
+    };
+}
+
+bool pen_init(struct pen *pen, const struct value *brush, struct pen_settings settings,
+              struct buffer_pool *pool, struct error *err)
+{
+    double opacity = given_or(settings.opacity, 1), hardness = given_or(settings.hardness, 1);
+    *pen = (struct pen){{
+        .radius = given_or(settings.radius, PLAIN_RADIUS),
+        .opacity = opacity,
+        .ceiling = opacity,
+        .hardness = hardness,
+        .crisp = hardness == 1,
+        .aspect = 1,
+        .color = settings.color,
+        .effect.erase = given_or(settings.erase, 0),
+    }};
+    if (!brush)
+        return true;
+    pen->brush = brush_read(brush, pool, err);
+    if (pen->brush)
+        set_up_brush(pen, settings);
+    return pen->brush != NULL;
+}
+
+void pen_continue(struct pen *pen, struct pen *old, bool rehearsal)
+{
+    *pen =
+        (struct pen){old->dab, old->is_down, old->last, old->travelled, buffer_retain(old->brush)};
+    if (rehearsal)
+        return;
+    pen->engine = atomic_exchange(&old->engine, NULL);
+    pen->journal = journal_retain(old->journal);
+}
+
+static bool plain_dab(const struct pen *pen, struct easel *easel, struct pen_event at,
+                      struct error *err)
+{
+    struct dab_spec dab = pen->dab;
+    dab.x = at.x;
+    dab.y = at.y;
+    dab.radius *= at.pressure;
+    /* A line cannot get thinner than a pixel, so it gets fainter. */
+    if (dab.crisp && dab.radius < 0.5) {
+        dab.ceiling = dab.opacity *= 2 * dab.radius;
+        dab.radius = 0.5;
+    }
+    return easel_dab(easel, dab, err);
+}
+
+/* A crisp line's edge then ripples by a sixteenth of a pixel; closer dabs would harden it. */
+static double plain_spacing(const struct pen *pen, const struct easel *easel, double pressure)
+{
+    double radius = pen->dab.radius * pressure;
+    bool crisp = pen->dab.crisp && !easel->dabs.style.tip.width;
+    return fmax(MIN_SPACING, crisp ? sqrt(radius / 2) : radius / 4);
+}
+
+static bool plain_move(struct pen *pen, struct easel *easel, struct pen_event to, struct error *err)
+{
+    struct pen_event from = pen->last, at = from;
+    double length = hypot(to.x - from.x, to.y - from.y), done = 0;
+    while (length > 0) {
+        /* Rising pressure widens the gap only once the line has grown. */
+        double gap = fmax(plain_spacing(pen, easel, at.pressure) - pen->travelled, 0);
+        if (done + gap > length)
+            break;
+        done += gap;
+        double t = done / length;
+        at = (struct pen_event){from.x + t * (to.x - from.x), from.y + t * (to.y - from.y),
+                                from.pressure + t * (to.pressure - from.pressure)};
+        pen->travelled = 0;
+        if (!plain_dab(pen, easel, at, err))
+            return false;
+    }
+    pen->travelled += length - done;
+    return true;
+}
+
+static bool plain_draw(struct pen *pen, struct easel *easel, const struct pen_event *events,
+                       int count, bool lifts, struct error *err)
+{
+    for (int i = 0; i < count; i++) {
+        struct pen_event event = events[i];
+        bool presses =
+            event.x == pen->last.x && event.y == pen->last.y && event.pressure > pen->last.pressure;
+        if (!(pen->is_down && !presses ? plain_move(pen, easel, event, err)
+                                       : plain_dab(pen, easel, event, err)))
+            return false;
+        pen->is_down = true;
+        pen->last = event;
+    }
+    return !lifts || pen->travelled == 0 || plain_dab(pen, easel, pen->last, err);
+}
+
+bool pen_draw(struct pen *pen, struct easel *easel, const struct pen_event *events, int count,
+              bool lifts, struct error *err)
+{
+    return pen->brush ? mypaint_draw(pen, easel, events, count, err)
+                      : plain_draw(pen, easel, events, count, lifts, err);
+}
+
+void pen_free(struct pen *pen)
+{
+    if (pen->engine)
+        mypaint_brush_unref(pen->engine);
+    journal_release(pen->journal);
+    buffer_release(pen->brush);
+}
+
+size_t pen_bytes(const struct pen *pen)
+{
+    return pen->brush ? ENGINE_BYTES + pen->brush->capacity + journal_bytes(pen->journal) : 0;
+}
+
+static bool uses(const struct pen *pen, MyPaintBrushSetting setting)
+{
+    return pen->brush && brush_uses(settings_of(pen), setting);
+}
+
+bool pen_smudges(const struct pen *pen)
+{
+    return uses(pen, MYPAINT_BRUSH_SETTING_SMUDGE);
+}
+
+bool pen_erases(const struct pen *pen)
+{
+    return pen->dab.effect.erase > 0 || uses(pen, MYPAINT_BRUSH_SETTING_ERASER);
+}
+
+/* libmypaint's changes of colour scale the saturation, so they leave a grey grey. */
+bool pen_tints(const struct pen *pen)
+{
+    return !color_is_grey(pen->dab.color) && (pen->brush || pen->dab.effect.erase < 1);
+}

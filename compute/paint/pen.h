@@ -1,0 +1,50 @@
+/* A pen turns pointer events into dabs, as the plain round brush or through libmypaint. */
+#pragma once
+
+#include "compute/paint/brush.h"
+#include "compute/paint/easel.h"
+
+struct pen_event {
+    double x, y, pressure, seconds;
+};
+
+/* NAN leaves a number to the brush. */
+struct pen_settings {
+    struct color color;
+    double radius, opacity, hardness, erase;
+};
+
+struct pen {
+    struct dab_spec dab; /* The plain brush's at full pressure. Else what holds for the stroke. */
+    bool is_down;
+    struct pen_event last;
+    double travelled; /* By the plain brush, since its last dab. */
+
+    /*
+     * libmypaint's state cannot be copied. So the next piece takes `engine` over, and if that
+     * piece has to be done again, playing the journal back makes another.
+     */
+    struct buffer *brush; /* Its struct brush_settings; NULL for the plain one. */
+    _Atomic(MyPaintBrush *) engine;
+    struct journal *journal;
+};
+
+/* `brush` is NULL for the plain one. Free the pen whether or not this succeeds. */
+bool pen_init(struct pen *pen, const struct value *brush, struct pen_settings settings,
+              struct buffer_pool *pool, struct error *err);
+
+/* A pen that goes on from `old`. One for a rehearsal is cheap, but draws only roughly the same. */
+void pen_continue(struct pen *pen, struct pen *old, bool rehearsal);
+
+/* At most once for each pen. After a failure it can only be freed. */
+bool pen_draw(struct pen *pen, struct easel *easel, const struct pen_event *events, int count,
+              bool lifts, struct error *err);
+
+void pen_free(struct pen *pen);
+
+size_t pen_bytes(const struct pen *pen);
+
+/* What it may do, at any point of any stroke. */
+bool pen_smudges(const struct pen *pen);
+bool pen_erases(const struct pen *pen);
+bool pen_tints(const struct pen *pen);

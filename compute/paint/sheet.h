@@ -1,0 +1,36 @@
+/*
+ * The wet paint of a stroke that must be read back, by a smudging brush or by a later piece. For
+ * each tile that the stroke has reached it holds the pixels from before it, and the wet ones.
+ */
+#pragma once
+
+#include "compute/paint/dabs.h"
+#include "compute/store/tiles.h"
+
+/* Set `shape` and `medium`, and zero the rest. */
+struct sheet {
+    struct shape shape; /* The picture's. */
+    struct medium medium;
+    struct tile_node *before, *wet;
+    uint64_t generation; /* Tiles with this stamp are the sheet's own, and may be written. */
+};
+
+/* A sheet that shares every tile with `sheet`, which must not be painted on again. */
+struct sheet sheet_continue(const struct sheet *sheet);
+
+void sheet_release(struct sheet *sheet);
+
+size_t sheet_bytes(const struct sheet *sheet);
+
+/* The next two take new tiles from plan->current, and run on plan->env.runner. */
+
+/* Paints the list and empties it. `tip` and `texture` may be NULL. */
+bool sheet_paint(struct sheet *sheet, const struct plan *plan, struct dab_list *list,
+                 struct source *tip, struct source *texture, struct error *err);
+
+/* The mean colour, with straight alpha, under a round dab that lies partly on the picture. */
+bool sheet_sample(struct sheet *sheet, const struct plan *plan, const struct dab *probe,
+                  struct pixel *color, struct error *err);
+
+/* Appends the step that shows the paint within `area` on the current picture. */
+bool plan_dry(struct plan *plan, const struct sheet *sheet, struct rect area, struct error *err);

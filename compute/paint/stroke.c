@@ -1,0 +1,176 @@
+#include "compute/paint/stroke.h"
+
+#include <stdlib.h>
+
+#include "compute/paint/fetch.h"
+#include "compute/paint/tip.h"
+#include "kernels/host/painting.h"
+
+/* Seconds for the host's share of wet painting, and for a trip to a GPU and back. */
+#define DAB_SECONDS 1e-6
+#define WET_PIXEL_SECONDS 10e-9
+#define SAMPLED_PIXEL_SECONDS 5e-9
+#define CPU_RUN_SECONDS 10e-6
+#define GPU_RUN_SECONDS 150e-6
+
+/* The state after one piece. Once the plan holds it, only its pen's engine may be taken. */
+struct stroke {
+    struct open_edit edit;
+    int next_piece, dab_count;
+    struct pen pen;
+    struct dab_style style;
+    struct sheet sheet;
+    struct source *tip, *texture; /* References, or NULL. */
+};
+
+static void destroy(struct open_edit *edit)
+{
+    struct stroke *stroke = CONTAINER_OF(edit, struct stroke, edit);
+    pen_free(&stroke->pen);
+    sheet_release(&stroke->sheet);
+    source_release(stroke->tip);
+    source_release(stroke->texture);
+    free(stroke);
+}
+
+/* Whether its paint must be read back, which takes a runner. */
+static bool stays_wet(const struct stroke *stroke, const struct stroke_call *call)
+{
+    return call->more || call->piece || pen_smudges(&stroke->pen);
+}
+
+/* Decided by the pen and not by its dabs, so that every piece sees the same channels. */
+static bool add_channels(struct plan *plan, const struct stroke *stroke, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    bool opens = pen_erases(&stroke->pen) && stroke->style.paint != PAINT_LOCKED;
+    int channels = channels_of(has_color(shape.channels) || pen_tints(&stroke->pen),
+                               has_alpha(shape.channels) || opens);
+    return plan_convert(plan, shape.type, channels, err);
+}
+
+static bool begin(struct stroke *stroke, struct plan *plan, const struct stroke_call *call,
+                  struct picture *texture, struct error *err)
+{
+    struct tip tip;
+    if (!pen_init(&stroke->pen, call->brush, call->pen, plan->env.pool, err) ||
+        !plan_open_optional(plan, call->texture, texture, err) ||
+        !tip_open(plan, call->tip, &tip, err))
+        return false;
+    stroke->tip = tip.atlas;
+    int usual_paint = call->brush ? PAINT_NORMAL : PAINT_ISOLATE;
+    stroke->style = (struct dab_style){call->paint != PARAM_UNSET ? call->paint : usual_paint,
+                                       stroke->pen.dab.effect, tip.shape,
+                                       texture->step ? (float)call->texture_strength : 0};
+    if (!add_channels(plan, stroke, err))
+        return false;
+    stroke->sheet = (struct sheet){plan_shape(plan), medium_of_style(&stroke->style)};
+    if (!texture->step || !plan->env.runner || !stays_wet(stroke, call))
+        return true;
+    stroke->texture = plan_fetch_source(plan, texture->step, err);
+    return stroke->texture != NULL;
+}
+
+static bool go_on(struct stroke *stroke, const struct plan *plan, int piece, struct error *err)
+{
+    if (!plan->env.open_edit)
+        return fail(err, ERR_STROKE_CONFLICT,
+                    "piece %d follows no open stroke; start one on a stored image with more=true",
+                    piece);
+    struct stroke *old = CONTAINER_OF(plan->env.open_edit, struct stroke, edit);
+    if (piece != old->next_piece)
+        return fail(err, ERR_STROKE_CONFLICT, "the open stroke expects piece %d, not %d",
+                    old->next_piece, piece);
+    bool rehearsal = !plan->env.runner;
+    pen_continue(&stroke->pen, &old->pen, rehearsal);
+    stroke->dab_count = rehearsal ? 0 : old->dab_count;
+    stroke->style = old->style;
+    stroke->sheet = sheet_continue(&old->sheet);
+    stroke->tip = source_retain(old->tip);
+    stroke->texture = source_retain(old->texture);
+    return true;
+}
+
+/* From a rehearsal. Each sample waits for a run, which is what keeps smudging on the CPU. */
+static void estimate_wet(struct plan *plan, const struct easel *easel)
+{
+    const struct dab_list *dabs = &easel->dabs;
+    struct rect tiles = rect_is_empty(dabs->area) ? dabs->area : tiles_under(dabs->area);
+    double wet_pixels = fmin((double)tiles.width * tiles.height * TILE_SIDE * TILE_SIDE,
+                             dabs->work + 4.0 * TILE_SIDE * TILE_SIDE * dabs->count);
+    double host = DAB_SECONDS * easel->dab_count + WET_PIXEL_SECONDS * wet_pixels +
+                  SAMPLED_PIXEL_SECONDS * easel->sampled_pixels;
+    double runs = 3.0 + easel->sample_count;
+    plan->needs_runner = true;
+    plan->extra.cpu_seconds +=
+        host + CPU_RUN_SECONDS * runs + 1e-9 * DAB_PIXEL_COST.cpu * dabs->work;
+    plan->extra.gpu_seconds +=
+        host + GPU_RUN_SECONDS * runs + 1e-9 * DAB_PIXEL_COST.gpu * dabs->work;
+    plan->extra.bytes +=
+        buffer_bytes(dabs->table).size +
+        (size_t)wet_pixels * (sizeof(struct pixel) + pixel_bytes(plan_shape(plan)));
+}
+
+static bool show_dabs(struct plan *plan, const struct stroke *stroke,
+                      const struct stroke_call *call, struct easel *easel,
+                      const struct step *texture, struct error *err)
+{
+    plan->touched = rect_union(easel->painted, easel->dabs.area);
+    if (easel->sheet)
+        return easel_flush(easel, err) && plan_dry(plan, easel->sheet, plan->touched, err);
+    if (stays_wet(stroke, call)) {
+        estimate_wet(plan, easel);
+        return true;
+    }
+    return plan_dabs(plan, &easel->dabs, stroke->tip, texture, err);
+}
+
+static bool draw(struct stroke *stroke, struct plan *plan, const struct stroke_call *call,
+                 const struct step *texture, struct error *err)
+{
+    struct easel easel = {
+        .plan = plan,
+        .dabs = {plan->env.pool, shape_rect(plan_shape(plan)), stroke->style},
+        .allowance = plan->env.max_dabs - max_int(plan->dab_count, stroke->dab_count),
+        .sheet = plan->env.runner && stays_wet(stroke, call) ? &stroke->sheet : NULL,
+        .tip = stroke->tip,
+        .texture = stroke->texture,
+    };
+    bool ok =
+        pen_draw(&stroke->pen, &easel, call->points.items, call->points.count, !call->more, err) &&
+        show_dabs(plan, stroke, call, &easel, texture, err);
+    plan->dab_count += easel.dab_count;
+    stroke->dab_count += easel.dab_count;
+    dab_list_free(&easel.dabs);
+    return ok;
+}
+
+static size_t source_bytes(const struct source *source)
+{
+    return source ? shape_bytes(source->shape) : 0;
+}
+
+bool plan_stroke(struct plan *plan, const struct stroke_call *call, struct error *err)
+{
+    if (call->more && !call->piece && !plan->env.in_place)
+        return fail(err, ERR_BAD_PARAMETER,
+                    "more=true needs a stored image to leave the stroke open on; POST to one");
+    if (!call->piece && !call->points.count)
+        return fail(err, ERR_BAD_PARAMETER, "points is required, with at least one point");
+    struct stroke *stroke = malloc(sizeof *stroke);
+    if (!stroke)
+        return fail_no_memory(err);
+    *stroke = (struct stroke){{.references = 1, .destroy = destroy}, call->piece + 1};
+
+    struct picture texture = {0};
+    bool ok = (call->piece ? go_on(stroke, plan, call->piece, err)
+                           : begin(stroke, plan, call, &texture, err)) &&
+              draw(stroke, plan, call, texture.step, err);
+    stroke->edit.bytes = sizeof *stroke + pen_bytes(&stroke->pen) + sheet_bytes(&stroke->sheet) +
+                         source_bytes(stroke->tip) + source_bytes(stroke->texture);
+    if (ok && call->more)
+        plan->open_edit = &stroke->edit;
+    else
+        open_edit_release(&stroke->edit);
+    return ok;
+}

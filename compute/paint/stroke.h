@@ -1,0 +1,19 @@
+/* A stroke, whole or in pieces. */
+#pragma once
+
+#include "compute/paint/pen.h"
+
+struct stroke_call {
+    struct records points; /* Of struct pen_event. */
+    int piece;
+    bool more;
+
+    /* Only the first piece's count. */
+    const struct value *brush;
+    struct pen_settings pen;
+    int paint; /* PARAM_UNSET leaves it to the brush. */
+    struct image_ref tip, texture;
+    double texture_strength;
+};
+
+bool plan_stroke(struct plan *plan, const struct stroke_call *call, struct error *err);

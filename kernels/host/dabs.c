@@ -1,0 +1,75 @@
+#include "kernels/maths/dabs.h"
+#include "kernels/host/painting.h"
+
+double share_within(struct rect rect, struct rect area)
+{
+    struct rect part = rect_intersect(rect, area);
+    return (double)part.width * part.height / rect.width / rect.height;
+}
+
+static struct rect dabs_needs(const struct task *task, const void *kernel_args, int input)
+{
+    const struct dabs_args *args = kernel_args;
+    struct shape shape = task->src[input].at.shape;
+    if (input == DABS_PIXELS)
+        return task->rect;
+    struct rect part = rect_intersect(task->rect, args->area);
+    if (rect_is_empty(part))
+        return part;
+    return input == DABS_TIP ? shape_rect(shape) : needs_repeated(part, shape);
+}
+
+static struct cost dabs_cost(const struct task *task, const void *kernel_args)
+{
+    const struct dabs_args *args = kernel_args;
+    double share = share_within(task->rect, args->area), wetted = share * fmin(args->density, 1);
+    int bytes = 2 * pixel_bytes(task->dst.at.shape);
+    return (struct cost){0.05 * bytes + 3 * wetted + DAB_PIXEL_COST.cpu * share * args->density,
+                         gpu_traffic_cost(bytes) + 0.01 * wetted +
+                             DAB_PIXEL_COST.gpu * share * args->density};
+}
+
+static struct gpu_grid dabs_gpu(const struct task *task, const void *args)
+{
+    struct rect rect = task->rect;
+    rect.width += rect.x % DABS_TILE_SIDE;
+    rect.height += rect.y % DABS_TILE_SIDE;
+    return gpu_grid_of_tiles(GPU_dabs, rect, DABS_TILE_SIDE, DABS_TILE_SIDE);
+}
+
+const struct kernel kernel_dabs = {
+    .name = "dabs",
+    .args_size = sizeof(struct dabs_args),
+    .needs = dabs_needs,
+    .cost = dabs_cost,
+    .cpu = {CPU_TIERS(cpu_dabs)},
+    .gpu = dabs_gpu,
+};
+
+static struct rect dry_needs(const struct task *task, const void *kernel_args, int input)
+{
+    const struct dry_args *args = kernel_args;
+    return input == DRY_PICTURE ? task->rect : rect_intersect(task->rect, args->area);
+}
+
+static struct cost dry_cost(const struct task *task, const void *kernel_args)
+{
+    const struct dry_args *args = kernel_args;
+    double share = share_within(task->rect, args->area);
+    int bytes = 2 * pixel_bytes(task->dst.at.shape);
+    return (struct cost){0.05 * bytes + 3 * share, gpu_traffic_cost(bytes + 32 * share) + 0.004};
+}
+
+static struct gpu_grid dry_gpu(const struct task *task, const void *args)
+{
+    return gpu_grid_of_threads(GPU_dry, task->rect.width, task->rect.height);
+}
+
+const struct kernel kernel_dry = {
+    .name = "dry",
+    .args_size = sizeof(struct dry_args),
+    .needs = dry_needs,
+    .cost = dry_cost,
+    .cpu = {CPU_TIERS(cpu_dry)},
+    .gpu = dry_gpu,
+};
