@@ -6,6 +6,15 @@
 #include "compute/executors/cuda/backend.h"
 #include "compute/executors/gpu/memory.h"
 
+/*
+ * By default streams share 8 hardware queues, and a lane that shares one with a JPEG decoder stands
+ * still until the engines have done. The variable must be set before any thread starts.
+ */
+__attribute__((constructor)) static void give_each_stream_a_queue(void)
+{
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+}
+
 static void describe(struct device_info *info, int ordinal)
 {
     struct cudaDeviceProp properties = {0};

@@ -65,7 +65,7 @@ struct decoder_kind engine_decoder(struct nvjpeg *nv)
         .device = nv->device,
         .context = nv,
         .batch_size = min_int(nv->engine_count, MAX_DECODE_BATCH),
-        .threads = 2,
+        .threads = 3, /* Two batches keep the engines busy while a third is screened. */
         .batches_take_turns = true,
         .fixed_seconds = 0.5e-3,
         .pixel_seconds = 0.4e-9,

@@ -13,7 +13,7 @@ struct decoder_kind {
     void *context;
     int batch_size; /* Files that one call decodes side by side. */
     int threads;
-    bool batches_take_turns; /* They share engines, and a second thread only hides the first's gaps.
+    bool batches_take_turns; /* They share engines, and more threads only fill the gaps.
                               */
     double fixed_seconds, pixel_seconds, byte_seconds; /* For one file; corrected as files end. */
 
