@@ -28,6 +28,28 @@ K_FN void BOX(slide)(struct view src, struct rect held, i32 x, i32 y, bool adds,
     }
 }
 
+/* Sums the held rows above `end`, with no branch between one load and the next. */
+K_FN void BOX(start)(struct view src, struct rect held, i32 x, i32 end, BOX_SUM *sums)
+{
+    struct shape shape = src.at.shape;
+    i32 offsets[BOX_COLUMNS];
+    UNROLL
+    for (i32 i = 0; i < BOX_COLUMNS; i++)
+        offsets[i] = clamp_int(x + i - held.x, 0, held.width - 1) * pixel_bytes(shape);
+    GLOBAL const u8 *row = view_at(src, held.x, held.y);
+#pragma unroll 4
+    for (i32 y = held.y; y < end; y++, row += src.at.stride) {
+        UNROLL
+        for (i32 at = 0; at < 4 * BOX_COLUMNS; at++)
+            if (at / BOX_COLUMNS < shape.channels)
+                sums[at] += box_term(row + offsets[at % BOX_COLUMNS], at / BOX_COLUMNS, shape.type,
+                                     shape.channels);
+    }
+    UNROLL
+    for (i32 at = 0; at < 4 * BOX_COLUMNS; at++)
+        sums[at] = (u32)(x + at % BOX_COLUMNS - held.x) < (u32)held.width ? sums[at] : 0;
+}
+
 /* Turns 16 values, `stride` apart, into their prefix sums. */
 K_FN void BOX(scan)(SHARED BOX_SUM *values, i32 stride)
 {
@@ -103,8 +125,7 @@ K_FN void BOX(tile)(struct task task, i32 radius, SHARED BOX_SUM *totals, SHARED
     i32 x = tile.x - radius - 1 + group_thread() * BOX_COLUMNS;
 
     BOX_SUM sums[4 * BOX_COLUMNS] = {0};
-    for (i32 y = held.y; y < min_int(tile.y + radius, held.y + held.height); y++)
-        BOX(slide)(src, held, x, y, true, sums);
+    BOX(start)(src, held, x, min_int(tile.y + radius, held.y + held.height), sums);
     for (i32 y = tile.y; y < tile.y + tile.height; y++) {
         BOX(slide)(src, held, x, y + radius, true, sums);
         BOX(prefix)(sums, src.at.shape.channels, totals, prefix);

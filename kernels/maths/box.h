@@ -15,7 +15,7 @@ struct box_args {
 
 K_FN i32 box_tile_height(i32 radius)
 {
-    return clamp_int(radius, 24, 96);
+    return clamp_int(radius / 2, 24, 48);
 }
 
 K_FN bool box_is_3x3(const struct box_args *args, struct shape shape)
