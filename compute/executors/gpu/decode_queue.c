@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "compute/base/thread.h"
 #include "compute/executors/gpu/jpeg_scan.h"
 
 struct decode_queue {
@@ -216,12 +217,11 @@ struct decode_queue *decode_queue_open(const struct decoder_kind *kind, struct e
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->has_batch, NULL);
     for (; queue->thread_count < kind->threads; queue->thread_count++) {
-        if (pthread_create(&queue->threads[queue->thread_count], NULL, serve, queue)) {
-            set_error(err, ERR_OVERLOADED, "cannot start a thread for the JPEG decoder");
+        if (!thread_start(&queue->threads[queue->thread_count], "jpeg-decoder", serve, queue,
+                          err)) {
             decode_queue_close(queue);
             return NULL;
         }
-        pthread_setname_np(queue->threads[queue->thread_count], "jpeg-decoder");
     }
     return queue;
 }
