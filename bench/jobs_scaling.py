@@ -21,7 +21,7 @@ def status_mb(daemon: Daemon, field: str) -> float:
 def device_mb(daemon: Daemon) -> float:
     """What the pools hold. They keep what jobs give back, so just after a job this is its peak."""
     held = re.findall(
-        r"^rasterd_device_memory_used_bytes\{.*\} (\S+)$", daemon.get("/metrics"), re.M
+        r"^rasterd_device_memory_used_bytes\{(?!.*openmp).*\} (\S+)$", daemon.get("/metrics"), re.M
     )
     return sum(map(float, held)) / 1e6
 
