@@ -339,3 +339,13 @@ def test_brushes_are_read_from_their_folder(tmp_path):
     with Daemon("--executors", "openmp", "--brush-dir", f"{tmp_path}/") as d:
         assert d.get("/v1/brushes").json() == {"brushes": ["a", "set/b"]}
         assert "old.myb" in d.log()
+
+
+def test_file_parts_are_images_that_operations_name(daemon):
+    logo = to_npy(INVERTED)
+    for target, files in [
+        ("process?ops=blend(source=Logo)", {"logo": logo, "image": SMALL}),
+        ("blend", {"image": SMALL, "source": logo}),
+        ("process?ops=fill(color=black),blend(source=image),invert", {"image": SMALL}),
+    ]:
+        assert (pixels_of(daemon.post(f"/v1/{target}", files=files)) == INVERTED).all()
