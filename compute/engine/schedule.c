@@ -161,8 +161,9 @@ struct route schedule_route(const struct demand *demand, const struct situation 
             continue;
         }
         bool may_encode = demand->device_may_encode && offer->encodes_jpeg;
-        for (int decodes = 0; decodes <= (offer->decode_seconds > 0); decodes++)
-            for (int encodes = 0; encodes <= may_encode; encodes++)
+        bool may_decode = offer->decode_seconds > 0, must = demand->names_executor;
+        for (int decodes = must && may_decode; decodes <= may_decode; decodes++)
+            for (int encodes = must && may_encode; encodes <= may_encode; encodes++)
                 best = earlier(best, device_route(demand, situation, i, decodes, encodes));
     }
     return best;

@@ -17,6 +17,7 @@ struct demand {
     double source_bytes, result_bytes;
     double encode_seconds;
     bool device_may_encode;
+    bool names_executor; /* A device then codes whatever it can, so that the bytes repeat. */
     uint64_t decode_kind, run_kind, encode_kind; /* Equal for work that behaves alike. */
 };
 

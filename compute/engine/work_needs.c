@@ -54,7 +54,7 @@ static struct shape add_plan(struct needs *needs, const struct work *work, const
 
 struct needs work_needs(const struct work *work)
 {
-    struct needs needs = {0};
+    struct needs needs = {.demand.names_executor = work->request->executor};
     add_files(&needs, work);
     struct shape result = add_plan(&needs, work, &work->plan);
     if (work_stores(work))

@@ -2,17 +2,17 @@
 
 import collections
 import contextlib
-import http.client
 import io
 import os
 import re
+import socket
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from daemon import Daemon, assert_problem, from_npy, to_npy, wait_until
+from daemon import PATIENCE, Daemon, assert_problem, from_npy, to_npy, wait_until
 from stored import LONG_CHAIN, jobs_inside, noise, send_and_wait, together
 
 MIB = 1 << 20
@@ -143,24 +143,31 @@ def soak_requests(group):
         ("POST", "/v1/blur?radius=0", jpeg, 400),
         ("POST", "/v1/invert", b"<html>", 415),
         ("PUT", f"{image}?width=500&height=500", b"", 201),
-        ("POST", f"{image}?ops=circle(x=9,y=9,radius=5)&format=rgba8", b"", 200),
+        ("POST", f"{image}?ops=stroke(points=9,9,20,20,more=true)&format=rgba8", b"", 200),
         ("POST", f"{image}?ops=invert,blend(source=none)", b"", 404),
         ("DELETE", image, b"", 204),
     ]
 
 
-def soak(daemon, count, clients=4):
+def exchange(stream, method, path, body):
+    """Returns the status. http.client would cost more than the daemon does."""
+    head = f"{method} {path} HTTP/1.1\r\nHost: soak\r\nContent-Length: {len(body)}\r\n\r\n"
+    stream.write(head.encode() + body)
+    stream.flush()
+    head = b"".join(iter(lambda: stream.readline().rstrip(b"\r\n"), b""))
+    if length := re.search(rb"Content-Length: (\d+)", head):
+        stream.read(int(length[1]))
+    return int(head[9:12])
+
+
+def soak(daemon, count, clients=8):
     def client(group):
-        requests = soak_requests(group)
-        connection = http.client.HTTPConnection("127.0.0.1", daemon.port, timeout=180)
-        for index in range(count // clients):
-            method, path, body, status = requests[index % len(requests)]
-            connection.request(method, path, body)
-            response = connection.getresponse()
-            content = response.read()
-            assert response.status == status, (path, content)
-            if index % 100 == 99:
-                connection.close()
+        requests = soak_requests(group) * 10
+        for _ in range(count // clients // len(requests)):
+            with socket.create_connection(("127.0.0.1", daemon.port), PATIENCE) as connection:
+                with connection.makefile("rwb") as stream:
+                    for method, path, body, status in requests:
+                        assert exchange(stream, method, path, body) == status, path
 
     together(*[lambda group=group: client(group) for group in range(clients)])
     wait_until(lambda: daemon.metric("rasterd_connections") == 1, "the connections to close")
@@ -177,6 +184,7 @@ def test_memory_threads_and_descriptors_level_off():
         warm = soak(daemon, 20_000)
         later = soak(daemon, 80_000)
         print(warm, later)
+        assert daemon.metric("rasterd_requests_total") >= 100_000
         assert later["resident_kib"] - warm["resident_kib"] < 2048  # 26 bytes a request.
         assert later["threads"] <= warm["threads"] + 3  # Teams start when first needed.
         assert later["descriptors"] <= warm["descriptors"]

@@ -145,6 +145,7 @@ def random_edit(random, width, height):
             f"circle(x={x},y={y},radius=3),circle(x={y},y={x},radius=9,color={color})",
             f"blend(source=stamp,x={int(x)},y={int(y)},mode=multiply)",
             f"blend(source=layer,x={int(x)},y=7,opacity=0.5)",
+            f"stroke(points={x},{y},{x + 50},{y - 30},color={color})",
             "invert",
         ]
     )

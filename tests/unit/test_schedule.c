@@ -149,6 +149,18 @@ static void the_cpu_decodes_while_the_decoder_is_behind(void **state)
     assert_true(route_for(machine, jpeg(12e6, 3)).device_decodes);
 }
 
+static void a_named_device_codes_even_where_the_cpu_would_be_quicker(void **state)
+{
+    struct machine *machine = *state;
+    struct demand demand = jpeg(64 * 64, 1);
+    machine->offers[CUDA].decode_seconds = 0.2;
+    struct route route = schedule_route(&demand, &machine->situation, 1 << CUDA);
+    assert_false(route.device_decodes || route.device_encodes);
+    demand.names_executor = true;
+    route = schedule_route(&demand, &machine->situation, 1 << CUDA);
+    assert_true(route.device_decodes && route.device_encodes);
+}
+
 static void shrink_on_load_counts_for_the_cpu_alone(void **state)
 {
     struct machine *machine = *state;
@@ -248,6 +260,7 @@ int main(void)
         ON_MACHINE(small_or_light_work_stays_and_heavy_work_goes),
         ON_MACHINE(a_large_jpeg_stays_on_the_device_throughout),
         ON_MACHINE(the_cpu_decodes_while_the_decoder_is_behind),
+        ON_MACHINE(a_named_device_codes_even_where_the_cpu_would_be_quicker),
         ON_MACHINE(shrink_on_load_counts_for_the_cpu_alone),
         ON_MACHINE(work_follows_stored_pixels),
         ON_MACHINE(a_burst_is_shared_by_speed),
