@@ -35,16 +35,17 @@ K_FN void row_set(struct row *row, int i, struct pixel pixel)
     row->a[i] = pixel.a;
 }
 
-static void load_grain(float *grain, struct view texture, int x, int y, int count, float strength)
+static void load_grain(struct block *block, int j, struct view texture, float strength)
 {
     struct shape shape = texture.at.shape;
-    for (int done = 0, run; done < count; done += run) {
-        int column = (x + done) % shape.width;
-        run = min_int(count - done, shape.width - column);
-        load_luma(grain + done, texture, column, y % shape.height, run);
+    struct rect rect = block->rect;
+    for (int done = 0, run; done < rect.width; done += run) {
+        int column = (rect.x + done) % shape.width;
+        run = min_int(rect.width - done, shape.width - column);
+        span_load(&block->span, texture, column, (rect.y + j) % shape.height, run);
+        for (int i = 0; i < run; i++)
+            block->rows[j].grain[done + i] = grain_of(luma(span_get(&block->span, i)), strength);
     }
-    for (int i = 0; i < count; i++)
-        grain[i] = grain_of(grain[i], strength);
 }
 
 static void load_block(struct block *block, const struct task *task, const struct dabs_args *args)
@@ -60,8 +61,7 @@ static void load_block(struct block *block, const struct task *task, const struc
             row_set(row, i, stays_wet ? pixel : make_wet(isolated, pixel));
         }
         if (args->grain > 0)
-            load_grain(row->grain, task->src[DABS_TEXTURE], rect.x, rect.y + j, rect.width,
-                       args->grain);
+            load_grain(block, j, task->src[DABS_TEXTURE], args->grain);
     }
 }
 

@@ -172,8 +172,8 @@ def test_isolated_dabs_of_another_effect_start_another_layer(daemon):
 
 
 def test_so_many_large_dabs_that_the_bins_grow_stay_in_order(daemon):
-    dabs = [[1000, 0.5, 1000, [i % 2, 0, 0], 0.5, 1] for i in range(150_000)]
-    result = paint(daemon, blank(2000, 1), dabs, executor="openmp")
+    dabs = "[999,0,1e3,[0,0,0],0.5,1],[999,0,1e3,[1,0,0],0.5,1]"
+    result = daemon.run(blank(1990, 1), f"dabs(dabs=[{','.join([dabs] * 77_000)}])")
     assert abs(result - [2 / 3, 0, 0, 1]).max() < 1e-5
 
 

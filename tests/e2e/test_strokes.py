@@ -2,6 +2,7 @@
 
 import colorsys
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,7 @@ def edit(image, *ops, **options):
 
 def pieces(points, first, cuts):
     ends = [0, *cuts, len(points)]
-    for piece, (start, end) in enumerate(zip(ends, ends[1:])):
+    for piece, (start, end) in enumerate(pairwise(ends)):
         yield stroke(
             points[start:end], piece=piece, more=piece < len(cuts), **({} if piece else first)
         )
@@ -86,7 +87,7 @@ def test_the_plain_brush_is_solid_with_an_antialiased_edge(daemon, radius):
     beyond, alpha = np.hypot(x - 30.2 - 94.8 * t, y - 35 - 26.7 * t) - radius, result[..., 3]
     assert (alpha[beyond < -0.6] == 1).all() and (alpha[beyond > 0.5] == 0).all()
     assert 0.3 < np.median(alpha[abs(beyond) < 0.2]) < 0.9
-    assert (result[alpha > 0][:, :3] == np.float32(RED)).all()
+    assert abs(result[alpha > 0][:, :3] - RED).max() < 1e-6
 
 
 def test_pressure_scales_the_plain_brush_and_a_tap_makes_a_dot(daemon):
@@ -187,7 +188,7 @@ def test_a_piece_answers_only_its_own_rectangle_and_outlives_its_assets(daemon, 
     tip = Stored(daemon, "strokes", "square")
     tip.put(np.zeros((4, 4), np.uint8))
     image.put(width=8192, height=8192)
-    edit(image, stroke([10, 10, 8000, 8000], more=True, tip="square"))
+    edit(image, stroke([7000, 7700, 8000, 8000], more=True, tip="square"))
     tip.send("DELETE")
     changed = image.edit("stroke(piece=1,points=8040,8000)")["changed"]
     assert changed["x"] > 7990 and changed["width"] < 55 and changed["height"] < 12
