@@ -349,3 +349,20 @@ def test_file_parts_are_images_that_operations_name(daemon):
         ("process?ops=fill(color=black),blend(source=image),invert", {"image": SMALL}),
     ]:
         assert (pixels_of(daemon.post(f"/v1/{target}", files=files)) == INVERTED).all()
+
+
+def test_a_stroke_is_the_same_however_its_points_and_brush_are_sent(daemon):
+    paper = to_npy(np.full((32, 32, 3), 255, np.uint8))
+    brush = json.dumps({"version": 3, "settings": {"hardness": {"base_value": 0.5, "inputs": {}}}})
+    flat, pairs = [4, 4, 28, 20], ["[4,4]", "[28,20]"]
+    sent = [
+        ("stroke", {"points": flat, "brush": brush}, {"image": paper}),
+        ("stroke", {"points": pairs}, {"photo": paper, "brush": brush}),
+        ("process", {"ops": "stroke(points=4,4,28,20,brush=mine)"}, {"a": paper, "mine": brush}),
+    ]
+    first, *rest = (
+        pixels_of(daemon.post(f"/v1/{route}", params=params, files=files))
+        for route, params, files in sent
+    )
+    assert first.min() < 128
+    assert all((other == first).all() for other in rest)
