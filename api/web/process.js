@@ -106,8 +106,8 @@ export class ProcessView {
       this.#viewer.showBefore(picture);
       const facts = [formatSize(picture.size), info.format.toUpperCase(), formatBytes(file.size)];
       const isSample = file instanceof BundledFile;
-      if (isSample) facts.push("drop or paste your own");
-      else clearNotices();
+      if (!isSample) clearNotices();
+      byId("drop-hint").hidden = !isSample;
       byId("source-name").textContent = isSample ? "Sample" : file.name;
       byId("source-facts").textContent = facts.join(" · ");
       this.#editor.fitToPicture();

@@ -1,7 +1,7 @@
 /** The picture before and after, with a divider between them and marks on top. */
 
 import { ARROWS, byId, find, pixelUnder, showBlob } from "./dom.js";
-import { clamp } from "./numbers.js";
+import { clamp, formatSize } from "./numbers.js";
 
 /**
  * @typedef {import("./gestures.js").Point} Point
@@ -16,6 +16,8 @@ export class Viewer {
   #element = byId("viewer");
   #split = find("split", HTMLInputElement);
   #size = { width: 1, height: 1 };
+  #originalSize = this.#size;
+  #linesUp = true;
   #zoomed = false;
   #pan = { x: 0, y: 0 };
   /** @type {Drag | undefined} */
@@ -48,6 +50,7 @@ export class Viewer {
 
   /** @param {Picture} picture */
   showBefore(picture) {
+    this.#originalSize = picture.size;
     this.#show("before", picture);
   }
 
@@ -59,6 +62,10 @@ export class Viewer {
     this.#size = picture.size;
     this.#show("after", picture);
     this.#mark(corners.slice(0, MOST_MARKS).map(({ x, y }) => `M${x} ${y}h0`));
+    // Halves that do not line up would only confuse, so the divider steps aside.
+    const linesUp = formatSize(picture.size) === formatSize(this.#originalSize);
+    if (linesUp !== this.#linesUp) this.#split.value = linesUp ? this.#split.defaultValue : "0";
+    this.#linesUp = linesUp;
     this.#layOut();
   }
 
@@ -157,7 +164,8 @@ export class Viewer {
     style.setProperty("--zoom", String(this.#zoomed ? 1 / fit : 1));
     style.setProperty("--pan-x", `${this.#pan.x}px`);
     style.setProperty("--pan-y", `${this.#pan.y}px`);
-    style.setProperty("--split", `${this.#split.value}%`);
+    style.setProperty("--split", `${this.#split.value}cqw`);
+    byId("before-tag").hidden = this.#split.value === "0";
     byId("after").style.imageRendering = !this.#zoomed && fit > 3 ? "pixelated" : "";
   }
 }

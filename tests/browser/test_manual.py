@@ -1,0 +1,180 @@
+"""Runs the fenced commands and recipes of the README and the recipes page, as they are written.
+
+Only the port is replaced. They run in a folder of links to the repository's top level, so that
+what they write stays out of the checkout.
+"""
+
+import json
+import re
+import subprocess
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from daemon import BINARY, PATIENCE, ROOT, Daemon, environment
+from tab import LOGO, SAMPLE, pixels
+
+pytestmark = pytest.mark.slow
+
+NOT_COMMANDS = {"text", "json"}
+FENCE_OR_HEADING = re.compile(r"^```(\w*)\n(.*?)^```$|^#+ ([^\n]*)", re.MULTILINE | re.DOTALL)
+
+
+class Block(NamedTuple):
+    heading: str
+    language: str
+    code: str
+
+    def on_port(self, port):
+        return self.code.replace("localhost:8080", f"localhost:{port}")
+
+
+def blocks_of(page):
+    blocks, heading = [], ""
+    for language, code, title in FENCE_OR_HEADING.findall((ROOT / page).read_text()):
+        heading = title or heading
+        if code and language not in NOT_COMMANDS:
+            blocks.append(Block(heading, language, code))
+    return blocks
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    for entry in ROOT.iterdir():
+        if entry.is_dir() and entry.name not in {"photos", "small"}:
+            (tmp_path / entry.name).symlink_to(entry)
+    return tmp_path
+
+
+def run(block, port, folder):
+    """Gives its output."""
+    runners = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+    done = subprocess.run(
+        [*runners[block.language], block.on_port(port)],
+        cwd=folder,
+        env=environment({"no_proxy": "localhost"}),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=PATIENCE,
+    )
+    assert done.returncode == 0, f"{block.code}\n{done.stderr}"
+    return done.stdout
+
+
+def test_the_readme(checkout):
+    """`scripts/run` starts the daemon for the rest. `scripts/test` is what runs this test."""
+    script = re.compile(r"^scripts/(run|test) *(#.*)?$", re.MULTILINE)
+    blocks = blocks_of("README.md")
+    assert {found[1] for block in blocks for found in script.finditer(block.code)} == {
+        "run",
+        "test",
+    }
+
+    # scripts/run serves build/rasterd. For any other build, it would make a second one.
+    is_its_build = (ROOT / "build" / "rasterd").resolve() == BINARY
+    wrapper = ["sh", "-c", 'exec scripts/run "$@"'] if is_its_build else []
+    with Daemon(wrapper=wrapper, cwd=checkout) as daemon:
+        for block in blocks:
+            run(block._replace(code=script.sub("", block.code)), daemon.port, checkout)
+        calls = sum(block.code.count("localhost:8080/v1/") for block in blocks)
+        assert 0 < calls <= daemon.metric("rasterd_requests_total")
+        # curl ends with status 0 on an error answer too.
+        assert daemon.metric("rasterd_errors_total") == 0, daemon.log()
+
+    pictures = [path for path in checkout.iterdir() if path.suffix in {".jpg", ".png", ".webp"}]
+    assert pictures
+    for path in pictures:
+        Image.open(path).load()
+
+
+def check_thumbnail(folder, _):
+    with Image.open(folder / "thumbnail.webp") as image:
+        assert (image.format, image.size) == ("WEBP", (300, 300))
+
+
+def check_watermark(folder, _):
+    change = np.abs(
+        pixels((folder / "marked.jpg").read_bytes()) - pixels(SAMPLE.read_bytes()).astype(int)
+    )
+    assert change[-120:-24, -120:-24].mean() > 40
+    assert change[:-140].mean() < 3
+
+
+def check_folder(folder, _):
+    sizes = {path.name: Image.open(path).size for path in (folder / "small").iterdir()}
+    assert sizes == {f"quay {n}.jpg": (480, 320) for n in range(1, 7)}
+
+
+def check_corners(_, output):
+    assert output == "(49, 2)\n" or len(json.loads(output)["corners"]) == 49
+
+
+# For each recipe: what it writes, how a page would call its JavaScript, and the check of both.
+RECIPES = {
+    "Thumbnails": (
+        "thumbnail.webp",
+        "await save('thumbnail.webp', await recipe.thumbnail(sample))",
+        check_thumbnail,
+    ),
+    "A watermark": (
+        "marked.jpg",
+        "await save('marked.jpg', await recipe.watermark(sample, logo))",
+        check_watermark,
+    ),
+    "A folder of files in parallel": (
+        "small/*",
+        """for (const [n, { value }] of (await recipe.shrinkAll(Array(6).fill(sample))).entries())
+            await save(`small/quay ${n + 1}.jpg`, value)""",
+        check_folder,
+    ),
+    "Corners from a numpy array": (
+        "corners",
+        """const board = new ImageData(256, 256);
+        new Uint32Array(board.data.buffer).forEach((_, at, all) => {
+            all[at] = ((at >> 5) + (at >> 13)) % 2 ? 0xffffffff : 0xff000000;
+        });
+        return JSON.stringify({ corners: await recipe.corners(board) })""",
+        check_corners,
+    ),
+}
+
+CALL_RECIPE = """async ([code, ...files]) => {
+    const recipe = await import(URL.createObjectURL(new Blob([code], { type: "text/javascript" })));
+    const [sample, logo] = files.map((bytes) => new File([new Uint8Array(bytes)], "file"));
+    const save = async (name, blob) => write(name, [...new Uint8Array(await blob.arrayBuffer())]);
+    CALL
+}"""
+
+
+def recipe_blocks(heading, *languages):
+    blocks = blocks_of("docs/recipes.md")
+    return [block for block in blocks if block.heading == heading and block.language in languages]
+
+
+def test_every_recipe_is_checked_in_three_languages():
+    found = sorted((block.heading, block.language) for block in blocks_of("docs/recipes.md"))
+    assert found == sorted((name, kind) for name in RECIPES for kind in ["sh", "python", "js"])
+
+
+@pytest.mark.parametrize("heading", RECIPES)
+def test_a_recipe_in_curl_and_python(heading, server, checkout):
+    written, _, check = RECIPES[heading]
+    for block in recipe_blocks(heading, "sh", "python"):
+        check(checkout, run(block, server.port, checkout))
+        for path in checkout.glob(written):
+            path.unlink()
+
+
+@pytest.mark.parametrize("heading", RECIPES)
+def test_a_recipe_in_a_browser(heading, visit, server, site, tmp_path):
+    _, call, check = RECIPES[heading]
+    [block] = recipe_blocks(heading, "js")
+    (tmp_path / "small").mkdir()
+    page = visit(f"http://localhost:{site}").page
+    page.expose_function("write", lambda name, data: (tmp_path / name).write_bytes(bytes(data)))
+    arguments = [block.on_port(server.port), list(SAMPLE.read_bytes()), list(LOGO.read_bytes())]
+    check(tmp_path, page.evaluate(CALL_RECIPE.replace("CALL", call), arguments))
