@@ -13,6 +13,9 @@ pytest.register_assert_rewrite("daemon", "tab")
 from daemon import PATIENCE, Daemon  # noqa: E402
 from tab import Tab  # noqa: E402
 
+# Emulating a GPU costs more than all the rest.
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-software-rasterizer"]
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -22,7 +25,7 @@ def browser():
     expect.set_options(timeout=PATIENCE * 1000 / 3)
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium) as it,
+        playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS) as it,
     ):
         yield it
 
@@ -54,6 +57,7 @@ def visit(browser):
     def open_tab(url, **options):
         defaults = {
             "viewport": {"width": 1280, "height": 860},
+            "reduced_motion": "reduce",
             "permissions": ["clipboard-read", "clipboard-write"],
         }
         tabs.append(Tab(browser.new_context(**defaults | options).new_page()))

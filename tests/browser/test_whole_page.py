@@ -10,11 +10,11 @@ pytestmark = pytest.mark.slow
 
 CALL = """async ([url, bytes]) => {
     // The header makes the browser send a preflight.
-    const options = { method: "POST", body: new Uint8Array(bytes), headers: { "X-Request-Id": "a1" } };
+    const sent = { method: "POST", body: new Uint8Array(bytes), headers: { "X-Request-Id": "a1" } };
     try {
-        const response = await fetch(url, options);
-        const headers = Object.fromEntries(response.headers);
-        return { status: response.status, headers, body: [...new Uint8Array(await response.arrayBuffer())] };
+        const response = await fetch(url, sent);
+        const body = [...new Uint8Array(await response.arrayBuffer())];
+        return { headers: Object.fromEntries(response.headers), body };
     } catch (error) {
         return { refused: error.name };
     }
