@@ -24,11 +24,9 @@ export class Stroke {
     this.#wake();
   }
 
-  /** The last piece needs a point too, so the pen rests where it is. */
   end() {
-    const [x, y, pressure] = this.#points[this.#points.length - 1];
     this.#ended = true;
-    this.add({ x, y }, pressure, this.#time);
+    this.#wake();
   }
 
   /**
@@ -37,7 +35,7 @@ export class Stroke {
    */
   async *pieces() {
     for (let piece = 0, sent = 0, more = true; more; piece++) {
-      if (sent === this.#points.length) {
+      if (sent === this.#points.length && !this.#ended) {
         await new Promise((resolve) => {
           this.#wake = () => resolve(undefined);
         });
