@@ -26,13 +26,11 @@ void visit_begin(struct device *device, struct visit *visit, double seconds)
     visit->hung_at = now + fmax(LEAST_HANG_SECONDS, 2 * timeout) + 10 * seconds;
     visit->overdue = false;
     list_append(&device->visits, &visit->link);
-    device->visit_count++;
 }
 
 void visit_end(struct device *device, struct visit *visit)
 {
     list_remove(&visit->link);
-    device->visit_count--;
     device->overdue_count -= visit->overdue;
 }
 

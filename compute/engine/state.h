@@ -75,7 +75,7 @@ struct device {
     struct station lanes;
     struct crew crew;
     struct link visits;
-    int visit_count, overdue_count;
+    int overdue_count;
     int failures_in_a_row;
     size_t decoded_bytes; /* That its decoder has made, or will, for attempts that still live. */
     pthread_t opener;
