@@ -46,11 +46,9 @@ def serving(root, *args):
 
 @pytest.fixture(scope="module")
 def new_root(tmp_path_factory):
-    """Makes a copy of a bare system, which is kept in .tools between runs."""
-    bare = ROOT / ".tools/bare-root"
-    if not (bare / "etc/os-release").exists() or (bare / "debootstrap").exists():
-        shutil.rmtree(bare, ignore_errors=True)
-        run(tool("debootstrap"), "--variant=minbase", "bookworm", bare, timeout=LONG)
+    """Makes a copy of a bare system."""
+    bare = tmp_path_factory.mktemp("bare") / "bare"
+    run(tool("debootstrap"), "--variant=minbase", "bookworm", bare, timeout=LONG)
 
     def copy(name):
         root = tmp_path_factory.mktemp(name) / name
