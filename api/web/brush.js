@@ -124,7 +124,7 @@ export class Brush {
    */
   async #drawPreview(signal) {
     const [width, height] = [600, 130];
-    const stripes = Uint8Array.from({ length: 30 }, (_, at) => (at % 2 ? 228 : 244));
+    const stripes = Uint8Array.from({ length: 30 }, (_, at) => (at % 2 ? 238 : 250));
     const points = wave({ width, height }).map((point, index, all) => [
       ...point,
       Math.sin((Math.PI * (index + 0.5)) / all.length),

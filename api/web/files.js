@@ -2,12 +2,28 @@
 
 import { request } from "./client.js";
 import { byId, make } from "./dom.js";
+import { complain } from "./notices.js";
+
+const MOST_BYTES_HELD = 256 * 2 ** 20;
+
+/**
+ * A browser stops sending a file that has since changed on disk, so the page keeps its bytes.
+ * @param {File} file
+ * @param {(file: File) => void} take
+ */
+function hold(file, take) {
+  if (file.size > MOST_BYTES_HELD) return take(file);
+  file.arrayBuffer().then(
+    (bytes) => take(new File([bytes], file.name)),
+    (error) => complain(`Cannot open ${file.name}`, error),
+  );
+}
 
 /** @param {(file: File) => void} take */
 export function chooseFile(take) {
   // No `accept`: the daemon reads formats that browsers do not count as pictures.
   const input = make("input", { type: "file" });
-  input.onchange = () => input.files?.[0] && take(input.files[0]);
+  input.onchange = () => input.files?.[0] && hold(input.files[0], take);
   input.click();
 }
 
@@ -27,7 +43,7 @@ export function receiveFiles(take) {
     veil.hidden = true;
     if (!transfer?.files.length) return;
     event.preventDefault();
-    take(transfer.files[0]);
+    hold(transfer.files[0], take);
   }
   addEventListener("dragover", (event) => {
     if (!holdsFiles(event)) return;

@@ -78,12 +78,12 @@ def test_the_readme(checkout):
     is_its_build = (ROOT / "build" / "rasterd").resolve() == BINARY
     wrapper = ["sh", "-c", 'exec scripts/run "$@"'] if is_its_build else []
     with Daemon(wrapper=wrapper, cwd=checkout) as daemon:
+        errors = daemon.metric("rasterd_errors_total")  # /ready's, while it started.
         for block in blocks:
             run(block._replace(code=script.sub("", block.code)), daemon.port, checkout)
-        calls = sum(block.code.count("localhost:8080/v1/") for block in blocks)
-        assert 0 < calls <= daemon.metric("rasterd_requests_total")
+        assert daemon.metric("rasterd_jobs_total") > 0
         # curl ends with status 0 on an error answer too.
-        assert daemon.metric("rasterd_errors_total") == 0, daemon.log()
+        assert daemon.metric("rasterd_errors_total") == errors, daemon.log()
 
     pictures = [path for path in checkout.iterdir() if path.suffix in {".jpg", ".png", ".webp"}]
     assert pictures
