@@ -173,11 +173,16 @@ function listControl(param, set) {
   return {
     parts: [area],
     show(value) {
-      const numbers = param.type === "numbers" ? value.split(",") : [value];
+      if (param.type !== "numbers") {
+        area.value = value.startsWith("[") ? value : value.replace(/([^,]+,[^,]+),/g, "$1 ");
+        area.rows = 3;
+        return;
+      }
+      const numbers = value.split(",");
       const across = param.name === "matrix" ? 3 : Math.sqrt(numbers.length);
       const parted = numbers.map((number, index) => number + ((index + 1) % across ? ", " : "\n"));
       area.value = parted.join("").replace(/[,\s]+$/, "");
-      area.rows = param.type === "numbers" ? area.value.split("\n").length : 3;
+      area.rows = area.value.split("\n").length;
     },
   };
 }
