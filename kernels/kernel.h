@@ -24,6 +24,7 @@ struct kernel {
     size_t args_size;
     /* The part of an input that task->rect is made from; it may be empty. NULL: the same part. */
     struct rect (*needs)(const struct task *task, const void *args, int input);
+    bool slants; /* It reads along slanted lines, so what it needs is mostly margin. */
     struct cost (*cost)(const struct task *task, const void *args);
     /* Bytes of scratch for task->rect, or any rectangle inside it. NULL: none. */
     size_t (*scratch)(const struct task *task, const void *args);

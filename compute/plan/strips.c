@@ -2,13 +2,16 @@
 
 #include <stdlib.h>
 
-/* Of the widest step in a strip: two or three such fit an L2 cache. */
-#define STRIP_BYTES (128 * KIB)
-#define PROBE_ROWS 8
-/* Rows that two strips may both compute, and how many times taller than that a strip should be. */
+/* Of the widest step in a strip: a few such fit an L2 cache. */
+#define STRIP_BYTES (256 * KIB)
+#define PROBE_SIDE 8
+/* Rows that two strips may both compute. */
 #define MAX_SHARED_ROWS 32
-#define ROWS_PER_SHARED_ROW 16
+/* How many times longer than what it shares with its neighbour a strip's side should be. */
+#define SIDE_PER_SHARED 16
 #define TALL_STRIP_ROWS 192
+/* Shorter runs of memory are read much more slowly. */
+#define MIN_COLUMNS 512
 /* The deadline is checked between strips. */
 #define MAX_STRIP_SECONDS 0.05
 /* Less work than this is done before other threads would have woken. */
@@ -18,37 +21,54 @@
 struct survey {
     const struct demand *demands;
     struct strips *strips;
-    int pass, height;    /* Its step's index, and its rows. */
-    double shared_rows;  /* The most that two strips both read, in the pass's rows. */
-    double bytes_in_row; /* The most that one of its rows takes in any step. */
+    int pass;         /* Its step's index. */
+    struct rect rect; /* What it makes. */
+    bool streams;
+    /* The most that two strips both read, in the pass's rows and columns. */
+    double shared_rows, shared_columns;
+    double pixel_bytes; /* The most that one of its pixels takes in any step. */
     double seconds;
 };
 
-/* `upper` and `lower` are what two neighbouring strips need of `step`. */
-static void survey_step(struct survey *survey, const struct step *step, struct rect upper,
-                        struct rect lower)
+/* What a small strip, and its neighbours below and to the right, need of some step. */
+struct probe {
+    struct rect first, below, right;
+};
+
+static double area(struct rect rect)
+{
+    return (double)rect.width * rect.height;
+}
+
+static void survey_step(struct survey *survey, const struct step *step, struct probe probe)
 {
     struct rect whole = survey->demands[step->index].rect;
     survey->seconds += step_seconds(step, whole).cpu;
-    survey->bytes_in_row =
-        fmax(survey->bytes_in_row, (double)step_bytes(step, whole) / survey->height);
+    survey->pixel_bytes =
+        fmax(survey->pixel_bytes, (double)step_bytes(step, whole) / area(survey->rect));
 
     for (int i = 0; i < TASK_INPUTS; i++) {
         if (rect_is_empty(step_needs(step, whole, i)))
             continue;
         const struct step *input = step->inputs[i];
         struct demand demand = survey->demands[input->index];
-        struct rect above = step_needs(step, upper, i), below = step_needs(step, lower, i);
-        int twice = above.height + below.height - rect_union(above, below).height;
-        double shared_rows = (double)twice * survey->height / demand.rect.height;
+        struct probe needs = {step_needs(step, probe.first, i), step_needs(step, probe.below, i),
+                              step_needs(step, probe.right, i)};
+        double rows = (double)rect_intersect(needs.first, needs.below).height *
+                      survey->rect.height / demand.rect.height;
+        double columns = (double)rect_intersect(needs.first, needs.right).width *
+                         survey->rect.width / demand.rect.width;
+        survey->shared_rows = fmax(survey->shared_rows, rows);
+        survey->shared_columns = fmax(survey->shared_columns, columns);
 
         struct strips *read = &survey->strips[input->index];
         read->last_pass = max_int(read->last_pass, survey->pass);
-        if (read->role == STRIPS_PASS && demand.readers == 1 && shared_rows <= MAX_SHARED_ROWS) {
+        if (read->role == STRIPS_PASS && demand.readers == 1 && rows <= MAX_SHARED_ROWS &&
+            !step->kernel->slants) {
             read->role = STRIPS_STREAMED;
-            survey_step(survey, input, above, below);
+            survey->streams = true;
+            survey_step(survey, input, needs);
         }
-        survey->shared_rows = fmax(survey->shared_rows, shared_rows);
     }
 }
 
@@ -77,36 +97,53 @@ static size_t work_bytes(const struct strips *strips, const struct step *step, s
 
 struct rect strip_rect(const struct strips *pass, struct rect rect, int index)
 {
-    return rect_intersect(rect,
-                          make_rect(rect.x, rect.y + index * pass->rows, rect.width, pass->rows));
+    int across = divide_up(rect.width, pass->columns);
+    return rect_intersect(rect, make_rect(rect.x + index % across * pass->columns,
+                                          rect.y + index / across * pass->rows, pass->columns,
+                                          pass->rows));
 }
 
 static int choose_rows(const struct survey *survey)
 {
-    /* Kernels that start each strip by reading its margin want it tall, cache or not. */
-    double for_margins = fmin(ROWS_PER_SHARED_ROW * survey->shared_rows,
-                              fmax(TALL_STRIP_ROWS, 2 * survey->shared_rows));
-    double rows = fmax(for_margins, fmax(STRIP_BYTES / survey->bytes_in_row, 4));
-    rows = fmin(rows, MAX_STRIP_SECONDS / (survey->seconds + 1e-9) * survey->height);
-    return (int)fmin(fmax(rows, 1), survey->height);
+    struct rect rect = survey->rect;
+    /* Kernels that start each strip by reading its margin want it tall. */
+    double for_margins =
+        fmin(SIDE_PER_SHARED * survey->shared_rows, fmax(TALL_STRIP_ROWS, 2 * survey->shared_rows));
+    double rows = fmax(for_margins, fmax(STRIP_BYTES / (survey->pixel_bytes * rect.width), 4));
+    rows = fmin(rows, MAX_STRIP_SECONDS / (survey->seconds + 1e-9) * rect.height);
+    return (int)fmin(fmax(rows, 1), rect.height);
+}
+
+/* A strip that had to be too tall for the cache is made narrow instead. */
+static int choose_columns(const struct survey *survey, int rows)
+{
+    int width = survey->rect.width;
+    if (!survey->streams)
+        return width;
+    double columns = fmax(STRIP_BYTES / (survey->pixel_bytes * rows),
+                          fmax(SIDE_PER_SHARED * survey->shared_columns, MIN_COLUMNS));
+    return (int)round_up((size_t)divide_up(width, (int)fmax(width / columns, 1)), 64);
 }
 
 static void lay_out_pass(const struct step *step, const struct demand *demands,
                          struct strips *strips, int threads)
 {
     struct rect rect = demands[step->index].rect;
-    struct survey survey = {demands, strips, step->index, rect.height};
-    int middle = rect.y + rect.height / 2;
-    survey_step(
-        &survey, step,
-        rect_intersect(rect, make_rect(rect.x, middle - PROBE_ROWS, rect.width, PROBE_ROWS)),
-        rect_intersect(rect, make_rect(rect.x, middle, rect.width, PROBE_ROWS)));
+    struct survey survey = {demands, strips, step->index, rect};
+    int x = rect.x + rect.width / 2, y = rect.y + rect.height / 2, side = PROBE_SIDE;
+    survey_step(&survey, step,
+                (struct probe){rect_intersect(rect, make_rect(x - side, y - side, side, side)),
+                               rect_intersect(rect, make_rect(x - side, y, side, side)),
+                               rect_intersect(rect, make_rect(x, y - side, side, side))});
 
     struct strips *pass = &strips[step->index];
     pass->threads = survey.seconds < MIN_PARALLEL_SECONDS ? 1 : threads;
-    size_t count = round_up((size_t)divide_up(rect.height, choose_rows(&survey)), pass->threads);
-    pass->rows = divide_up(rect.height, (int)count);
-    pass->count = divide_up(rect.height, pass->rows);
+    int rows = choose_rows(&survey);
+    pass->columns = choose_columns(&survey, rows);
+    int across = divide_up(rect.width, pass->columns);
+    size_t count = round_up((size_t)across * divide_up(rect.height, rows), pass->threads);
+    pass->rows = divide_up(rect.height, divide_up((int)count, across));
+    pass->count = across * divide_up(rect.height, pass->rows);
     for (int i = 0; i < pass->count; i++)
         pass->work_bytes =
             max_size(pass->work_bytes, work_bytes(strips, step, strip_rect(pass, rect, i)));

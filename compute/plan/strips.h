@@ -18,7 +18,7 @@ struct strips {
     enum strip_role role;
     int last_pass; /* The step whose pass is the last to read this one; INT_MAX for the result. */
     /* For a pass. */
-    int rows, count, threads;
+    int rows, columns, count, threads;
     size_t work_bytes; /* For each thread. */
 };
 

@@ -38,6 +38,7 @@ const struct kernel kernel_warp = {
     .name = "warp",
     .args_size = sizeof(struct warp_args),
     .needs = needs,
+    .slants = true,
     .cost = cost,
     .cpu = {CPU_TIERS(cpu_warp)},
     .gpu = gpu,

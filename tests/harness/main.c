@@ -338,8 +338,8 @@ int main(int argc, char **argv)
         {"rounds", required_argument, NULL, 'r'},   {"only", required_argument, NULL, 'o'},
         {"size", required_argument, NULL, 'z'},     {0},
     };
-    int sizes[16][2] = {{1, 1},   {2, 2},   {1, 9},    {7, 1},    {5, 3},    {16, 16},
-                        {33, 17}, {67, 71}, {263, 37}, {4097, 3}, {3, 4097}, {513, 513}};
+    int sizes[16][2] = {{1, 1},   {2, 2},   {1, 9},     {7, 1},    {5, 3},    {16, 16},
+                        {33, 17}, {67, 71}, {1100, 41}, {4097, 3}, {3, 4097}, {513, 513}};
     int given_sizes = 0;
     const char *executor = "openmp";
     struct harness self = {.random = {1}, .only = "", .rounds = 1};

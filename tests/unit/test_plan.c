@@ -103,7 +103,7 @@ static void a_chain_of_small_filters_is_one_pass_in_strips(void **state)
     plan_text(&p, photo, "adjust(gamma=2),gaussian,blur,resize(scale=0.5)");
     assert_int_equal(count_role(&p, STRIPS_PASS), 1);
     assert_int_equal(count_role(&p, STRIPS_STREAMED), 3);
-    assert_in_range(estimate(&p).host_bytes, shape_bytes(photo) / 4, shape_bytes(photo));
+    assert_in_range(estimate(&p).host_bytes, shape_bytes(photo) / 4, shape_bytes(photo) / 2);
     release(&p);
 }
 
@@ -126,13 +126,16 @@ static void strips_cover_their_pass_once(void **state)
         struct planned p;
         plan_text(&p, (struct shape){5000, height, 4, SAMPLE_U16}, "gaussian(sigma=2)");
         const struct strips *pass = &p.strips[p.plan.current.step->index];
-        int next = 0;
+        struct rect whole = {0, 0, 5000, height};
+        int pixels = 0;
         for (int i = 0; i < pass->count; i++) {
-            struct rect strip = strip_rect(pass, make_rect(0, 0, 5000, height), i);
-            assert_true(strip.y == next && strip.height > 0 && strip.width == 5000);
-            next += strip.height;
+            struct rect strip = strip_rect(pass, whole, i);
+            pixels += strip.width * strip.height;
+            assert_false(rect_is_empty(strip));
+            for (int j = 0; j < i; j++)
+                assert_true(rect_is_empty(rect_intersect(strip, strip_rect(pass, whole, j))));
         }
-        assert_int_equal(next, height);
+        assert_int_equal(pixels, whole.width * whole.height);
         release(&p);
     }
 }
