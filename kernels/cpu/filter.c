@@ -27,7 +27,20 @@ static void slide_across(const struct task *task, struct taps taps, int y, const
 /* Several rows at once, since each sum must wait for its last term. */
 #define ROWS_AT_ONCE 4
 
+typedef float quad __attribute__((vector_size(16)));
+
 /* All four lanes work whatever the channels; those past the pixel are dropped. */
+K_FN quad add_weighted_pixel(quad sums, float weight, const float *pixel)
+{
+#if VECTOR_BYTES
+    return _mm_fmadd_ps(_mm_set1_ps(weight), _mm_loadu_ps(pixel), sums);
+#else
+    for (int c = 0; c < 4; c++)
+        sums[c] = fmaf(weight, pixel[c], sums[c]);
+    return sums;
+#endif
+}
+
 static void resize_across(const struct task *task, struct taps taps, int y, int rows)
 {
     struct view src = task->src[0];
@@ -38,17 +51,16 @@ static void resize_across(const struct task *task, struct taps taps, int y, int 
             in[j] =
                 (float *)view_at(src, taps_first(task->table, taps, x), y + min_int(j, rows - 1));
 
-        float sums[ROWS_AT_ONCE][4] = {0};
+        quad sums[ROWS_AT_ONCE] = {0};
         for (int t = 0; t < taps.count; t++) {
             UNROLL
-            for (int j = 0; j < ROWS_AT_ONCE; j++) {
-#pragma omp simd
-                for (int c = 0; c < 4; c++)
-                    sums[j][c] = fmaf(weights[t], in[j][t * channels + c], sums[j][c]);
-            }
+            for (int j = 0; j < ROWS_AT_ONCE; j++)
+                sums[j] = add_weighted_pixel(sums[j], weights[t], in[j] + t * channels);
         }
-        for (int j = 0; j < rows; j++) {
-            float *out = (float *)view_at(task->dst, x, y + j);
+        UNROLL
+        for (int j = 0; j < ROWS_AT_ONCE; j++) {
+            float *out = (float *)view_at(task->dst, x, y + min_int(j, rows - 1));
+            UNROLL
             for (int c = 0; c < 4; c++)
                 if (c < channels)
                     out[c] = canonical(sums[j][c]);

@@ -1,6 +1,7 @@
 /* Helpers for loops that work a line of the image at a time. */
 #pragma once
 
+#include "kernels/cpu/vector.h"
 #include "kernels/maths/pixel.h"
 
 K_FN void prefetch(const u8 *bytes, int count)
@@ -33,28 +34,51 @@ K_FN void copy_mirrored_line(void *line, struct view view, struct range wanted, 
     mirror_margins(line, bytes, wanted, view.at.shape.width);
 }
 
+#define SUM_BLOCK 64
+
+/* SUM_BLOCK samples from `start`, whose sums stay in registers from the first line to the last. */
 K_FN void sum_lines_block(float *restrict out, const float *const *lines, ptrdiff_t start,
-                          const float *weights, int count, int length)
+                          const float *weights, int count)
 {
-    float sums[64] = {0};
+#if VECTOR_BYTES
+    enum { STEP = VECTOR_BYTES / 4, VECTORS = SUM_BLOCK / STEP };
+    float_vector vectors[VECTORS];
+    UNROLL
+    for (int v = 0; v < VECTORS; v++)
+        vectors[v] = V(setzero_ps)();
     for (int t = 0; t < count; t++) {
-        const float *line = lines[t] + start;
-#pragma omp simd
-        for (int i = 0; i < length; i++)
-            sums[i] = fmaf(weights[t], line[i], sums[i]);
+        UNROLL
+        for (ptrdiff_t v = 0; v < VECTORS; v++)
+            vectors[v] = V(fmadd_ps)(V(set1_ps)(weights[t]),
+                                     V(loadu_ps)(lines[t] + start + v * STEP), vectors[v]);
     }
-    for (int i = 0; i < length; i++)
-        out[i] = canonical(sums[i]);
+    float sums[SUM_BLOCK];
+    UNROLL
+    for (ptrdiff_t v = 0; v < VECTORS; v++)
+        V(storeu_ps)(sums + v * STEP, vectors[v]);
+#else
+    float sums[SUM_BLOCK] = {0};
+    for (int t = 0; t < count; t++)
+        for (int i = 0; i < SUM_BLOCK; i++)
+            sums[i] = fmaf(weights[t], lines[t][start + i], sums[i]);
+#endif
+    for (int i = 0; i < SUM_BLOCK; i++)
+        out[start + i] = canonical(sums[i]);
 }
 
 /* out[i] is the sum of weights[t] lines[t][i], in the order of t. */
 K_FN void sum_lines(float *out, const float *const *lines, const float *weights, int count,
                     int samples)
 {
-    int start = 0;
-    for (; start + 64 <= samples; start += 64)
-        sum_lines_block(out + start, lines, start, weights, count, 64);
-    sum_lines_block(out + start, lines, start, weights, count, samples - start);
+    /* A short last block overlaps the one before it. */
+    for (int start = 0; samples >= SUM_BLOCK && start < samples; start += SUM_BLOCK)
+        sum_lines_block(out, lines, min_int(start, samples - SUM_BLOCK), weights, count);
+    for (int i = 0; samples < SUM_BLOCK && i < samples; i++) {
+        float sum = 0.0f;
+        for (int t = 0; t < count; t++)
+            sum = fmaf(weights[t], lines[t][i], sum);
+        out[i] = canonical(sum);
+    }
 }
 
 /* Puts the first input's alpha, if it has any, back into row y of the output. */

@@ -1,5 +1,5 @@
 /*
- * The integer vector operations that compilers do not find by themselves, at the tier's width.
+ * The vector operations that compilers do not find by themselves, at the tier's width.
  * VECTOR_BYTES is 0 on the base tier. As in the hardware, interleaving, narrowing and shuffling
  * work within each 16-byte lane.
  */
@@ -27,6 +27,7 @@ K_FN __m128i lane_load(const void *from)
 
 #if VECTOR_BYTES == 64
 typedef __m512i vector;
+typedef __m512 float_vector;
 #define V(operation) _mm512_##operation
 #define vector_load _mm512_loadu_si512
 #define vector_store _mm512_storeu_si512
@@ -59,6 +60,7 @@ K_FN vector vector_narrow_in_order(vector first, vector second)
 }
 #else
 typedef __m256i vector;
+typedef __m256 float_vector;
 #define V(operation) _mm256_##operation
 #define vector_load(from) _mm256_loadu_si256((const vector *)(from))
 #define vector_store(to, value) _mm256_storeu_si256((vector *)(to), value)
