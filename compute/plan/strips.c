@@ -23,7 +23,7 @@ struct survey {
     struct strips *strips;
     int pass;         /* Its step's index. */
     struct rect rect; /* What it makes. */
-    bool streams;
+    bool streams, turns;
     /* The most that two strips both read, in the pass's rows and columns. */
     double shared_rows, shared_columns;
     double pixel_bytes; /* The most that one of its pixels takes in any step. */
@@ -58,6 +58,7 @@ static void survey_step(struct survey *survey, const struct step *step, struct p
                       survey->rect.height / demand.rect.height;
         double columns = (double)rect_intersect(needs.first, needs.right).width *
                          survey->rect.width / demand.rect.width;
+        survey->turns |= needs.below.x != needs.first.x;
         survey->shared_rows = fmax(survey->shared_rows, rows);
         survey->shared_columns = fmax(survey->shared_columns, columns);
 
@@ -110,6 +111,8 @@ static int choose_rows(const struct survey *survey)
     double for_margins =
         fmin(SIDE_PER_SHARED * survey->shared_rows, fmax(TALL_STRIP_ROWS, 2 * survey->shared_rows));
     double rows = fmax(for_margins, fmax(STRIP_BYTES / (survey->pixel_bytes * rect.width), 4));
+    if (survey->turns) /* Its height is the length of the runs of memory that it reads. */
+        rows = fmax(rows, TALL_STRIP_ROWS);
     rows = fmin(rows, MAX_STRIP_SECONDS / (survey->seconds + 1e-9) * rect.height);
     return (int)fmin(fmax(rows, 1), rect.height);
 }

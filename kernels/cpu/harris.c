@@ -5,7 +5,7 @@
 
 /*
  * A tile is walked down row by row, with each stage keeping a ring of its latest lines. Every loop
- * covers a whole line, so has no tail; what it makes of the ends is never used.
+ * covers whole vectors, so has no tail; what it makes of the ends is never used.
  */
 typedef float line[HARRIS_CPU_LINE];
 
@@ -53,10 +53,10 @@ static void load_lumas(float *out, const u8 *in, int count, struct shape shape)
 }
 
 K_FN void smooth_across(float *restrict out, const float *restrict in, const float *weights,
-                        int radius)
+                        int radius, int columns)
 {
 #pragma omp simd
-    for (int i = START; i < START + COLUMNS; i++) {
+    for (int i = START; i < START + (columns & -LANES); i++) {
         float value = weights[0] * in[i];
         UNROLL
         for (int t = 1; t <= radius; t++)
@@ -66,10 +66,11 @@ K_FN void smooth_across(float *restrict out, const float *restrict in, const flo
 }
 
 /* `rows` runs from the oldest to the newest. */
-K_FN void smooth_down(float *restrict out, float *const *rows, const float *weights, int radius)
+K_FN void smooth_down(float *restrict out, float *const *rows, const float *weights, int radius,
+                      int columns)
 {
 #pragma omp simd
-    for (int i = START; i < START + COLUMNS; i++) {
+    for (int i = START; i < START + (columns & -LANES); i++) {
         float value = weights[0] * rows[radius][i];
         UNROLL
         for (int t = 1; t <= radius; t++)
@@ -80,11 +81,11 @@ K_FN void smooth_down(float *restrict out, float *const *rows, const float *weig
 
 /* Stores the newest products, which are three lines, and sums each kind down the window. */
 K_FN void sum_products_down(line *restrict sums, float *const *products, float *const *smoothed,
-                            const float *flips, int radius)
+                            const float *flips, int radius, int columns)
 {
     int newest = 2 * radius;
 #pragma omp simd
-    for (int i = START; i < START + COLUMNS; i++) {
+    for (int i = START; i < START + (columns & -LANES); i++) {
         float dx = smoothed[1][i + 1] - smoothed[1][i - 1], dy = smoothed[2][i] - smoothed[0][i];
         float xx = dx * dx, yy = dy * dy, xy = dx * dy * flips[i];
         float sum_xx = radius ? products[0][i] : -0.0f;
@@ -152,6 +153,7 @@ K_FN void harris_tile(const struct task *task, struct rect tile, float k, int sm
     int margin = harris_margin(smooth, window), end = tile.y + tile.height + margin;
     struct range wanted = {tile.x - margin, tile.width + 2 * margin};
     struct range held = range_cut(wanted, shape.width);
+    int columns = wanted.length + LANES - 1;
     float weights[HARRIS_MAX_RADIUS + 1];
     memcpy(weights, task->table, sizeof *weights * (smooth + 1));
 
@@ -173,13 +175,14 @@ K_FN void harris_tile(const struct task *task, struct rect tile, float k, int sm
         load_lumas(lumas + START + (held.start - wanted.start),
                    view_at(src, held.start, mirror(y, shape.height)), held.length, shape);
         mirror_margins(lumas + START, sizeof *lumas, wanted, shape.width);
-        smooth_across(turn_ring(across, 2 * smooth + 1), lumas, weights, smooth);
+        smooth_across(turn_ring(across, 2 * smooth + 1), lumas, weights, smooth, columns);
         if (y - 2 * smooth < tile.y - margin)
             continue;
-        smooth_down(turn_ring(smoothed, 3), across, weights, smooth);
+        smooth_down(turn_ring(smoothed, 3), across, weights, smooth, columns);
         turn_ring(products, 2 * window + 1);
         bool is_flipped = mirror_direction(y - smooth - 1, shape.height) < 0;
-        sum_products_down(sums, products, smoothed, is_flipped ? flipped : upright, window);
+        sum_products_down(sums, products, smoothed, is_flipped ? flipped : upright, window,
+                          columns);
         if (y + 2 < end && y + 2 - margin >= tile.y)
             prefetch(view_at(task->dst, tile.x, y + 2 - margin), tile.width * (int)sizeof(float));
         if (y - margin >= tile.y)
@@ -202,7 +205,8 @@ void TIERED(cpu_harris)(const struct task *task, const void *kernel_args, void *
 {
     const struct harris_args *args = kernel_args;
     struct rect rect = task->rect;
-    int width = (COLUMNS - 2 * harris_margin(args->smooth_radius, args->window_radius)) & -LANES;
+    int widest = (COLUMNS - 2 * harris_margin(args->smooth_radius, args->window_radius)) & -LANES;
+    int width = (divide_up(rect.width, divide_up(rect.width, widest)) + LANES - 1) & -LANES;
     float greatest[COLUMNS];
     for (int i = 0; i < COLUMNS; i++)
         greatest[i] = -INFINITY;

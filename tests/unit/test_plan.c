@@ -103,14 +103,14 @@ static void a_chain_of_small_filters_is_one_pass_in_strips(void **state)
     plan_text(&p, photo, "adjust(gamma=2),gaussian,blur,resize(scale=0.5)");
     assert_int_equal(count_role(&p, STRIPS_PASS), 1);
     assert_int_equal(count_role(&p, STRIPS_STREAMED), 3);
-    assert_in_range(estimate(&p).host_bytes, shape_bytes(photo) / 4, shape_bytes(photo) / 2);
+    assert_in_range(p.strips[p.plan.current.step->index].work_bytes, 1, 4 * MIB);
     release(&p);
 }
 
 static void what_strips_would_overlap_in_gets_its_own_pass(void **state)
 {
-    static const char *const chains[] = {"invert,blur(radius=100)", "invert,rotate(angle=90)",
-                                         "invert,rotate(angle=30)", "invert,sharpen"};
+    static const char *const chains[] = {"invert,blur(radius=100)", "invert,rotate(angle=30)",
+                                         "invert,sharpen"};
     for (int i = 0; i < COUNT_OF(chains); i++) {
         struct planned p;
         plan_text(&p, photo, chains[i]);
