@@ -22,6 +22,12 @@ import { request, sizeOf } from "./client.js";
 const SHOWN_BY_BROWSERS = /^image\/(jpeg|png|webp)$/;
 
 /**
+ * The picture under the corners stays the same while the controls of `harris` move.
+ * @type {WeakMap<File, {chain: string, picture: Picture}>}
+ */
+const lastPreviews = new WeakMap();
+
+/**
  * The file parts, of which the daemon refuses any that is not used.
  * @param {Job} job
  * @returns {[string, File][]}
@@ -49,8 +55,13 @@ export function sendJob(job, signal) {
  * @returns {Promise<Picture>}
  */
 export async function preview(job, signal) {
+  const chain = writeChain(job.steps);
+  const last = lastPreviews.get(job.source);
+  if (last?.chain === chain) return last.picture;
   const response = await sendJob({ ...job, options: { format: "png" } }, signal);
-  return { blob: await response.blob(), size: sizeOf(response) };
+  const picture = { blob: await response.blob(), size: sizeOf(response) };
+  lastPreviews.set(job.source, { chain, picture });
+  return picture;
 }
 
 /**

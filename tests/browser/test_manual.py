@@ -77,7 +77,7 @@ def test_the_readme(checkout):
     # scripts/run serves build/rasterd. For any other build, it would make a second one.
     is_its_build = (ROOT / "build" / "rasterd").resolve() == BINARY
     wrapper = ["sh", "-c", 'exec scripts/run "$@"'] if is_its_build else []
-    with Daemon(wrapper=wrapper, cwd=checkout) as daemon:
+    with Daemon(wrapper=wrapper, cwd=ROOT) as daemon:
         errors = daemon.metric("rasterd_errors_total")  # /ready's, while it started.
         for block in blocks:
             run(block._replace(code=script.sub("", block.code)), daemon.port, checkout)
