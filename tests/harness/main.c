@@ -1,12 +1,13 @@
 /*
- * Checks that every operation gives the same bytes on every executor. The reference is one thread
- * of the base tier. It is compared with every other tier and thread count, or with every GPU
- * device, for the whole result and for a random part of it.
+ * Checks that every operation gives the same bytes on every executor, for the whole result and for
+ * a random part of it. With openmp, every tier and thread count is compared with one thread of the
+ * base tier. Devices alone are compared with the fastest of those, which saves most of the time.
  */
 #include <getopt.h>
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "api/chain.h"
 #include "compute/executors/runner.h"
@@ -15,7 +16,7 @@
 #include "tests/harness/chains_paint.h"
 #include "tests/harness/pictures.h"
 
-#define MAX_RUNNERS 8
+#define MAX_DEVICES 8 /* Of one executor. */
 #define EXIT_SKIPPED 77
 #define KINDS 12 /* Three types, four channel counts. */
 #define KIND_RGB8 2
@@ -23,7 +24,7 @@
 #define TRIES 200
 
 static const char usage[] =
-    "usage: harness [--executor openmp|opencl|cuda] [--seed N] [--rounds N] [--only TEXT]\n"
+    "usage: harness [--executor openmp,opencl,cuda] [--seed N] [--rounds N] [--only TEXT]\n"
     "               [--size WxH]...\n"
     "  --rounds  random calls of each operation at each size\n"
     "  --only    only the operations and chosen chains that contain TEXT\n"
@@ -40,7 +41,7 @@ struct harness {
     struct random random;
     struct buffer_pool *pool;
     struct cpu_runner reference;
-    struct contender contenders[MAX_RUNNERS];
+    struct contender contenders[2 * ISA_COUNT + 2 * MAX_DEVICES];
     int contender_count;
     const char *only;
     int rounds;
@@ -285,6 +286,7 @@ static void check_size(struct harness *self, int width, int height)
 
 static void add_cpu_tiers(struct harness *self)
 {
+    self->reference = cpu_runner(self->pool, ISA_BASE, 1);
     for (enum isa isa = ISA_BASE; isa < ISA_COUNT; isa++) {
         if (isa > isa_detect()) {
             printf("skipped: this processor has no %s\n", isa_name(isa));
@@ -301,9 +303,9 @@ static void add_cpu_tiers(struct harness *self)
 
 static void add_devices(struct harness *self, const struct gpu_backend *backend)
 {
-    struct gpu_device *devices[MAX_RUNNERS];
+    struct gpu_device *devices[MAX_DEVICES];
     struct error err;
-    int count = backend->discover(devices, MAX_RUNNERS, &err);
+    int count = backend->discover(devices, MAX_DEVICES, &err);
     if (!count)
         printf("skipped: %s\n", err.detail);
     for (int i = 0; i < count; i++) {
@@ -324,7 +326,9 @@ static void add_devices(struct harness *self, const struct gpu_backend *backend)
 
 static void close_devices(struct harness *self)
 {
-    for (int i = 0; i < self->contender_count && self->contenders[i].gpu.lane; i++) {
+    for (int i = 0; i < self->contender_count; i++) {
+        if (!self->contenders[i].gpu.lane)
+            continue;
         struct gpu_device *device = self->contenders[i].gpu.lane->device;
         device->backend->close_lane(self->contenders[i].gpu.lane);
         device->backend->close(device);
@@ -368,14 +372,18 @@ int main(int argc, char **argv)
     /* No buffer may start out with the last run's pixels, or an unwritten one would pass. */
     mallopt(M_PERTURB, 0xa5);
     self.pool = buffer_pool_new(0);
-    self.reference = cpu_runner(self.pool, ISA_BASE, 1);
-    if (strcmp(executor, "openmp") == 0)
+    self.reference = cpu_runner(self.pool, isa_detect(), (int)sysconf(_SC_NPROCESSORS_ONLN));
+    if (strstr(executor, "openmp"))
         add_cpu_tiers(&self);
-    else
-        add_devices(&self, strcmp(executor, "cuda") == 0 ? &cuda_backend : &opencl_backend);
+    if (strstr(executor, "opencl"))
+        add_devices(&self, &opencl_backend);
+    if (strstr(executor, "cuda"))
+        add_devices(&self, &cuda_backend);
 
-    for (int i = 0; self.contender_count && sizes[i][0] > 0; i++)
+    for (int i = 0; self.contender_count && sizes[i][0] > 0; i++) {
         check_size(&self, sizes[i][0], sizes[i][1]);
+        printf("%d x %d is done\n", sizes[i][0], sizes[i][1]);
+    }
     close_devices(&self);
     buffer_pool_free(self.pool);
     if (!self.contender_count)
