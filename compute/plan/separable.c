@@ -59,7 +59,7 @@ static void choose_tile(struct resample_args *args, const struct weights *across
         across->count * channels * 8 > RESAMPLE_TILE_SAMPLES / (2 * RESAMPLE_TILE_ROWS);
     args->tile_height =
         has_wide_margins || args->down.count <= 8 ? RESAMPLE_TILE_ROWS : 2 * RESAMPLE_TILE_ROWS;
-    int widest = min_int(widest_tile(across, channels, args->tile_height), 1024);
+    int widest = clamp_int(widest_tile(across, channels, args->tile_height), 1, 1024);
     args->tile_width = divide_up(across->outputs, divide_up(across->outputs, widest));
 }
 

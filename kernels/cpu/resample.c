@@ -30,7 +30,11 @@ static void down_any(i16 *out, const u8 *const *rows, const i16 *weights, int co
     }
 }
 
-#define down_symmetric down_any
+static void down_symmetric(i16 *out, const u8 *const *rows, const i16 *weights, int count,
+                           int shift, int samples)
+{
+    down_any(out, rows, weights, count, shift, samples);
+}
 
 static void across_symmetric(u8 *out, const i16 *mid, const i16 *weights, int count, int shift,
                              int samples, ptrdiff_t channels)

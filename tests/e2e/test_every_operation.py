@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from daemon import to_npy
 from samples import noise, scene
 

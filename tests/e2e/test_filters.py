@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 import pytest
+
 from daemon import assert_problem, to_npy
 from samples import (
     KINDS,

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 import pytest
-from daemon import assert_problem, to_npy
 from PIL import Image, ImageOps
+
+from daemon import assert_problem, to_npy
 from samples import (
     KINDS,
     assert_within,

@@ -6,8 +6,9 @@ import json
 import cv2
 import numpy as np
 import pytest
-from daemon import assert_problem, from_npy, to_npy
 from numpy.lib.stride_tricks import sliding_window_view
+
+from daemon import assert_problem, from_npy, to_npy
 from samples import KINDS, correlate, from_unit, luma, mirrored, noise, scene, to_unit
 
 

@@ -4,8 +4,9 @@ import subprocess
 import sys
 
 import numpy as np
-from daemon import ROOT
 from PIL import Image
+
+from daemon import ROOT
 from samples import psnr
 
 ADVICE = "stale: start the daemon and run scripts/make_operations_page.py"

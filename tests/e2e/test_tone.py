@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from daemon import assert_problem, to_npy
 from samples import (
     KINDS,
@@ -132,10 +133,21 @@ def test_convert_stretches_a_range(daemon, executor, dtype, low, high):
 @every_kind
 def test_a_chain_equals_its_steps_sent_apart(daemon, executor, dtype, channels):
     calls = [
-        "invert", "adjust(gamma=1.8)", "adjust(contrast=1.5,saturation=0.4)", "grayscale", "threshold(level=0.3)",
-        "flatten(color=336699)", "convert(type=u8)", "convert(type=u16,channels=4)", "convert(type=f32,channels=3)",
-        "gaussian(sigma=1.2)", "convolve(kernel=0,-1,0,-1,5,-1,0,-1,0)", "pad(size=1)", "resize(scale=0.9)", "blur",
-    ]  # fmt: skip
+        "invert",
+        "adjust(gamma=1.8)",
+        "adjust(contrast=1.5,saturation=0.4)",
+        "grayscale",
+        "threshold(level=0.3)",
+        "flatten(color=336699)",
+        "convert(type=u8)",
+        "convert(type=u16,channels=4)",
+        "convert(type=f32,channels=3)",
+        "gaussian(sigma=1.2)",
+        "convolve(kernel=0,-1,0,-1,5,-1,0,-1,0)",
+        "pad(size=1)",
+        "resize(scale=0.9)",
+        "blur",
+    ]
     random = np.random.default_rng([channels, np.dtype(dtype).itemsize])
     for _ in range(3):
         chain = list(random.choice(calls, 5))
