@@ -110,6 +110,8 @@ int main(int argc, char **argv)
     }
     MyPaintSurface *surface = mypaint_fixed_tiled_surface_interface(fixed);
     MyPaintTiledSurface *tiled = (MyPaintTiledSurface *)surface;
+    /* So that it uses its OpenMP loop. Threads could race only on what lies off the surface. */
+    tiled->threadsafe_tile_requests = true;
     bool ok = transfer(tiled, width, height, true) && paint(surface, argv[3]) &&
               transfer(tiled, width, height, false);
     mypaint_surface_unref(surface);

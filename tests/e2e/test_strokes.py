@@ -1,19 +1,16 @@
 """stroke: the plain brush, MyPaint brushes, pieces, and what must not get past the limits."""
 
-import colorsys
 import json
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from daemon import BINARY, Daemon, assert_problem, to_npy
-from painting import blank, centres, mypaint, run, send, straight, wet
+from daemon import Daemon, assert_problem, to_npy
+from painting import blank, centres, run, send, straight
 from samples import TYPES, noise
 from stored import Stored, apply_patch
 
-BRUSH_FOLDERS = [BINARY.parent / "../share/brushes", *Path("/usr/share/mypaint-data").glob("*/*")]
 RED = [0.75, 0.25, 0.125]
 
 
@@ -275,21 +272,3 @@ def test_a_runaway_stroke_stops_at_max_dabs():
         assert edit(image, stroke([0, 0, 4000, 0], more=True)).status_code == 200
         assert_problem(edit(image, stroke([0, 0], piece=1)), 413, "too_large", "max-dabs")
         assert_problem(send(daemon, blank(9, 9), stroke([1e8, 0])), 400, "bad_parameter", "x")
-
-
-def short_stroke():
-    t = np.linspace(0, 1, 12)
-    x, y, pressure = 98 + 60 * t, 128 + 14 * np.sin(5 * t), 0.4 + 0.6 * np.sin(3 * t)
-    return np.transpose([x, y, pressure, np.where(t == 0, 10, 1 / 32)]).astype("f4").tolist()
-
-
-def backdrop():
-    x, y = centres((256, 256))
-    alpha = np.clip(1.2 + np.sin(x / 17), 0, 1)
-    return np.dstack([x / 256, 0.5 + 0.5 * np.sin(y / 9), y / 256, alpha]).astype(np.float32)
-
-
-def libmypaint_stroke(canvas, settings):
-    hsv = zip(("color_h", "color_s", "color_v"), colorsys.rgb_to_hsv(*RED))
-    colored = settings | {name: {"base_value": value, "inputs": {}} for name, value in hsv}
-    return mypaint(wet(canvas), short_stroke(), {"version": 3, "settings": colored})
