@@ -1,7 +1,8 @@
 """Painting and compositing over HTTP, beside libmypaint's own surface.
 
 For each executor: a stroke's piece and an undo copy on canvases of three sizes, 10,000 dabs, and
-a 12 MP blend. The peer, bench_mypaint, is looked for beside the daemon.
+a 12 MP blend. The peer, bench_mypaint, is looked for beside the daemon. With --load, it times
+only pieces with priority=high, while wrk saturates the daemon with thumbnails.
 """
 
 import http.client
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +22,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import numpy as np
-from jobs_daemon import CORES, command_line, save, serving
+from jobs_daemon import CORES, Request, command_line, save, serving
 from numpy.typing import NDArray
 
 GROUP = f"/v1/images/bench-paint-{os.getpid()}"
@@ -29,6 +31,7 @@ PIECES, POINTS_IN_PIECE = 200, 10
 DAB_SIDE, DAB_COUNT, DAB_RADIUS = 4096, 10_000, 50
 MYPAINT_FULL = 1 << 15
 ROUNDS = 5
+LOAD_SECONDS, PEN_INTERVAL = 10, 1 / 120
 
 Pixels = NDArray[Any]
 
@@ -44,7 +47,7 @@ class Client:
     def __init__(self, address: str) -> None:
         self.connection = http.client.HTTPConnection(address)
 
-    def send(self, method: str, path: str, body: bytes = b"", **options: object) -> Reply:
+    def send(self, method: str, path: str, body: bytes = b"", /, **options: object) -> Reply:
         start = time.perf_counter()
         self.connection.request(method, f"{path}?{urlencode(options)}", body or None)
         response = self.connection.getresponse()
@@ -102,7 +105,7 @@ def time_pieces(client: Client, executor: str, brush: str | None) -> dict[str, d
             pieces[side].append(reply.ms)
             patches.add(reply.body)
             copies[side].append(client.send("PUT", f"{GROUP}/u{side}", **{"from": f"c{side}"}).ms)
-        if len(patches) != 1 or (piece and set(reply.body) <= {255}):
+        if len(patches) != 1 or (not brush and set(reply.body) <= {255}):
             sys.exit(f"piece {piece} painted nothing, or not the same on every canvas")
     client.send("DELETE", GROUP)
     return {
@@ -115,7 +118,9 @@ def time_pieces(client: Client, executor: str, brush: str | None) -> dict[str, d
 def scattered_dabs() -> Pixels:
     """As bench_mypaint reads them."""
     random = np.random.default_rng(1)
-    dabs = np.tile(np.float32([0, 0, DAB_RADIUS, 0, 0, 0, 0.5, 0.8, 1, 1, 0, 0, 0]), (DAB_COUNT, 1))
+    dabs = np.tile(
+        np.array([0, 0, DAB_RADIUS, 0, 0, 0, 0.5, 0.8, 1, 1, 0, 0, 0], "f4"), (DAB_COUNT, 1)
+    )
     dabs[:, :2] = random.uniform(0, DAB_SIDE, (DAB_COUNT, 2))
     dabs[:, 3:6] = random.random((DAB_COUNT, 3))
     return dabs
@@ -209,14 +214,49 @@ def report_dabs(
     return results
 
 
+def report_under_load(binary: Path, executors: str | None, photo: Path) -> dict[str, float]:
+    thumbnail = Request(photo.read_bytes(), {"ops": "resize(width=512)", "format": "jpeg"})
+    with serving(binary, executors) as daemon, ThreadPoolExecutor(1) as pool:
+        client, path = Client(f"127.0.0.1:{daemon.port}"), f"{GROUP}/canvas"
+        client.send("PUT", path, width=4096, height=4096, color="white")
+        running = pool.submit(
+            daemon.under_load,
+            thumbnail,
+            lambda body: body[:2] == b"\xff\xd8",
+            6 * CORES,
+            LOAD_SECONDS,
+        )
+        # The first and last second of the load are not saturated.
+        time.sleep(1)
+        times: list[float] = []
+        end = time.monotonic() + LOAD_SECONDS - 2
+        while time.monotonic() < end:
+            body = stroke_piece(len(times), None)
+            reply = client.send("POST", path, body, format="rgba8", priority="high")
+            if set(reply.body) <= {255}:
+                sys.exit(f"piece {len(times)} painted nothing")
+            times.append(reply.ms)
+            time.sleep(PEN_INTERVAL)
+        rate = running.result().rate
+    median, p99 = (float(ms) for ms in np.percentile(times, [50, 99]))
+    print(f"{len(times)} pieces: median {median:.2f} ms, p99 {p99:.2f} ms; {rate:.0f} thumbnails/s")
+    return {"piece_ms": median, "piece_p99_ms": p99, "thumbnails_per_second": rate}
+
+
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--url", help="of a running daemon, in place of starting --rasterd")
     parser.add_argument("--threads", type=int, default=CORES, help="the daemon's, and the peer's")
     parser.add_argument("--peer", type=Path, help="bench_mypaint, if it is elsewhere")
     parser.add_argument("--brush", action="append", help="also time pieces with this brush")
+    parser.add_argument("--load", type=Path, metavar="PHOTO", help="a JPEG to make thumbnails of")
     args = parser.parse_args()
     os.environ["RASTERD_THREADS"] = str(args.threads)
+    if args.load:
+        if args.url:
+            parser.error("--load starts a daemon of its own; leave --url out")
+        save(args.json, report_under_load(args.rasterd, args.executors, args.load))
+        return
 
     peer_ms = {}
     for threads in sorted({1, args.threads}):
@@ -224,6 +264,9 @@ def main() -> None:
             args.peer or args.rasterd.with_name("bench_mypaint"), threads
         )
         print(f"libmypaint, {DAB_COUNT} dabs, {threads} thread(s): {peer_ms[threads]:.0f} ms")
+    if args.threads > 1 and peer_ms[args.threads] > 0.8 * peer_ms[1]:
+        print("This libmypaint gains nothing from threads: for equal ones, pass --threads 1")
+        peer_ms = {1: peer_ms[1]}
     results: dict[str, Any] = {"libmypaint_ms": peer_ms}
     with connected(args.url, args.rasterd, args.executors) as client:
         executors = args.executors.split(",") if args.executors else client.executors()
@@ -235,7 +278,7 @@ def main() -> None:
             }
             if executor == "auto":
                 continue
-            threads = args.threads if executor == "openmp" else 1
+            threads = max(peer_ms) if executor == "openmp" else 1
             row["dabs"] = report_dabs(
                 client, executor, peer_ms[threads], ideal, f"{threads} thread(s)"
             )
