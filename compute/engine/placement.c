@@ -5,9 +5,6 @@
 
 /* A job is refused when the model, which is rough, has it take this many times the timeout. */
 #define HOPELESS_FACTOR 4
-/* The host's share of a job on a GPU: HTTP, planning and launches; and moving the file about. */
-#define FEEDING_SECONDS 0.7e-3
-#define FEEDING_SECONDS_PER_BYTE (1.5e-9 + GPU_JPEG_CHECK_SECONDS)
 
 static void make_offers(const struct ticket *ticket, uint32_t excluded, struct offer *offers)
 {
@@ -165,6 +162,8 @@ static bool choose(struct attempt *attempt, const struct quote *quotes, uint32_t
         .core_wait = ticket->urgent ? 0 : station_wait(&engine->cores, cores),
         .threads = max_int(1, cores / (engine->cores.busy + engine->cores.waiting + 1)),
         .crowded = engine->waiting[0] + engine->waiting[1] + engine->running > 1,
+        .saturated = engine->waiting[0] + engine->waiting[1] + engine->running >
+                     engine->shop.settings.threads,
         .pace = &engine->pace,
         .now = clock_now(),
     };
@@ -173,13 +172,11 @@ static bool choose(struct attempt *attempt, const struct quote *quotes, uint32_t
         !could_end_in_time(attempt, offers, candidates, err))
         return false;
     attempt->device = &engine->devices[attempt->route.device];
-    double feeding = attempt->device->gpu ? FEEDING_SECONDS : 0;
     if (attempt->route.device_decodes) {
         attempt->decoded_bytes = (size_t)demand->input_bytes;
         attempt->device->decoded_bytes += attempt->decoded_bytes;
-        feeding += FEEDING_SECONDS_PER_BYTE * (double)ticket->request.input.bytes.size;
     }
-    note_feeding(engine, feeding, situation.now);
+    note_feeding(engine, attempt->route.feeding, situation.now);
     return true;
 }
 

@@ -12,6 +12,11 @@
 #define LAUNCH_SECONDS 5e-6
 #define DEVICE_ENCODE_SECONDS 220e-6
 #define DEVICE_ENCODE_BYTES_PER_SECOND 55e9
+/* The host's share of a job on a GPU: HTTP, planning and launches; and moving the file about. */
+#define FEEDING_SECONDS 1.4e-3
+#define FEEDING_SECONDS_PER_BYTE 4e-9
+/* Full cores delay the threads that feed a GPU, which costs more jobs than the cores can add. */
+#define CORE_SURCHARGE 2
 
 enum leg_kind { LEG_DECODE, LEG_RUN, LEG_ENCODE };
 
@@ -136,6 +141,7 @@ static struct route device_route(const struct demand *demand, const struct situa
                          lane_seconds(demand, offer, &route));
     route.encode =
         codec_leg(situation, LEG_ENCODE, demand->encode_kind, encodes ? 0 : demand->encode_seconds);
+    route.feeding = FEEDING_SECONDS + (decodes ? FEEDING_SECONDS_PER_BYTE * demand->file_bytes : 0);
 
     double decoded = after_core(situation, decodes ? offer->decode_seconds : 0, route.decode);
     double ran = fmax(decoded, offer->lane_wait) + HANDOVER_SECONDS + route.run.seconds;
@@ -143,9 +149,17 @@ static struct route device_route(const struct demand *demand, const struct situa
     return route;
 }
 
-static struct route earlier(struct route a, struct route b)
+static double cost_of(const struct situation *situation, struct route route)
 {
-    return a.device < 0 || b.finish < a.finish ? b : a;
+    bool is_host = situation->offers[route.device].is_host;
+    double on_cores =
+        route.decode.seconds + (is_host ? route.run.seconds : route.feeding) + route.encode.seconds;
+    return route.finish + (situation->saturated ? CORE_SURCHARGE * on_cores : 0);
+}
+
+static struct route better(const struct situation *situation, struct route a, struct route b)
+{
+    return a.device < 0 || cost_of(situation, b) < cost_of(situation, a) ? b : a;
 }
 
 struct route schedule_route(const struct demand *demand, const struct situation *situation,
@@ -157,14 +171,15 @@ struct route schedule_route(const struct demand *demand, const struct situation 
         if (!(candidates >> i & 1))
             continue;
         if (offer->is_host) {
-            best = earlier(best, host_route(demand, situation, i));
+            best = better(situation, best, host_route(demand, situation, i));
             continue;
         }
         bool may_encode = demand->device_may_encode && offer->encodes_jpeg;
         bool may_decode = offer->decode_seconds > 0, must = demand->names_executor;
         for (int decodes = must && may_decode; decodes <= may_decode; decodes++)
             for (int encodes = must && may_encode; encodes <= may_encode; encodes++)
-                best = earlier(best, device_route(demand, situation, i, decodes, encodes));
+                best =
+                    better(situation, best, device_route(demand, situation, i, decodes, encodes));
     }
     return best;
 }

@@ -14,7 +14,7 @@ struct demand {
     double cpu_seconds, gpu_seconds;
     int launches;
     double input_bytes; /* Of `source_bytes`, those that a device's decoder would keep there. */
-    double source_bytes, result_bytes;
+    double file_bytes, source_bytes, result_bytes;
     double encode_seconds;
     bool device_may_encode;
     bool names_executor; /* A device then codes whatever it can, so that the bytes repeat. */
@@ -48,6 +48,7 @@ struct situation {
     double core_wait; /* Seconds until a core is free. */
     int threads;      /* That the job would get. */
     bool crowded;     /* Other jobs are about, which slows every stage. */
+    bool saturated;   /* There are more jobs than cores. */
     const struct pace *pace;
     double now;
 };
@@ -62,6 +63,7 @@ struct route {
     int device; /* An index into the offers. */
     bool device_decodes, device_encodes;
     struct leg decode, run, encode; /* Decoding and encoding are what the CPU does of them. */
+    double feeding;                 /* What a GPU's job takes of the cores besides those. */
     double finish;                  /* Seconds from now. */
 };
 
@@ -74,6 +76,9 @@ bool name_is_of_executor(const char *name, const char *executor);
 /* Bit i is set if offer i may have a job that asks for `executor`, or NULL for auto. */
 uint32_t schedule_candidates(const struct offer *offers, int count, const char *executor);
 
-/* The route that finishes first among `candidates`, of which there is at least one. */
+/*
+ * The route that finishes first among `candidates`, of which there is at least one. On a saturated
+ * machine, the time that a route takes of the cores counts extra.
+ */
 struct route schedule_route(const struct demand *demand, const struct situation *situation,
                             uint32_t candidates);

@@ -22,6 +22,7 @@ static void add_files(struct needs *needs, const struct work *work)
         if (i) {
             demand->parts_decode_seconds += header->decode_seconds;
         } else {
+            demand->file_bytes = (double)file->file.bytes.size;
             demand->input_bytes = (double)shape_bytes(header->shape);
             demand->input_decode_seconds =
                 header->decode_seconds *

@@ -149,6 +149,18 @@ static void the_cpu_decodes_while_the_decoder_is_behind(void **state)
     assert_true(route_for(machine, jpeg(12e6, 3)).device_decodes);
 }
 
+static void scarce_cores_are_taken_only_for_a_clear_gain(void **state)
+{
+    struct machine *machine = *state;
+    struct demand demand = jpeg(12e6, 1);
+    machine->offers[CUDA].decode_seconds = 1.5 * demand.input_decode_seconds;
+    assert_false(route_for(machine, demand).device_decodes);
+    machine->situation.saturated = true;
+    assert_true(route_for(machine, demand).device_decodes);
+    machine->offers[CUDA].decode_seconds = 4 * demand.input_decode_seconds;
+    assert_false(route_for(machine, demand).device_decodes);
+}
+
 static void a_named_device_codes_even_where_the_cpu_would_be_quicker(void **state)
 {
     struct machine *machine = *state;
@@ -260,6 +272,7 @@ int main(void)
         ON_MACHINE(small_or_light_work_stays_and_heavy_work_goes),
         ON_MACHINE(a_large_jpeg_stays_on_the_device_throughout),
         ON_MACHINE(the_cpu_decodes_while_the_decoder_is_behind),
+        ON_MACHINE(scarce_cores_are_taken_only_for_a_clear_gain),
         ON_MACHINE(a_named_device_codes_even_where_the_cpu_would_be_quicker),
         ON_MACHINE(shrink_on_load_counts_for_the_cpu_alone),
         ON_MACHINE(work_follows_stored_pixels),

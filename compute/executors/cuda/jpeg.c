@@ -8,6 +8,7 @@
 #include "compute/executors/gpu/jpeg_screen.h"
 #include "compute/executors/gpu/jpeg_trial.h"
 
+#define PREPARE_SECONDS_PER_BYTE 0.4e-9
 #define SHADER_THREADS 8
 #define SHADER_THREADS_BESIDE_ENGINES 2
 
@@ -48,7 +49,7 @@ static struct route quickest_route(struct cuda_jpeg *jpeg, struct shape shape, s
 
 static double decode_seconds(struct gpu_jpeg *jpeg, struct file file, const struct header *header)
 {
-    return GPU_JPEG_CHECK_SECONDS * (double)file.bytes.size +
+    return PREPARE_SECONDS_PER_BYTE * (double)file.bytes.size +
            quickest_route(jpeg_of(jpeg), header->shape, file.bytes.size).seconds;
 }
 

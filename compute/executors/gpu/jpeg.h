@@ -4,8 +4,6 @@
 #include "compute/codecs/codec.h"
 #include "compute/executors/gpu/gpu.h"
 
-/* What decode() takes of its caller's core, for each byte of the file. */
-#define GPU_JPEG_CHECK_SECONDS 0.4e-9
 /* A coder's memory only grows, so the coder of a larger picture is not kept for the next. */
 #define GPU_JPEG_RARE_PIXELS 128000000
 
