@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-WIDTH, LABEL_WIDTH, BAR_WIDTH = 760, 170, 400
+WIDTH, LABEL_WIDTH, BAR_WIDTH = 780, 180, 400
 ROW_HEIGHT, GAP, HEADING_HEIGHT = 20, 14, 64
 STYLE = """
 text { font: 13px system-ui, sans-serif; fill: #1f2328 }
@@ -28,7 +28,7 @@ def job_rows(job: dict[str, Any], top: int, fastest: float) -> Iterator[str]:
     ours = job["rasterd"]["rate"]
     rates = {"rasterd": ours} | {name: peer["rate"] for name, peer in job["peers"].items()}
     best_peer = max(peer["rate"] for peer in job["peers"].values())
-    yield text(16, top + 14, f"{job['job']}, {job['megapixels']:.2g} MP", "strong")
+    yield text(16, top + 14, f"{job['job']}, {job['megapixels']:.1f} MP", "strong")
     for row, (name, rate) in enumerate(rates.items()):
         y, length = top + row * ROW_HEIGHT, max(1, BAR_WIDTH * rate / fastest)
         yield (
