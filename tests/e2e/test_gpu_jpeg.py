@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
-from daemon import assert_problem, from_npy, to_npy
 from PIL import Image, ImageCms, ImageOps, JpegImagePlugin
+
+from daemon import assert_problem, from_npy, to_npy
 
 END_MARKER = b"\xff\xd9"
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 from daemon import BINARY, Daemon, assert_problem, from_npy, to_npy
 from test_gpu_jpeg import assert_close, picture, to_jpeg
 
