@@ -1,6 +1,7 @@
 /* The side of a pen that libmypaint drives, with an easel as its surface. */
 #pragma once
 
+#include "compute/paint/brush.h"
 #include "compute/paint/pen.h"
 
 bool mypaint_draw(struct pen *pen, struct easel *easel, const struct pen_event *events, int count,

@@ -1,7 +1,6 @@
 /* A pen turns pointer events into dabs, as the plain round brush or through libmypaint. */
 #pragma once
 
-#include "compute/paint/brush.h"
 #include "compute/paint/easel.h"
 
 struct pen_event {
@@ -25,7 +24,7 @@ struct pen {
      * piece has to be done again, playing the journal back makes another.
      */
     struct buffer *brush; /* Its struct brush_settings; NULL for the plain one. */
-    _Atomic(MyPaintBrush *) engine;
+    _Atomic(struct MyPaintBrush *) engine;
     struct journal *journal;
 };
 
