@@ -13,3 +13,12 @@ foreach(fuzzer ${fuzzers})
   target_compile_options(${name} PRIVATE -Wno-missing-prototypes)
   target_link_libraries(${name} PRIVATE ${libraries_under_test})
 endforeach()
+
+# The fuzzers aim at parsers, and clang takes many minutes to instrument the unrolled pixel loops.
+if(RASTERD_SANITIZE MATCHES "fuzzer-no-link")
+  get_directory_property(kernel_targets DIRECTORY ${PROJECT_SOURCE_DIR}/kernels BUILDSYSTEM_TARGETS)
+  list(FILTER kernel_targets INCLUDE REGEX "^rasterd_cpu_")
+  foreach(target ${kernel_targets})
+    target_compile_options(${target} PRIVATE -fno-sanitize=all)
+  endforeach()
+endif()
