@@ -126,7 +126,9 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 
     struct resize_axis columns = axis_of(across, x, (int)width, crops);
     struct resize_axis rows = axis_of(down, y, (int)height, crops);
-    if (plan->at_input && args->filter != FILTER_NEAREST)
+    /* These two take a pixel wholly or not at all, so coarser pixels would move their edges. */
+    bool has_hard_edges = args->filter == FILTER_NEAREST || args->filter == FILTER_BOX;
+    if (plan->at_input && !has_hard_edges)
         plan->reduction = fmin(columns.length / width, rows.length / height);
     return plan_resize(plan, columns, rows, args->filter, err);
 }

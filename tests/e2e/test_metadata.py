@@ -76,6 +76,14 @@ def test_a_thumbnail_shrunk_on_load_is_upright_and_in_place(daemon, orientation)
     assert_allclose(quick.astype(int), exact, atol=4)
 
 
+@pytest.mark.parametrize("name", ["box", "nearest"])
+def test_a_filter_with_hard_edges_gets_the_full_decode(daemon, name):
+    data = save(photo(31, 41).resize((817, 611), Image.NEAREST), "JPEG")
+    options = {"ops": f"resize(width=90,filter={name})", "executor": "openmp"}
+    exact, quick = (decode(daemon, data, exact=e, **options) for e in ("true", "false"))
+    assert_array_equal(quick, exact)
+
+
 @pytest.mark.parametrize("tags", [exif(0), exif(9), exif(6)[:25], b"II*\0\xff\xff\xff\xff", b""])
 def test_bad_exif_is_ignored(daemon, tags):
     data = save(photo(), "JPEG", exif=b"Exif\0\0" + tags)
