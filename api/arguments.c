@@ -6,6 +6,7 @@
 #include "api/brushes.h"
 #include "api/chain.h"
 #include "api/json_reader.h"
+#include "api/options.h"
 
 #define UNCOUNTED_BYTES (16 * KIB)
 
@@ -347,12 +348,21 @@ static bool blame(const struct param *param, struct error *err)
     return false;
 }
 
+static bool refuse_argument(const struct arguments *arguments, struct span name, struct error *err)
+{
+    if (option_find(ASKS_OPERATION, name))
+        return fail(err, ERR_BAD_PARAMETER,
+                    "%.*s is an option of the request; give it in the query, outside the chain",
+                    SHOWN(name));
+    return fail_unknown_param(arguments->params, (struct nearest){name}, err);
+}
+
 bool arguments_set_text(struct parser *parser, struct arguments *arguments, struct span name,
                         struct span text, struct error *err)
 {
     const struct param *param = param_find(arguments->params, name);
     if (!param)
-        return fail_unknown_param(arguments->params, (struct nearest){name}, err);
+        return refuse_argument(arguments, name, err);
     struct term term;
     return term_of_text(text, &term, err) ? set_field(parser, arguments, param, term, err)
                                           : blame(param, err);
@@ -363,7 +373,7 @@ bool arguments_set_json(struct parser *parser, struct arguments *arguments, stru
 {
     const struct param *param = param_find(arguments->params, span_trim(name));
     if (!param)
-        return fail_unknown_param(arguments->params, (struct nearest){name}, err);
+        return refuse_argument(arguments, name, err);
     if (span_is(json, "null"))
         return true;
     struct term term;

@@ -228,6 +228,9 @@ static bool read_edit(struct preparation *p, struct error *err)
     struct job_request *request = p->request;
     struct span chain = p->options.ops, body = span_of_bytes(buffer_bytes(p->sent->body));
     if (!p->is_multipart && span_trim(body).length) {
+        if (codec_sniff(buffer_bytes(p->sent->body)))
+            return fail(err, ERR_BAD_REQUEST,
+                        "the body is an image, but POST edits with a chain; PUT stores an image");
         if (chain.text)
             return fail(err, ERR_BAD_REQUEST, "the chain is given twice, in ops and as the body");
         chain = body;

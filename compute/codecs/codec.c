@@ -40,7 +40,7 @@ static bool check_turned_on(const struct codec_env *env, const struct codec *cod
                 codec->name);
 }
 
-static const struct codec *sniff(struct bytes bytes)
+const struct codec *codec_sniff(struct bytes bytes)
 {
     for (int i = 0; codecs[i]; i++)
         if (codecs[i]->sniff && codecs[i]->sniff(bytes))
@@ -61,7 +61,7 @@ bool codec_read_header(const struct codec_env *env, struct file file, struct hea
     *header = (struct header){.orientation = 1};
     if (!check_not_empty(file, err))
         return false;
-    header->codec = sniff(file.bytes);
+    header->codec = codec_sniff(file.bytes);
     if (!header->codec) {
         explain_unknown(file.bytes, err);
         return false;

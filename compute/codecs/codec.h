@@ -75,6 +75,9 @@ extern const struct codec codec_gif, codec_bmp, codec_pnm, codec_tga;
 /* By name or alias (`jpg`), in any letter case. NULL if there is none. */
 const struct codec *codec_find(const char *name);
 
+/* The format that the bytes begin like. NULL if there is none. */
+const struct codec *codec_sniff(struct bytes bytes);
+
 /* Finds the format from the bytes and reads the header; the error says what they are instead. */
 bool codec_read_header(const struct codec_env *env, struct file file, struct header *header,
                        struct error *err);

@@ -104,6 +104,13 @@ static bool is_file_name(const char *text)
            (has_extension || text[0] == '@' || text[0] == '/');
 }
 
+/* What an HTTP library makes of a file that it is given as a plain field: name=%FF%D8... */
+static bool is_encoded_form(const char *text)
+{
+    const char *value = strchr(text, '=');
+    return value && strchr(value, '%') && !strpbrk(text, " \n");
+}
+
 static const char *describe_markup(const char *text)
 {
     bool html = strcasestr(text, "<html") || strcasestr(text, "<!doctype html");
@@ -126,6 +133,8 @@ static const char *describe_text(const char *text)
         return "JSON, not an image; " SEND_THE_FILE;
     if (starts_with(text, "version https://git-lfs"))
         return "a Git LFS pointer, not the image that it stands for";
+    if (is_encoded_form(text))
+        return "a URL-encoded form; use a multipart one, or " SEND_THE_FILE;
     if (is_base64(text))
         return "base64 text; decode it and " SEND_THE_FILE;
     if (is_file_name(text))

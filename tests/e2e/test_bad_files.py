@@ -4,6 +4,7 @@ import base64
 import gzip
 import io
 import struct
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
@@ -47,6 +48,7 @@ UNREAD = {
     "base64": base64.encodebytes(JPEG),
     "data URL": b"data:image/png;base64," + base64.b64encode(PNG),
     "fetches none": b"https://example.com/cat.jpg",
+    "URL-encoded form": urlencode({"image": JPEG}).encode(),
     "gzip": gzip.compress(PNG, mtime=0),
     "NPZ": npz(),
     "read as text": JPEG.decode(errors="replace").encode(),
