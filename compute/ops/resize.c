@@ -16,6 +16,16 @@ static const char *const filters[] = {
     [FILTER_LANCZOS3] = "lanczos3", [FILTER_BICUBIC] = "bicubic", [FILTER_BILINEAR] = "bilinear",
     [FILTER_BOX] = "box",           [FILTER_NEAREST] = "nearest", NULL};
 
+/*
+ * The share of its reduction that a filter offers to shrink-on-load. The narrower it is, the more
+ * it shows coarse pixels; those that take a pixel wholly or not at all need every one.
+ */
+static const double shrink_allowance[] = {[FILTER_LANCZOS3] = 1,
+                                          [FILTER_BICUBIC] = 1,
+                                          [FILTER_BILINEAR] = 0.8,
+                                          [FILTER_BOX] = 0,
+                                          [FILTER_NEAREST] = 0};
+
 static const struct param params[] = {
     {"width", PARAM_INT, offsetof(struct resize, width), .optional = true, .min = 1,
      .max = MAX_SIDE, .help = "In pixels."},
@@ -126,10 +136,9 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 
     struct resize_axis columns = axis_of(across, x, (int)width, crops);
     struct resize_axis rows = axis_of(down, y, (int)height, crops);
-    /* These two take a pixel wholly or not at all, so coarser pixels would move their edges. */
-    bool has_hard_edges = args->filter == FILTER_NEAREST || args->filter == FILTER_BOX;
-    if (plan->at_input && !has_hard_edges)
-        plan->reduction = fmin(columns.length / width, rows.length / height);
+    if (plan->at_input)
+        plan->reduction =
+            shrink_allowance[args->filter] * fmin(columns.length / width, rows.length / height);
     return plan_resize(plan, columns, rows, args->filter, err);
 }
 

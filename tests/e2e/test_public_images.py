@@ -107,12 +107,16 @@ def test_thumbnails_shrunk_on_load_are_within_45_db_of_the_exact_route(daemon, i
         data, width = path.read_bytes(), Image.open(path).width
         full = daemon.post("/v1/process?format=npy&exact=true", data=data).content
         # Each reduction is the least that some picture is given the next scale for.
-        for target in [512, 64, 16, *(int(width / times) for times in (3, 7.6, 11.4, 24, 36))]:
-            options = {"ops": f"resize(width={target})", "format": "npy", "executor": "openmp"}
+        targets = [512, 64, 16, *(int(width / times) for times in (3, 7.6, 11.4, 24, 36))]
+        cases = [(target, "lanczos3") for target in targets] + [(width // 3, "bicubic")]
+        cases += [(int(width / times), "bilinear") for times in (3, 3.76, 9.6)]
+        for target, name in cases:
+            chain = f"resize(width={target},filter={name})"
+            options = {"ops": chain, "format": "npy", "executor": "openmp"}
             quick, exact = (
                 from_npy(daemon.post("/v1/process", params=options, data=body).content)
                 for body in (data, full)
             )
-            assert psnr(quick, exact) >= 45, f"{path.name} at {target}"
+            assert psnr(quick, exact) >= 45, f"{path.name}: {chain}"
             if target == 64:
                 assert not np.array_equal(quick, exact), "nothing was shrunk on load"
