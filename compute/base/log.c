@@ -1,9 +1,15 @@
 #include "compute/base/log.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "compute/base/utf8.h"
 #include "compute/base/util.h"
@@ -11,12 +17,21 @@
 /* Longer texts are cut. A message may be a compiler's log; a field may be a client's. */
 #define MESSAGE_BYTES (8 * KIB)
 #define FIELD_BYTES 768
+/* How long the reader may keep a line waiting, before lines are dropped until it reads again. */
+#define PATIENCE_MILLISECONDS 100
 
 /* A process has one standard error, so it has one log. */
 static struct {
     enum log_format format;
     enum log_level least;
+    bool is_file; /* Then there is no reader to wait for. */
 } config = {LOG_FORMAT_TEXT, LOG_LEVEL_INFO};
+
+static struct {
+    pthread_mutex_t lock;
+    size_t dropped; /* Lines since the last that was written. */
+    bool is_mid_line;
+} output = {PTHREAD_MUTEX_INITIALIZER};
 
 struct line {
     char text[2 * MESSAGE_BYTES];
@@ -27,6 +42,8 @@ void log_configure(enum log_format format, enum log_level least)
 {
     config.format = format;
     config.least = least;
+    struct stat status;
+    config.is_file = fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 bool log_is_on(enum log_level level)
@@ -120,6 +137,59 @@ static void put_start(struct line *line, enum log_level level, const char *messa
     put_escaped(line, message, MESSAGE_BYTES, json);
 }
 
+static void put_end(struct line *line)
+{
+    put(line, config.format == LOG_FORMAT_JSON ? "}" : "");
+    line->text[line->length++] = '\n';
+}
+
+static bool has_room(int milliseconds)
+{
+    struct pollfd events = {STDERR_FILENO, POLLOUT};
+    return config.is_file || (poll(&events, 1, milliseconds) > 0 && events.revents == POLLOUT);
+}
+
+/* A pipe that has any room takes PIPE_BUF bytes without blocking. */
+static bool write_line(const struct line *line)
+{
+    for (size_t at = 0; at < line->length;) {
+        if (!has_room(PATIENCE_MILLISECONDS))
+            return false;
+        size_t size = min_size(line->length - at, config.is_file ? SIZE_MAX : PIPE_BUF);
+        ssize_t written = write(STDERR_FILENO, line->text + at, size);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written <= 0)
+            return false;
+        at += (size_t)written;
+        output.is_mid_line = at < line->length;
+    }
+    return true;
+}
+
+static bool report_dropped(void)
+{
+    char message[80];
+    snprintf(message, sizeof message, "dropped %zu lines that standard error did not take",
+             output.dropped);
+    struct line line;
+    line.length = 0;
+    put(&line, output.is_mid_line ? "\n" : "");
+    put_start(&line, LOG_LEVEL_WARNING, message);
+    put_end(&line);
+    return write_line(&line);
+}
+
+static void emit(const struct line *line)
+{
+    pthread_mutex_lock(&output.lock);
+    if (output.dropped && has_room(0) && report_dropped())
+        output.dropped = 0;
+    if (output.dropped || !write_line(line))
+        output.dropped++;
+    pthread_mutex_unlock(&output.lock);
+}
+
 void log_fields(enum log_level level, const char *message, const struct log_field *fields,
                 int count)
 {
@@ -131,9 +201,8 @@ void log_fields(enum log_level level, const char *message, const struct log_fiel
     for (int i = 0; i < count; i++)
         if (fields[i].value)
             put_field(&line, fields[i], FIELD_BYTES);
-    put(&line, config.format == LOG_FORMAT_JSON ? "}" : "");
-    line.text[line.length++] = '\n';
-    fwrite(line.text, 1, line.length, stderr);
+    put_end(&line);
+    emit(&line);
 }
 
 void log_line(enum log_level level, const char *format, ...)

@@ -1,4 +1,7 @@
-/* The daemon's log, on standard error. Any thread may call; a line is written whole. */
+/*
+ * The daemon's log, on standard error. Any thread may call, and lines never mix. While nobody reads
+ * them, they are dropped and counted, so that the log cannot hold up the daemon.
+ */
 #pragma once
 
 #include <stdbool.h>
