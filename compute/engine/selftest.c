@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define SMALL_SIDE 67
+#define FLOAT_SIDE 19
 /* The best of these counts: the first runs fault pages in, and the third pins them. */
 #define TRIALS 5
 /* A device that is slow enough to take this long shows it in two. */
@@ -13,6 +14,16 @@ struct timing {
     struct plan_estimate estimate;
 };
 
+static const char *const integer_chain[] = {"blur", "invert", NULL};
+/* With alpha, this multiplies, sums with fma, and divides. */
+static const char *const float_chain[] = {"gaussian", NULL};
+#define MAX_CALLS 2
+
+static uint64_t next_noise(uint64_t state)
+{
+    return (state ^ state >> 29) * UINT64_C(6364136223846793005) + 1;
+}
+
 static bool make_noise(struct image *image, struct buffer_pool *pool, int side, struct error *err)
 {
     if (!image_new(image, pool, (struct shape){side, side, 3, SAMPLE_U8}, err))
@@ -20,13 +31,27 @@ static bool make_noise(struct image *image, struct buffer_pool *pool, int side, 
     uint64_t state = 1;
     /* The last word may reach into the buffer's slack. */
     for (size_t at = 0; at < shape_bytes(image->shape); at += sizeof state) {
-        state = (state ^ state >> 29) * UINT64_C(6364136223846793005) + 1;
+        state = next_noise(state);
         memcpy(image->pixels + at, &state, sizeof state);
     }
     return true;
 }
 
-/* A call with 1 for every integer parameter. */
+/* RGBA from 0.5 to 1, but for red, which is denormal. Made of bits, so nothing here can flush. */
+static bool make_float_noise(struct image *image, struct buffer_pool *pool, struct error *err)
+{
+    if (!image_new(image, pool, (struct shape){FLOAT_SIDE, FLOAT_SIDE, 4, SAMPLE_F32}, err))
+        return false;
+    uint64_t state = 1;
+    for (size_t i = 0; i < shape_bytes(image->shape) / sizeof(uint32_t); i++) {
+        state = next_noise(state);
+        uint32_t exponent = i % 4 ? 126 : 0, bits = exponent << 23 | (uint32_t)(state >> 41);
+        memcpy(image->pixels + i * sizeof bits, &bits, sizeof bits);
+    }
+    return true;
+}
+
+/* A call with 1 for every number. */
 static bool make_call(struct call *call, struct arena *arena, const char *name, struct error *err)
 {
     const struct op *const *op = ops;
@@ -37,25 +62,29 @@ static bool make_call(struct call *call, struct arena *arena, const char *name, 
     char *args = arena_alloc(arena, (*op)->args_size);
     if (!args)
         return fail_no_memory(err);
-    for (const struct param *param = (*op)->params; param && param->name; param++)
+    for (const struct param *param = (*op)->params; param && param->name; param++) {
         if (param->kind == PARAM_INT)
             memcpy(args + param->offset, &(int){1}, sizeof(int));
+        if (param->kind == PARAM_REAL)
+            memcpy(args + param->offset, &(double){1}, sizeof(double));
+    }
     *call = (struct call){*op, args};
     return true;
 }
 
-/* Runs blur(radius=1),invert. */
-static bool run_chain(struct runner *runner, const struct image *input, struct run_result *result,
-                      struct timing *timing, struct error *err)
+static bool run_chain(struct runner *runner, const char *const *names, const struct image *input,
+                      struct run_result *result, struct timing *timing, struct error *err)
 {
     struct plan_env env = {.pool = runner->pool, .max_pixels = INT64_MAX};
     struct arena arena = {0};
-    struct call calls[2];
+    struct call calls[MAX_CALLS];
     struct plan plan = {0};
     struct source *source = source_of_image(input, err);
-    bool ok = source && make_call(&calls[0], &arena, "blur", err) &&
-              make_call(&calls[1], &arena, "invert", err) &&
-              plan_build(&plan, &env, source, (struct chain){calls, COUNT_OF(calls)}, err);
+    bool ok = source;
+    int count = 0;
+    for (; ok && names[count]; count++)
+        ok = make_call(&calls[count], &arena, names[count], err);
+    ok = ok && plan_build(&plan, &env, source, (struct chain){calls, count}, err);
     if (ok) {
         struct run run = run_of_plan(&plan);
         double start = clock_now();
@@ -92,17 +121,48 @@ static bool compare(const struct image *input, const struct image *output, struc
     return true;
 }
 
-bool selftest_check(struct runner *runner, struct error *err)
+static bool check_integers(struct runner *runner, struct error *err)
 {
     struct image input = {0};
     struct run_result result = {0};
     struct timing timing;
     bool ok = make_noise(&input, runner->pool, SMALL_SIDE, err) &&
-              run_chain(runner, &input, &result, &timing, err) &&
+              run_chain(runner, integer_chain, &input, &result, &timing, err) &&
               compare(&input, &result.image, err);
     run_result_release(&result);
     image_release(&input);
     return ok;
+}
+
+static bool compare_floats(const struct image *got, const struct image *wanted, struct error *err)
+{
+    for (int y = 0; y < FLOAT_SIDE; y++)
+        if (memcmp(image_at(got, 0, y), image_at(wanted, 0, y), shape_row_bytes(got->shape)) != 0)
+            return fail(err, ERR_DEVICE,
+                        "the known-answer test gave other floats than the CPU, in row %d", y);
+    return true;
+}
+
+/* The CPU's base tier defines the answer. */
+static bool check_floats(struct runner *runner, struct error *err)
+{
+    struct cpu_runner base = cpu_runner(runner->pool, ISA_BASE, 1);
+    struct image input = {0};
+    struct run_result got = {0}, wanted = {0};
+    struct timing timing;
+    bool ok = make_float_noise(&input, runner->pool, err) &&
+              run_chain(&base.runner, float_chain, &input, &wanted, &timing, err) &&
+              run_chain(runner, float_chain, &input, &got, &timing, err) &&
+              compare_floats(&got.image, &wanted.image, err);
+    run_result_release(&got);
+    run_result_release(&wanted);
+    image_release(&input);
+    return ok;
+}
+
+bool selftest_check(struct runner *runner, struct error *err)
+{
+    return check_integers(runner, err) && check_floats(runner, err);
 }
 
 static bool time_chain(struct runner *runner, int side, struct timing *best, struct error *err)
@@ -113,7 +173,7 @@ static bool time_chain(struct runner *runner, int side, struct timing *best, str
         struct run_result result = {0};
         struct timing timing;
         bool ok = make_noise(&input, runner->pool, side, err) &&
-                  run_chain(runner, &input, &result, &timing, err);
+                  run_chain(runner, integer_chain, &input, &result, &timing, err);
         run_result_release(&result);
         image_release(&input);
         if (!ok)

@@ -1,4 +1,4 @@
-/* A small real chain, to learn whether a runner computes the right pixels, and how fast. */
+/* Small real chains, to learn whether a runner computes the right pixels, and how fast. */
 #pragma once
 
 #include "compute/engine/schedule.h"
