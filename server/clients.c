@@ -67,6 +67,9 @@ void client_await_job(struct client *client, struct exchange *job, bool takes_in
     set_state(client, CLIENT_WAITING, job);
     client->takes_interim = takes_interim;
     client->is_probed = false;
+    /* The HTTP thread may have had the whole request when the client was cut off. */
+    if (client->is_cut)
+        exchange_cancel(job);
     pthread_mutex_unlock(&client->lock);
 }
 

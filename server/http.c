@@ -52,13 +52,15 @@ static void on_connection(void *context, struct MHD_Connection *handle, void **s
     }
     int fd = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     *socket_context = connection = calloc(1, sizeof *connection);
-    if (!connection) {
+    if (connection) {
+        connection->handle = handle;
+        clients_add(
+            &http->clients, &connection->client, fd,
+            MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+    } else {
         shutdown(fd, SHUT_RDWR);
-        return;
     }
-    connection->handle = handle;
-    clients_add(&http->clients, &connection->client, fd,
-                MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+    atomic_fetch_sub(&http->arriving, 1);
 }
 
 /* The only callback that sees the target undecoded. */
@@ -327,7 +329,9 @@ void http_adopt(struct http *http, int fd, const struct address *peer)
         return;
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    MHD_add_connection(http->daemon, fd, (const struct sockaddr *)&peer->storage, peer->size);
+    if (MHD_add_connection(http->daemon, fd, (const struct sockaddr *)&peer->storage, peer->size) ==
+        MHD_YES)
+        atomic_fetch_add(&http->arriving, 1);
 }
 
 void http_stop(struct http *http)

@@ -12,6 +12,7 @@ struct http {
     struct clients clients;
     struct lingerers lingerers;
     atomic_bool takes_no_jobs; /* But for the first of each connection already accepted. */
+    atomic_int arriving;       /* Accepted, but not yet seen by an HTTP thread. */
     struct MHD_Daemon *daemon;
 };
 

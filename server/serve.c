@@ -5,6 +5,7 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@
 #define ACCEPTS_AT_ONCE 32
 #define TICK_SECONDS 0.1
 #define DRAIN_TICK_SECONDS 0.01
+#define ARRIVAL_SECONDS 5.0
 /* For drivers, logs and the HTTP threads. */
 #define OTHER_DESCRIPTORS 192
 
@@ -188,12 +190,13 @@ static void turn(struct server *server, enum watch watch)
     report_to_systemd(server, now);
 }
 
-/* A connection just accepted takes a moment to reach an HTTP thread and be counted. */
+/* Arrivals are read first, as they become connections. The library may lose one without a word. */
 static bool has_clients(struct server *server, double now)
 {
-    return atomic_load(&server->api->metrics->connections) > 0 ||
-           linger_expire(&server->http.lingerers, now) > 0 ||
-           now < server->last_accept + TICK_SECONDS;
+    return (atomic_load(&server->http.arriving) > 0 &&
+            now < server->last_accept + ARRIVAL_SECONDS) ||
+           atomic_load(&server->api->metrics->connections) > 0 ||
+           linger_expire(&server->http.lingerers, now) > 0;
 }
 
 /* Each further signal ends one of the two waits. */
@@ -237,6 +240,15 @@ static bool serve_api(struct server *server, struct error *err)
     return true;
 }
 
+/* What hangs may wake and find its memory freed, and a driver's exit handler would wait for it. */
+static _Noreturn void abandon(const struct error *failure)
+{
+    if (failure)
+        log_error("%s", failure->detail);
+    log_warning("stopped, though a call has not returned");
+    _Exit(failure ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
 static bool serve_engine(struct server *server, struct error *err)
 {
     const struct settings *settings = server->settings;
@@ -249,7 +261,8 @@ static bool serve_engine(struct server *server, struct error *err)
     bool served = server->api && serve_api(server, err);
     if (server->api)
         api_stop(server->api);
-    engine_close(engine);
+    if (!engine_close(engine))
+        abandon(served ? NULL : err);
     api_free(server->api);
     return served;
 }

@@ -74,17 +74,17 @@ static bool finish_jobs(struct engine *engine)
     return finished;
 }
 
-void engine_close(struct engine *engine)
+bool engine_close(struct engine *engine)
 {
     if (!engine)
-        return;
+        return true;
     bool finished = finish_jobs(engine);
     double until = clock_now() + CLOSING_SECONDS;
     bool stopped = keepers_stop(engine, until);
     stopped = crew_stop(&engine->crew, engine, until) && stopped;
     /* A hung call may still use any of what follows. */
     if (!finished || !devices_stop(engine, until) || !stopped)
-        return;
+        return false;
 
     struct workshop *shop = &engine->shop;
     store_free(shop->store);
@@ -96,6 +96,7 @@ void engine_close(struct engine *engine)
     buffer_pool_free(shop->pool);
     free(engine->crew.workers);
     free(engine);
+    return true;
 }
 
 struct buffer_pool *engine_pool(struct engine *engine)

@@ -75,8 +75,11 @@ struct engine *engine_open(const struct engine_settings *settings, struct error 
 /* Waits until no device is still starting. */
 void engine_await_devices(struct engine *engine);
 
-/* Finishes every accepted job, then frees everything that no hung call still uses. */
-void engine_close(struct engine *engine);
+/*
+ * Finishes every accepted job, then frees everything. False if a call hangs: then nothing is freed,
+ * and the settings and the jobs' callbacks may still be used.
+ */
+bool engine_close(struct engine *engine);
 
 /* For /health and /ready; the error says what is wrong. Neither waits for a job or a device. */
 bool engine_is_healthy(struct engine *engine, struct error *why_not);

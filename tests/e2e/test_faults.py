@@ -177,6 +177,7 @@ def test_deadlines_hold_while_a_device_hangs_and_it_is_then_retired(tmp_path):
         assert_problem(rig.send(executor="opencl"), 503, "executor_unavailable", "hangs")
         assert rig.get("/health").status_code == 200
         assert rig.stop() == 0
+        assert "a call has not returned" in rig.log()
 
 
 def test_stored_pixels_stay_on_the_device(rig):
