@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* Every job in the queue may hold a plan of this size outside the budget. */
+#define SMALL_PLAN_BYTES (256 * KIB)
+
 static struct engine *engine_of(const struct attempt *attempt)
 {
     return attempt->ticket->engine;
@@ -184,6 +187,29 @@ static bool run_on_cores(const struct worker *worker, struct attempt *attempt, s
     return work_run(&attempt->work, &runner.runner, NULL, false, err);
 }
 
+/* A larger plan is counted at once, or else does not stay while the job waits for memory. */
+static void count_or_shelve(struct attempt *attempt)
+{
+    struct engine *engine = engine_of(attempt);
+    if (work_plan_bytes(&attempt->work) <= SMALL_PLAN_BYTES)
+        return;
+    pthread_mutex_lock(&engine->lock);
+    bool counted = take_free_memory(attempt);
+    pthread_mutex_unlock(&engine->lock);
+    if (!counted)
+        work_shelve(&attempt->work);
+}
+
+static bool plan_and_admit(struct attempt *attempt, struct error *err)
+{
+    if (!work_plan(&attempt->work, err) || !attempt_admit(attempt, err))
+        return false;
+    if (attempt->work.is_trivial)
+        return work_finish(&attempt->work, err);
+    count_or_shelve(attempt);
+    return true;
+}
+
 static bool perform(struct worker *worker, struct attempt *attempt, struct error *err)
 {
     struct ticket *ticket = attempt->ticket;
@@ -194,10 +220,9 @@ static bool perform(struct worker *worker, struct attempt *attempt, struct error
     case PHASE_PREPARE:
         return ticket->job->prepare(ticket->job, &ticket->request, err);
     case PHASE_PLAN:
-        return work_plan(work, err) && attempt_admit(attempt, err) &&
-               (!work->is_trivial || work_finish(work, err));
+        return plan_and_admit(attempt, err);
     case PHASE_PLACE:
-        return attempt_place(attempt, err);
+        return work_resume(work, err) && attempt_place(attempt, err);
     case PHASE_DECODE:
         return work_decode(work, threads_for(worker, attempt), err);
     case PHASE_RUN:

@@ -222,6 +222,9 @@ bool attempt_place(struct attempt *attempt, struct error *err);
 bool reserve_memory(struct attempt *attempt);
 void return_memory(struct attempt *attempt);
 
+/* Reserves it only if the attempt need not wait. */
+bool take_free_memory(struct attempt *attempt);
+
 /* Lets in those that wait for memory, as far as it goes. */
 void grant_memory(struct engine *engine);
 

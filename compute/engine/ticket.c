@@ -121,13 +121,26 @@ static bool try_memory(struct attempt *attempt)
     return verdict != BUDGET_WAIT;
 }
 
+/* Small jobs must not starve a large one by passing it. */
+static bool is_next_for_memory(const struct ticket *ticket)
+{
+    return !ticket->engine->memory.waiting || ticket->urgent;
+}
+
+bool take_free_memory(struct attempt *attempt)
+{
+    size_t bytes = attempt->needs.host_bytes;
+    if (is_next_for_memory(attempt->ticket) &&
+        budget_take_job(&attempt->ticket->engine->budget, bytes) == BUDGET_TAKEN)
+        attempt->reserved_bytes = bytes;
+    return attempt->reserved_bytes;
+}
+
 bool reserve_memory(struct attempt *attempt)
 {
-    struct station *memory = &attempt->ticket->engine->memory;
-    /* Small jobs must not starve a large one by passing it. */
-    if ((!memory->waiting || attempt->ticket->urgent) && try_memory(attempt))
+    if (attempt->reserved_bytes || (is_next_for_memory(attempt->ticket) && try_memory(attempt)))
         return true;
-    station_enqueue(memory, attempt, 0);
+    station_enqueue(&attempt->ticket->engine->memory, attempt, 0);
     return false;
 }
 

@@ -43,6 +43,13 @@ bool work_plan(struct work *work, struct error *err);
 /* Plans again, over a shrunk input or with a runner (else NULL). */
 bool work_replan(struct work *work, struct runner *runner, struct error *err);
 
+/* The most that the plans hold. A few points of a stroke can make that a hundred megabytes. */
+size_t work_plan_bytes(const struct work *work);
+
+/* Frees the plans of work that must wait. The second builds them again, if they were freed. */
+void work_shelve(struct work *work);
+bool work_resume(struct work *work, struct error *err);
+
 /* Plans an edit's answer, with work->canvas in the place of the stored image. */
 bool work_plan_view(struct work *work, struct runner *runner, struct error *err);
 

@@ -127,6 +127,28 @@ static bool foresee_view(struct work *work, struct error *err)
     return ok;
 }
 
+static bool build_plans(struct work *work, struct error *err)
+{
+    return work_replan(work, NULL, err) && (!work_has_view(work) || foresee_view(work, err));
+}
+
+size_t work_plan_bytes(const struct work *work)
+{
+    const struct plan *plan = &work->plan, *view = &work->view;
+    return plan->arena.bytes + plan->extra.bytes + view->arena.bytes + view->extra.bytes;
+}
+
+void work_shelve(struct work *work)
+{
+    discard_plan(&work->plan);
+    discard_plan(&work->view);
+}
+
+bool work_resume(struct work *work, struct error *err)
+{
+    return work->plan.current.step || build_plans(work, err);
+}
+
 static bool check_revision(const struct work *work, struct error *err)
 {
     const char *wanted = work->request->if_match;
@@ -173,7 +195,7 @@ bool work_plan(struct work *work, struct error *err)
     if (work->is_trivial)
         return true;
 
-    if (!work_replan(work, NULL, err) || (work_has_view(work) && !foresee_view(work, err)))
+    if (!build_plans(work, err))
         return false;
     work->eighths = shrunk_eighths(work);
     work->is_trivial =

@@ -85,6 +85,25 @@ def test_a_job_that_can_never_fit_is_refused_before_it_is_decoded():
         assert daemon.metric("rasterd_memory_idle_bytes") < 16 * MIB
 
 
+def test_jobs_that_wait_for_memory_do_not_hold_their_large_plans():
+    """Under a kilobyte of points makes seven megabytes of dabs."""
+    ops = f"stroke(radius=0.5,points={','.join(['0,0,250,250'] * 40)})"
+    pixels = noise(256, 256)
+    with host("--threads", 1, "--memory", "128M", "--timeout", "24h") as daemon:
+        expected = daemon.run(pixels, ops)
+        at_rest = process_status(daemon, "VmRSS")
+        with core_taken(daemon):
+            waiting = [
+                send_and_wait(daemon, "/v1/process", to_npy(pixels), ops=ops) for _ in range(60)
+            ]
+        for connection in waiting:
+            assert np.array_equal(from_npy(connection.getresponse().read()), expected)
+            connection.close()
+        growth = (process_status(daemon, "VmHWM") - at_rest) * 1024
+        assert growth <= 256 * MIB  # The budget, and the plans that are being built.
+        wait_until(lambda: daemon.metric("rasterd_memory_reserved_bytes") == 0, "all to be freed")
+
+
 def flood(daemon, body, expected, clients, rounds):
     """Returns the count of each status. Every answer is right or a refusal."""
 
