@@ -5,15 +5,15 @@ import contextlib
 import io
 import os
 import re
-import socket
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from daemon import PATIENCE, Daemon, assert_problem, from_npy, to_npy, wait_until
+from daemon import Daemon, assert_problem, from_npy, to_npy, wait_until
 from stored import LONG_CHAIN, jobs_inside, noise, send_and_wait, together
+from wire import connect, head, read_to_end
 
 MIB = 1 << 20
 SMALL = noise(16, 16)
@@ -168,25 +168,34 @@ def soak_requests(group):
     ]
 
 
-def exchange(stream, method, path, body):
-    """Returns the status. http.client would cost more than the daemon does."""
-    head = f"{method} {path} HTTP/1.1\r\nHost: soak\r\nContent-Length: {len(body)}\r\n\r\n"
-    stream.write(head.encode() + body)
-    stream.flush()
-    head = b"".join(iter(lambda: stream.readline().rstrip(b"\r\n"), b""))
-    if length := re.search(rb"Content-Length: (\d+)", head):
-        stream.read(int(length[1]))
-    return int(head[9:12])
+def read_statuses(connection):
+    """Of the answers that come until the connection ends."""
+    data, at, statuses = read_to_end(connection), 0, []
+    while at < len(data):
+        end = data.index(b"\r\n\r\n", at)
+        length = re.search(rb"Content-Length: (\d+)", data[at:end])
+        statuses.append(int(data[at + 9 : at + 12]))
+        at = end + 4 + (int(length[1]) if length else 0)
+    return statuses
+
+
+def soak_script(group):
+    """A connection's 100 requests, and their statuses. One at a time, Python costs too much."""
+    requests = soak_requests(group) * 10
+    script = b""
+    for number, (method, path, body, _) in enumerate(requests, 1):
+        headers = ["Connection: close"] * (number == len(requests))
+        script += head(method, path, *headers, length=len(body)) + body
+    return script, [status for *_, status in requests]
 
 
 def soak(daemon, count, clients=8):
     def client(group):
-        requests = soak_requests(group) * 10
-        for _ in range(count // clients // len(requests)):
-            with socket.create_connection(("127.0.0.1", daemon.port), PATIENCE) as connection:
-                with connection.makefile("rwb") as stream:
-                    for method, path, body, status in requests:
-                        assert exchange(stream, method, path, body) == status, path
+        script, statuses = soak_script(group)
+        for _ in range(count // clients // len(statuses)):
+            with connect(daemon) as connection:
+                connection.sendall(script)
+                assert read_statuses(connection) == statuses
 
     together(*[lambda group=group: client(group) for group in range(clients)])
     wait_until(lambda: daemon.metric("rasterd_connections") == 1, "the connections to close")
