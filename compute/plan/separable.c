@@ -63,6 +63,14 @@ static void choose_tile(struct resample_args *args, const struct weights *across
     args->tile_width = divide_up(across->outputs, divide_up(across->outputs, widest));
 }
 
+static bool takes_means_of_four(const struct weights *weights)
+{
+    bool takes = weights->firsts && weights->count == 4;
+    for (int i = 0; takes && i < 4 * weights->outputs; i++)
+        takes = weights->firsts[i / 4] == i / 4 * 4 && weights->values[i] == 0.25;
+    return takes;
+}
+
 static bool apply_separable(struct plan *plan, const struct weights *across,
                             const struct weights *down, struct error *err)
 {
@@ -84,6 +92,7 @@ static bool apply_separable(struct plan *plan, const struct weights *across,
         return apply_floats(plan, across, down, err);
 
     choose_tile(&args, across, shape.channels);
+    args.quarters = takes_means_of_four(across) && takes_means_of_four(down);
     struct shape result = {across->outputs, down->outputs, shape.channels, SAMPLE_U8};
     return plan_apply(
         plan,

@@ -64,9 +64,7 @@ K_FN void pool_halve(struct task task, i32 mode, i32 channels)
         u8 b1 = whole ? (u8)byte_of(b[right / 4], right % 4) : b0;
         result[i / 4] |= pool_four_bytes(mode, a0, a1, b0, b1) << (8 * (i % 4));
     }
-    UNROLL
-    for (i32 i = 0; i < channels; i++)
-        ((GLOBAL u32 *)view_at(task.dst, x, y))[i] = result[i];
+    store_four_pixels(task, x, y, channels, result);
 }
 
 K_FN void pool_halve_by_mode(struct task task, i32 mode, i32 channels)

@@ -202,6 +202,39 @@ K_ENTRY void k_gaussian_rgb8(TASK_PARAMETERS, struct resample_args args)
     resample_group(task_known_as(TASK, SAMPLE_U8, 3), &args, true, mid);
 }
 
+/* Blocks of 4 x 4, for which both passes are exact. A thread makes four pixels, all in registers.
+ */
+K_ENTRY void k_quarter_rgb8(TASK_PARAMETERS, struct resample_args args)
+{
+    struct task task = task_known_as(TASK, SAMPLE_U8, 3);
+    i32 x = task.rect.x + 4 * thread_x(), y = task.rect.y + thread_y();
+    if (4 * thread_x() >= task.rect.width || thread_y() >= task.rect.height)
+        return;
+    u32 even[12] = {0}, odd[12] = {0}; /* Column sums, in 16-bit lanes. */
+    UNROLL
+    for (i32 i = 0; i < 12; i++) {
+        struct words4 words =
+            load_words4(view_at(task.src[0], 4 * x, 4 * y + i / 3) + 16 * (i % 3));
+        UNROLL
+        for (i32 w = 0; w < 4; w++) {
+            even[4 * (i % 3) + w] += words.word[w] & 0x00ff00ff;
+            odd[4 * (i % 3) + w] += pick_bytes(words.word[w], 0, 0x4341);
+        }
+    }
+    u32 result[3] = {0};
+    UNROLL
+    for (i32 i = 0; i < 12; i++) {
+        u32 sum = 8;
+        UNROLL
+        for (i32 t = 0; t < 4; t++) {
+            i32 at = i / 3 * 12 + 3 * t + i % 3;
+            sum += (at & 1 ? odd[at / 4] : even[at / 4]) >> (8 * (at & 2)) & 0xffff;
+        }
+        result[i / 4] |= sum >> 4 << (8 * (i % 4));
+    }
+    store_four_pixels(task, x, y, 3, result);
+}
+
 K_ENTRY void k_filter(TASK_PARAMETERS, struct filter_args args)
 {
     struct task task = TASK;

@@ -87,6 +87,19 @@ K_FN void store_words4(GLOBAL u8 *to, struct words4 words)
     *(GLOBAL uint4 *)to = vector_of_words(words);
 }
 
+/*
+ * Four u8 pixels of the output, from a multiple of four. It stops at the word that holds the last
+ * pixel: twelve bytes do not divide a stride, so the rest could reach into the next row.
+ */
+K_FN void store_four_pixels(struct task task, i32 x, i32 y, i32 channels, const u32 *words)
+{
+    i32 bytes_left = (task.rect.x + task.rect.width - x) * channels;
+    UNROLL
+    for (i32 i = 0; i < channels; i++)
+        if (4 * i < bytes_left)
+            ((GLOBAL u32 *)view_at(task.dst, x, y))[i] = words[i];
+}
+
 K_FN u32 byte_of(u32 word, i32 index)
 {
     return word >> (8 * index) & 0xff;

@@ -30,6 +30,10 @@ static size_t scratch(const struct task *task, const void *args)
 static struct gpu_grid gpu(const struct task *task, const void *kernel_args)
 {
     const struct resample_args *args = kernel_args;
+    struct rect rect = task->rect;
+    if (args->quarters && task->dst.at.shape.channels == 3 &&
+        column_is_aligned(task->src[0], 4 * rect.x, 16))
+        return gpu_grid_of_threads(GPU_quarter_rgb8, divide_up(rect.width, 4), rect.height);
     enum gpu_entry rgb8 = args->across.sliding ? GPU_gaussian_rgb8 : GPU_resize_rgb8;
     return gpu_grid_of_tiles(task->dst.at.shape.channels == 3 ? rgb8 : GPU_resample, task->rect,
                              args->tile_width, args->tile_height);

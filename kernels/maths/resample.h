@@ -30,6 +30,7 @@ struct taps {
 struct resample_args {
     struct taps across, down;
     i32 tile_width, tile_height; /* Outputs whose inputs fit RESAMPLE_TILE_SAMPLES. */
+    i32 quarters;                /* Each output is the plain mean of its own block of 4 x 4. */
 };
 
 #define RESAMPLE_TILE_SAMPLES 8192

@@ -20,6 +20,9 @@ static const char *const filter_chains[] = {
     "pool(mode=min),crop(x=1)",
     "pool(size=9,stride=1,mode=mean)",
     "resize(scale=0.25,filter=box)",
+    /* Rows of 41 RGB pixels end just short of a GPU's stride. */
+    "resize(width=82,height=64,fit=fill),pool",
+    "resize(width=164,height=64,fit=fill),resize(scale=0.25,filter=box)",
     "resize(scale=0.25)",
     "resize(width=7)",
     "resize(scale=1.3,filter=bicubic)",
