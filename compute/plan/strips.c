@@ -7,6 +7,8 @@
 #define PROBE_SIDE 8
 /* Rows that two strips may both compute. */
 #define MAX_SHARED_ROWS 32
+/* Of a streamed step, for the least strip. Each thread holds that much, and cannot stop in it. */
+#define MAX_STREAMED_BYTES (16 * MIB)
 /* How many times longer than what it shares with its neighbour a strip's side should be. */
 #define SIDE_PER_SHARED 16
 #define TALL_STRIP_ROWS 192
@@ -33,6 +35,7 @@ struct survey {
 /* What a small strip, and its neighbours below and to the right, need of some step. */
 struct probe {
     struct rect first, below, right;
+    struct rect least; /* Likewise the smallest strip that a pass may be cut into. */
 };
 
 static double area(struct rect rect)
@@ -43,6 +46,9 @@ static double area(struct rect rect)
 static void survey_step(struct survey *survey, const struct step *step, struct probe probe)
 {
     struct rect whole = survey->demands[step->index].rect;
+    if (rect_is_empty(probe.least)) /* This is the pass's own step, or lies off its middle row. */
+        probe.least =
+            make_rect(whole.x, whole.y + whole.height / 2, min_int(whole.width, MIN_COLUMNS), 1);
     survey->seconds += step_seconds(step, whole).cpu;
     survey->pixel_bytes =
         fmax(survey->pixel_bytes, (double)step_bytes(step, whole) / area(survey->rect));
@@ -53,7 +59,7 @@ static void survey_step(struct survey *survey, const struct step *step, struct p
         const struct step *input = step->inputs[i];
         struct demand demand = survey->demands[input->index];
         struct probe needs = {step_needs(step, probe.first, i), step_needs(step, probe.below, i),
-                              step_needs(step, probe.right, i)};
+                              step_needs(step, probe.right, i), step_needs(step, probe.least, i)};
         double rows = (double)rect_intersect(needs.first, needs.below).height *
                       survey->rect.height / demand.rect.height;
         double columns = (double)rect_intersect(needs.first, needs.right).width *
@@ -65,7 +71,7 @@ static void survey_step(struct survey *survey, const struct step *step, struct p
         struct strips *read = &survey->strips[input->index];
         read->last_pass = max_int(read->last_pass, survey->pass);
         if (read->role == STRIPS_PASS && demand.readers == 1 && rows <= MAX_SHARED_ROWS &&
-            !step->kernel->slants) {
+            step_bytes(input, needs.least) <= MAX_STREAMED_BYTES && !step->kernel->slants) {
             read->role = STRIPS_STREAMED;
             survey->streams = true;
             survey_step(survey, input, needs);

@@ -120,6 +120,20 @@ static void what_strips_would_overlap_in_gets_its_own_pass(void **state)
     }
 }
 
+static void a_steep_reduction_gives_no_thread_a_copy_of_the_picture(void **state)
+{
+    static const char *const chains[] = {"resize(width=1)", "resize(width=16)",
+                                         "resize(width=4000,height=2,fit=fill)",
+                                         "resize(width=16),pad(bottom=99)"};
+    for (int i = 0; i < COUNT_OF(chains); i++) {
+        struct planned p;
+        plan_text(&p, (struct shape){8000, 8000, 4, SAMPLE_U8}, chains[i]);
+        for (int step = 0; step < p.plan.step_count; step++)
+            assert_in_range(p.strips[step].work_bytes, 0, 32 * MIB);
+        release(&p);
+    }
+}
+
 static void strips_cover_their_pass_once(void **state)
 {
     for (int height = 1; height < 3000; height += 1 + height / 3) {
@@ -199,6 +213,7 @@ int main(void)
         cmocka_unit_test(a_part_that_is_all_border_needs_no_input),
         cmocka_unit_test(a_chain_of_small_filters_is_one_pass_in_strips),
         cmocka_unit_test(what_strips_would_overlap_in_gets_its_own_pass),
+        cmocka_unit_test(a_steep_reduction_gives_no_thread_a_copy_of_the_picture),
         cmocka_unit_test(strips_cover_their_pass_once),
         cmocka_unit_test(a_long_chain_holds_two_images_at_a_time),
         cmocka_unit_test(corners_alone_keep_no_response_image),
