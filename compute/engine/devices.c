@@ -110,6 +110,7 @@ static void *discover(void *argument)
     int count = discovery->backend->discover(found, COUNT_OF(found), &err);
 
     pthread_mutex_lock(&engine->lock);
+    discovery->why_none.code = ERR_NONE; /* It may have been given up. */
     if (!count) {
         set_error(&discovery->why_none, ERR_EXECUTOR_UNAVAILABLE, "%s", err.detail);
         log_info("%s has no device: %s", discovery->backend->executor, err.detail);
@@ -170,7 +171,7 @@ bool devices_start(struct engine *engine, struct error *err)
     pthread_mutex_lock(&engine->lock);
     for (int i = 0; ok && i < COUNT_OF(backends); i++) {
         struct discovery *discovery = &engine->discoveries[i];
-        *discovery = (struct discovery){engine, backends[i]};
+        *discovery = (struct discovery){engine, backends[i], .started = clock_now()};
         if (wants_backend(engine, backends[i])) {
             ok = thread_start(&discovery->thread, "discovery", discover, discovery, err);
             discovery->has_thread = discovery->pending = ok;

@@ -12,10 +12,16 @@
 #define FAILURES_BEFORE_RETIRING 30
 /* Leaves time for a driver that compiles a kernel at its first use. */
 #define LEAST_HANG_SECONDS 10.0
+#define HANGS "it hangs: a call to its driver has not returned"
 
 bool is_device_error(enum error_code code)
 {
     return code == ERR_DEVICE || code == ERR_DEVICE_MEMORY || code == ERR_DEVICE_LOST;
+}
+
+static double hang_seconds(const struct engine *engine)
+{
+    return fmax(LEAST_HANG_SECONDS, 2 * engine->shop.settings.timeout);
 }
 
 void visit_begin(struct device *device, struct visit *visit, double seconds)
@@ -23,7 +29,7 @@ void visit_begin(struct device *device, struct visit *visit, double seconds)
     double now = clock_now(), timeout = device->engine->shop.settings.timeout;
     /* Overdue early enough that the job can still end elsewhere. */
     visit->overdue_at = now + fmax(fmin(1 + 10 * seconds, timeout / 3), 3 * seconds);
-    visit->hung_at = now + fmax(LEAST_HANG_SECONDS, 2 * timeout) + 10 * seconds;
+    visit->hung_at = now + hang_seconds(device->engine) + 10 * seconds;
     visit->overdue = false;
     list_append(&device->visits, &visit->link);
 }
@@ -91,7 +97,7 @@ static void watch_visit(struct device *device, struct visit *visit, double now)
             return_memory(visit->attempt);
     }
     if (now >= visit->hung_at) {
-        device_retire(device, "it hangs: a call to its driver has not returned");
+        device_retire(device, HANGS);
         if (visit->attempt)
             return_memory(visit->attempt);
     }
@@ -115,4 +121,14 @@ void device_watch(struct device *device, double now)
             attempt_dismiss(attempt);
         }
     }
+}
+
+void discovery_watch(struct discovery *discovery, double now)
+{
+    if (!discovery->pending || now < discovery->started + hang_seconds(discovery->engine))
+        return;
+    discovery->pending = false;
+    set_error(&discovery->why_none, ERR_EXECUTOR_UNAVAILABLE, HANGS);
+    log_error("%s has no device: %s", discovery->backend->executor, HANGS);
+    pthread_cond_broadcast(&discovery->engine->changed);
 }

@@ -124,6 +124,7 @@ struct discovery {
     const struct gpu_backend *backend;
     pthread_t thread;
     bool has_thread, pending;
+    double started;
     struct error why_none; /* ERR_NONE if it found some. */
 };
 
@@ -269,6 +270,9 @@ void device_recover(struct worker *worker);
 
 /* Moves jobs off a device that has stalled or is lost, and retires one that hangs. */
 void device_watch(struct device *device, double now);
+
+/* Stops waiting for a search that hangs, so that the other executors can be ready. */
+void discovery_watch(struct discovery *discovery, double now);
 
 /* keepers.c */
 

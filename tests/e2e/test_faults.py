@@ -180,6 +180,17 @@ def test_deadlines_hold_while_a_device_hangs_and_it_is_then_retired(tmp_path):
         assert "a call has not returned" in rig.log()
 
 
+@pytest.mark.slow
+def test_a_driver_that_hangs_before_it_names_a_device_does_not_keep_the_cpu_unready(tmp_path):
+    (tmp_path / "discover").write_text("hang")
+    with Rig(tmp_path, "--timeout", "5s") as rig:
+        small = noise(9, 9)
+        assert_problem(rig.send(small, executor="opencl"), 503, "executor_unavailable", "hangs")
+        rig.assert_right(rig.send(small), small)
+        (tmp_path / "discover").unlink()
+        wait_until(lambda: rig.send(small, executor="opencl").ok, "the late device")
+
+
 def test_stored_pixels_stay_on_the_device(rig):
     image, pixels = Stored(rig, "resident"), noise(500, 700, 4)
     image.put(pixels)

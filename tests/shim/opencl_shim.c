@@ -71,6 +71,14 @@ static bool breaks_upload(size_t bytes, cl_int *status)
     return breaks("upload", status);
 }
 
+cl_int clGetPlatformIDs(cl_uint num_entries, cl_platform_id *platforms, cl_uint *num_platforms)
+{
+    cl_int status;
+    if (breaks("discover", &status))
+        return status;
+    return REAL(clGetPlatformIDs)(num_entries, platforms, num_platforms);
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
                        void *param_value, size_t *param_value_size_ret)
 {
