@@ -36,7 +36,7 @@ struct job_request {
     bool exact;
 
     const char *if_match;      /* The header as it was sent, or NULL. */
-    const char *if_none_match; /* Likewise, for a view. */
+    const char *if_none_match; /* Likewise. */
     const char *query;         /* All that selects a view besides its images, for the ETag. */
     const char *copy_of;       /* JOB_PUT: a stored image of the group. */
     struct shape blank;        /* JOB_PUT: with a width, a canvas of `blank_color`. */

@@ -56,10 +56,14 @@ static const struct codec *output_format(const struct work *work)
     return file && file->header.codec->encode ? file->header.codec : &codec_png;
 }
 
+static const char *last_op_name(struct chain chain)
+{
+    return chain.calls[chain.count - 1].op->name;
+}
+
 static bool fail_no_image(struct chain chain, const char *purpose, struct error *err)
 {
-    return fail(err, ERR_BAD_PARAMETER, "%s gives no image %s",
-                chain.calls[chain.count - 1].op->name, purpose);
+    return fail(err, ERR_BAD_PARAMETER, "%s gives no image %s", last_op_name(chain), purpose);
 }
 
 static bool plan_to_store(struct work *work, struct error *err)
@@ -68,6 +72,11 @@ static bool plan_to_store(struct work *work, struct error *err)
     struct source *input = work->inputs.items[0].source;
     if (!plan->answers_image)
         return fail_no_image(work->request->chain, "to store; use it in a view", err);
+    if (plan->finds_too)
+        return fail(
+            err, ERR_BAD_PARAMETER,
+            "%s finds more than can be stored; ask for its image alone, or use it in a view",
+            last_op_name(work->request->chain));
     struct shape shape = plan->current.step->shape;
     work->patches = canvas_of_source(input) && shape_equal(shape, input->shape) && !plan->finish;
     work->rect = shape_rect(shape);
@@ -151,8 +160,12 @@ bool work_resume(struct work *work, struct error *err)
 
 static bool check_revision(const struct work *work, struct error *err)
 {
-    const char *wanted = work->request->if_match;
+    const char *wanted = work->request->if_match, *unwanted = work->request->if_none_match;
     const struct stored_image *target = &work->inputs.target;
+    if (unwanted && target->canvas && etag_matches(unwanted, target->info.revision, true))
+        return fail(err, ERR_REVISION_MISMATCH,
+                    "If-None-Match is %s, but the image exists, at revision \"%s\"", unwanted,
+                    target->info.revision);
     if (!wanted || (target->canvas && etag_matches(wanted, target->info.revision, false)))
         return true;
     if (target->canvas)

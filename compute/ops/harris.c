@@ -116,6 +116,7 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     plan->finish = finish;
     plan->finish_args = args;
     plan->answers_image = plan->finish_draws = args->output != OUTPUT_CORNERS;
+    plan->finds_too = args->output == OUTPUT_BOTH;
     if (!plan->finish_draws)
         return true;
     /* The marks need colour, and a copy, since the picture may be the input itself. */

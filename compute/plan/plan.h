@@ -91,6 +91,7 @@ struct plan {
                    struct findings *findings, struct error *err);
     const void *finish_args;
     bool finish_draws;
+    bool finds_too; /* It answers with findings beside the image. */
 };
 
 /* What running a plan takes. */

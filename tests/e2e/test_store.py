@@ -104,6 +104,22 @@ def test_if_match_guards_every_change(host, group):
     assert image.send("DELETE", headers={"If-Match": f'"x", "{before[0]}"'}).status_code == 204
 
 
+def test_if_none_match_lets_a_put_create_but_not_overwrite(host, group):
+    image, guard = Stored(host, group), {"If-None-Match": "*"}
+    image.put(noise(4, 4), headers=guard)
+    before = image.state()
+    response = image.send("PUT", headers=guard, width=4, height=4)
+    assert_problem(response, 412, "revision_mismatch", "If-None-Match", before[0])
+    assert image.state() == before
+    image.put(noise(5, 5), headers={"If-None-Match": '"another"'})
+
+
+def test_an_overlay_of_corners_can_be_stored(host, group):
+    image, pixels, ops = Stored(host, group), noise(40, 40), "harris(output=overlay)"
+    image.put(pixels, ops=ops)
+    assert np.array_equal(image.view(), host.run(pixels, ops))
+
+
 def test_an_etag_covers_the_query_and_every_image_named(host, group):
     paper, layer, other = (Stored(host, group, name) for name in ("paper", "layer", "other"))
     for image in paper, layer, other:
@@ -201,6 +217,7 @@ def test_a_failed_edit_changes_nothing():
             ({"ops": f"{dab},crop(width=451,height=1)"}, 400, "bad_parameter"),
             ({"ops": f"{dab},blend(source=nothing)"}, 404, "not_found"),
             ({"ops": f"{dab},harris"}, 400, "bad_parameter"),
+            ({"ops": f"{dab},harris(output=both)"}, 400, "bad_parameter"),
             ({"ops": f"{dab},resize(width=60000)"}, 413, "too_large"),
             ({"ops": dab, "executor": "opencl"}, 503, "executor_unavailable"),
             ({"json": {"ops": dab, "view": {"image": "no"}}, "format": "raw"}, 404, "not_found"),
