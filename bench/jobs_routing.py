@@ -2,10 +2,12 @@
 """How well executor=auto chooses: against each named executor, alone and under load."""
 
 import itertools
+import statistics
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from jobs_daemon import CORES, Daemon, Request, command_line, describe_machine, save, serving
+from jobs_daemon import CORES, Daemon, Load, Request, command_line, describe_machine, save, serving
 from jobs_pictures import check_for, tiled
 
 SIZES = ["64x64", "256x256", "1024x768", "1600x1200", "4000x3000", "8000x6000"]
@@ -31,16 +33,29 @@ def compare_alone(daemon: Daemon, request: Request, pixels: int) -> dict[str, An
 
 
 def compare_under_load(daemon: Daemon, request: Request, seconds: int) -> dict[str, Any]:
+    """Where auto takes the best executor's route the two tie, so they take turns, and repeat."""
     check = check_for(daemon, request)
-    names = ["auto", *daemon.executors()]
-    daemon.under_load(request, check, 4 * CORES, seconds)  # Fills the pools.
-    rates = {
-        name: daemon.under_load(request.having(executor=name), check, 4 * CORES, seconds).rate
-        for name in names
-    }
-    ratio = rates["auto"] / max(rates[name] for name in names[1:])
-    print(f"  /s {table(rates)}  {ratio:.2f} x the best{'' if ratio >= 1 else '  MISSED'}")
-    return {"rate": rates, "met": ratio >= 1}
+
+    def load(name: str) -> Load:
+        return daemon.under_load(request.having(executor=name), check, 4 * CORES, seconds)
+
+    load("auto")  # Fills the pools.
+    rates = {name: load(name).rate for name in daemon.executors()}
+    best = max(rates, key=rates.__getitem__)
+    turns = [load(name) for name in ("auto", best, best, "auto")]
+    autos, bests = turns[::3], turns[1:3]
+    repeats = [rates[best], *(turn.rate for turn in bests)]
+    rates[best] = statistics.mean(turn.rate for turn in bests)
+    rates["auto"] = statistics.mean(turn.rate for turn in autos)
+
+    ratio, spread = rates["auto"] / rates[best], max(repeats) / min(repeats) - 1
+    answers = sum((Counter(turn.executors) for turn in autos), Counter())
+    share = answers[best] / answers.total()
+    verdict = (
+        f"{ratio:.2f} x {best}, whose runs spread {spread:.0%}; it got {share:.0%} of the jobs"
+    )
+    print(f"  /s {table(rates)}  {verdict}{'' if ratio >= 1 else '  MISSED'}", flush=True)
+    return {"rate": rates, "spread": spread, "share": share, "met": ratio >= 1}
 
 
 def main() -> None:

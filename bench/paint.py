@@ -82,13 +82,18 @@ def connected(url: str | None, binary: Path, executors: str | None) -> Iterator[
             yield Client(f"127.0.0.1:{daemon.port}")
 
 
-def stroke_piece(piece: int, brush: str | None) -> bytes:
-    """Part of a looping line, with five pixels or so between events."""
+def stroke_piece(number: int, brush: str | None) -> bytes:
+    """Part of a looping line, with five pixels or so between events.
+
+    Before the line would retrace itself and change nothing, it starts again in the other colour.
+    """
+    stroke, piece = divmod(number, PIECES)
     t = (piece * POINTS_IN_PIECE + np.arange(POINTS_IN_PIECE)) / 90
     points = np.transpose([512 + 400 * np.cos(t), 512 + 400 * np.sin(1.3 * t)]).round(2)
     call = {"op": "stroke", "points": points.tolist(), "piece": piece, "more": True}
     if piece == 0:
-        call |= {"radius": 20, "color": "d94f17"} | ({"brush": brush} if brush else {})
+        call |= {"radius": 20, "color": ("d94f17", "175fd9")[stroke % 2]}
+        call |= {"brush": brush} if brush else {}
     return json.dumps([call]).encode()
 
 
