@@ -60,13 +60,12 @@ static bool finish(const struct plan *plan, struct image *image, struct buffer *
                                             args->max_corners, plan->env.pool, err);
     if (!storage)
         return false;
-    if (plan->finish_draws)
-        corners_draw(&corners, image);
-    if (args->output == OUTPUT_OVERLAY)
+    bool ok = !plan->finish_draws || corners_draw(&corners, image, plan->env.deadline, err);
+    if (!ok || args->output == OUTPUT_OVERLAY)
         buffer_release(storage);
     else
         *findings = (struct findings){FINDINGS_CORNERS, .corners = corners, .storage = storage};
-    return true;
+    return ok;
 }
 
 static const struct step *add_response(struct plan *plan, const struct harris *args,

@@ -81,13 +81,16 @@ struct buffer *corners_select(struct corners *corners, struct tally *tally,
     return storage;
 }
 
-void corners_draw(const struct corners *corners, struct image *image)
+bool corners_draw(const struct corners *corners, struct image *image,
+                  const struct deadline *deadline, struct error *err)
 {
     struct view view = {image->pixels, {image->shape, 0, 0, (i32)image->stride}};
     /* Large enough to be seen when the whole picture is on a screen. */
     int stroke = clamp_int(max_int(corners->width, corners->height) / 1000, 1, 4);
     int outer = 4 * stroke, inner = outer - stroke;
     for (int i = 0; i < corners->count; i++) {
+        if (i % 4096 == 0 && !deadline_check(deadline, err))
+            return false;
         int x = (int)(corners->peaks[i].position & 0xffff),
             y = (int)(corners->peaks[i].position >> 16);
         for (int dy = -outer; dy <= outer; dy++) {
@@ -100,4 +103,5 @@ void corners_draw(const struct corners *corners, struct image *image)
             }
         }
     }
+    return true;
 }

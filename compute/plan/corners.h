@@ -1,6 +1,7 @@
 /* The host's part of corner finding: from the peaks that kernels report to the answer. */
 #pragma once
 
+#include "compute/base/clock.h"
 #include "compute/base/image.h"
 #include "compute/plan/findings.h"
 #include "kernels/maths/peaks.h"
@@ -11,4 +12,5 @@ struct buffer *corners_select(struct corners *corners, struct tally *tally,
                               struct error *err);
 
 /* Marks each with a red dot in a ring. The image must be the caller's alone. */
-void corners_draw(const struct corners *corners, struct image *image);
+bool corners_draw(const struct corners *corners, struct image *image,
+                  const struct deadline *deadline, struct error *err);
