@@ -1,5 +1,2 @@
-file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(list ${lists})
-  get_filename_component(folder ${list} DIRECTORY)
-  add_subdirectory(${folder})
-endforeach()
+add_subdirectory(kernels)
+add_subdirectory(mypaint)

@@ -1,8 +1,4 @@
 # What `cmake --install` installs, and the .deb that CPack makes of it.
-if(NOT TARGET rasterd)
-  return()
-endif()
-
 install(TARGETS rasterd DESTINATION bin)
 install(FILES docs/rasterd.8 DESTINATION share/man/man8)
 install(FILES systemd/rasterd.socket DESTINATION lib/systemd/system)

@@ -10,5 +10,5 @@ target_link_libraries(rasterd_compute
                       PUBLIC rasterd_kernels Threads::Threads
                       PRIVATE OpenMP::OpenMP_C PkgConfig::COMPUTE_LIBS ${CMAKE_DL_LIBS})
 
-include(codecs/codecs.cmake OPTIONAL)
-include(executors/cuda/cuda.cmake OPTIONAL)
+include(codecs/codecs.cmake)
+include(executors/cuda/cuda.cmake)
