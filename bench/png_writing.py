@@ -1,6 +1,7 @@
+#!/usr/bin/env python3
 """Times rasterd's PNG writer beside OpenCV's imencode, one thread each, and compares the sizes.
 
-    python bench/png_writing.py [--rasterd build/rasterd] [PHOTO...]
+    bench/png_writing.py [--rasterd build/rasterd] [PHOTO...]
 
 A screenshot and a flat graphic are always drawn. zlib's default level, through Pillow, shows what
 a slow and thorough writer reaches. rasterd's time is the `encode` stage of Server-Timing.
