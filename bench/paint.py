@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Painting and compositing over HTTP, beside libmypaint's own surface.
 
 For each executor: a stroke's piece and an undo copy on canvases of three sizes, 10,000 dabs, and

@@ -174,6 +174,11 @@ struct route schedule_route(const struct demand *demand, const struct situation 
             best = better(situation, best, host_route(demand, situation, i));
             continue;
         }
+        /* Feeding alone may rule a device out, which spares a small job the pricing of its routes.
+         */
+        if (situation->saturated && best.device >= 0 &&
+            cost_of(situation, best) <= CORE_SURCHARGE * FEEDING_SECONDS)
+            continue;
         bool may_encode = demand->device_may_encode && offer->encodes_jpeg;
         bool may_decode = offer->decode_seconds > 0, must = demand->names_executor;
         for (int decodes = must && may_decode; decodes <= may_decode; decodes++)
