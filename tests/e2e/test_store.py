@@ -242,6 +242,8 @@ def test_an_edit_that_times_out_changes_nothing_and_passes_its_turn():
             if response.status_code != 200:
                 break
         assert_problem(response, 504, "timeout")
+        # The edit gives up the only core at its next check, which a slow machine reaches late.
+        wait_until(lambda: image.send("GET").status_code == 200, "the core")
         assert image.state() == before
         image.edit("invert", headers={"If-Match": before[0]})
 

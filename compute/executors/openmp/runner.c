@@ -31,13 +31,13 @@ static struct view whole_view(const struct cpu_run *self, const struct step *ste
 }
 
 /* Fills `rect` of a step, after its streamed inputs. strips.c has measured `work` for this. */
-static void fill(const struct cpu_run *self, const struct step *step, struct rect rect,
-                 struct view dst, u8 *work)
+static bool fill(const struct cpu_run *self, const struct step *step, struct rect rect,
+                 struct view dst, u8 *work, struct error *err)
 {
     if (step->source) {
         step->source->class->read(step->source, rect, view_at(dst, rect.x, rect.y),
                                   (size_t)dst.at.stride);
-        return;
+        return true;
     }
     struct task task = step_task(step, rect);
     task.dst = dst;
@@ -54,18 +54,21 @@ static void fill(const struct cpu_run *self, const struct step *step, struct rec
         task.src[i] =
             view_of(input, part, work, shape_row_bytes(shape_of_part(input->shape, part)));
         work += strip_buffer_bytes(input, part);
-        fill(self, input, part, task.src[i], work);
+        /* A small image is one strip, however long its chain. */
+        if (!fill(self, input, part, task.src[i], work, err) ||
+            !deadline_check(self->run->deadline, err))
+            return false;
     }
     step->kernel->cpu[self->runner->isa](&task, step->args, work);
+    return true;
 }
 
 static bool fill_strip(void *context, int index, int thread, struct error *err)
 {
     const struct cpu_run *self = context;
     const struct strips *strips = &self->strips[self->pass->index];
-    fill(self, self->pass, strip_rect(strips, self->demands[self->pass->index].rect, index),
-         whole_view(self, self->pass), self->work->data + strips->work_bytes * thread);
-    return true;
+    return fill(self, self->pass, strip_rect(strips, self->demands[self->pass->index].rect, index),
+                whole_view(self, self->pass), self->work->data + strips->work_bytes * thread, err);
 }
 
 static bool run_pass(struct cpu_run *self, const struct step *step, struct error *err)
