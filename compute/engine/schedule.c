@@ -174,8 +174,7 @@ struct route schedule_route(const struct demand *demand, const struct situation 
             best = better(situation, best, host_route(demand, situation, i));
             continue;
         }
-        /* Feeding alone may rule a device out, which spares a small job the pricing of its routes.
-         */
+        /* Feeding alone may rule a device out; then its routes need no pricing. */
         if (situation->saturated && best.device >= 0 &&
             cost_of(situation, best) <= CORE_SURCHARGE * FEEDING_SECONDS)
             continue;
