@@ -7,9 +7,7 @@ static void walk(const struct huffman_scan *scan)
 {
     for (u32 i = 0; i < scan->piece_count; i++) {
         struct huffman_piece piece = huffman_pieces(scan)[i];
-        struct huffman_state state = {piece.run_up, 0, 0};
-        huffman_advance(scan, &state, piece.begin);
-        struct huffman_walk walked = huffman_walk_piece(scan, piece, state);
+        struct huffman_walk walked = huffman_walk_piece(scan, piece, huffman_run_up(scan, piece));
         if (huffman_unpack(walked.left, piece.end).block >= scan->period)
             __builtin_trap();
     }

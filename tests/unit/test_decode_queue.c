@@ -61,13 +61,14 @@ static void fake_close_lane(struct gpu_lane *lane)
 
 /* A made-up scan is as long as its picture is wide. */
 static bool fake_screen(struct gpu_lane *lane, struct buffer_pool *pool,
-                        struct buffer *const *scans, int count, bool *sound, struct error *err)
+                        struct buffer *const *scans, int count, struct screening *screening,
+                        struct error *err)
 {
     (void)lane;
     (void)pool;
     (void)err;
     for (int i = 0; i < count; i++)
-        sound[i] = scans[i]->size != UNSOUND_WIDTH;
+        screening->sound[i] = scans[i]->size != UNSOUND_WIDTH;
     return true;
 }
 
@@ -82,9 +83,10 @@ static void fake_close(void *rig)
     (void)rig;
 }
 
-static bool fake_decode(void *decoder, struct gpu_lane *lane, struct gpu_decode *const *batch,
-                        int count, struct error *err)
+static bool fake_decode(void *decoder, struct gpu_lane *lane, const struct screening *screening,
+                        struct gpu_decode *const *batch, int count, struct error *err)
 {
+    (void)screening;
     (void)lane;
     struct rig *rig = decoder;
     int number = atomic_fetch_add(&rig->batches, 1);

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "compute/executors/gpu/gpu.h"
+#include "compute/executors/gpu/jpeg_decoders.h"
 #include "compute/executors/gpu/staging.h"
 
 struct cuda_device {
@@ -11,6 +11,8 @@ struct cuda_device {
     int ordinal;
     atomic_bool lost;
     atomic_int waiters; /* Threads in cuda_finish(). */
+    struct jpeg_decoders decoders;
+    struct cuda_jpeg *nvjpeg; /* May be NULL. */
 };
 
 struct cuda_lane {
@@ -49,10 +51,9 @@ bool cuda_finish(struct gpu_device *device, cudaStream_t stream, struct error *e
 /* Page-locks a buffer that keeps coming back from its pool, for all devices. Accepts NULL. */
 void cuda_pin(struct buffer *buffer);
 
-/* Sets device->jpeg, or says why the device will code no JPEG. */
-bool cuda_jpeg_open(struct gpu_device *device, struct buffer_pool *host_pool,
-                    struct error *why_not);
-void cuda_jpeg_close(struct gpu_device *device);
+/* Adds nvJPEG to the open decoders, or says why not. It is closed after them, in either case. */
+bool cuda_jpeg_open(struct cuda_device *device, struct error *why_not);
+void cuda_jpeg_close(struct cuda_device *device);
 
 /* The lane's part of struct gpu_backend. */
 struct gpu_lane *cuda_open_lane(struct gpu_device *device, bool high_priority, struct error *err);

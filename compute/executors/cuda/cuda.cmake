@@ -20,7 +20,7 @@ endif()
 # The library is loaded at run time: from the loader's path, or else from beside this header.
 message(STATUS "JPEG on the GPU: built with ${NVJPEG_INCLUDE_DIR}/nvjpeg.h")
 cmake_path(SET nvjpeg_folder NORMALIZE ${NVJPEG_INCLUDE_DIR}/../lib)
-set(nvjpeg_sources nvjpeg_library.c jpeg.c jpeg_encoder.c jpeg_engines.c jpeg_shaders.c)
+set(nvjpeg_sources nvjpeg_library.c jpeg.c jpeg_encoder.c jpeg_engines.c)
 list(TRANSFORM nvjpeg_sources PREPEND ${here}/)
 target_sources(rasterd_compute PRIVATE ${nvjpeg_sources})
 set_source_files_properties(${nvjpeg_sources} PROPERTIES

@@ -98,18 +98,23 @@ static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool
               load_kernels(device, err) &&
               cuda_check(device, cudaMemGetInfo(&available, &total), "measuring memory", err) &&
               gpu_pool_open(device, available / 8 * 7, available / 4, err);
+    struct cuda_device *self = cuda_device_of(device);
     struct error why_not;
-    if (ok && !cuda_jpeg_open(device, host_pool, &why_not))
-        log_warning("%s leaves JPEG coding to the CPU, which is much slower: %s", device->info.id,
+    if (ok)
+        jpeg_decoders_open(&self->decoders, device, host_pool);
+    if (device->jpeg && !cuda_jpeg_open(self, &why_not))
+        log_warning("%s leaves JPEG encoding to the CPU, which is much slower: %s", device->info.id,
                     why_not.detail);
     return ok;
 }
 
 static void close_device(struct gpu_device *device)
 {
-    cuda_jpeg_close(device);
+    struct cuda_device *self = cuda_device_of(device);
+    jpeg_decoders_close(&self->decoders);
+    cuda_jpeg_close(self);
     gpu_pool_close(device);
-    free(cuda_device_of(device));
+    free(self);
 }
 
 static void *allocate(struct gpu_device *device, size_t size, struct error *err)

@@ -1,7 +1,6 @@
-/* Decoding on the card's JPEG engines. */
-#include <stdlib.h>
+#include "compute/executors/cuda/jpeg_engines.h"
 
-#include "compute/executors/cuda/jpeg_decoders.h"
+#include <stdlib.h>
 
 struct decoder {
     const struct nvjpeg *nv;
@@ -34,9 +33,10 @@ static void *open_decoder(void *context, struct error *err)
     return NULL;
 }
 
-static bool decode(void *opaque, struct gpu_lane *lane, struct gpu_decode *const *batch, int count,
-                   struct error *err)
+static bool decode(void *opaque, struct gpu_lane *lane, const struct screening *screening,
+                   struct gpu_decode *const *batch, int count, struct error *err)
 {
+    (void)screening;
     struct decoder *decoder = opaque;
     const struct nvjpeg *nv = decoder->nv;
     cudaStream_t stream = cuda_lane_of(lane)->stream;
@@ -65,6 +65,8 @@ struct decoder_kind engine_decoder(struct nvjpeg *nv)
         .device = nv->device,
         .context = nv,
         .batch_size = min_int(nv->engine_count, MAX_DECODE_BATCH),
+        .max_side = 16384,
+        .tolerance = 3,
         .threads = 3, /* Two batches keep the engines busy while a third is screened. */
         .batches_take_turns = true,
         .fixed_seconds = 0.5e-3,

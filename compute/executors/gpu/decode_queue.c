@@ -16,8 +16,8 @@ struct decode_queue {
     pthread_cond_t has_batch;
     bool closing;
     struct gpu_decode *first;
-    int waiting, running; /* Files; batches. */
-    double backlog;       /* The cost of both; a batch's idle places count as taken. */
+    int waiting, running; /* Places; batches. */
+    double backlog;       /* The cost of all their places, a batch's idle ones too. */
     double slowness;      /* Measured time over cost. */
     double last_end;
 };
@@ -31,7 +31,7 @@ struct tools {
 
 struct batch {
     struct gpu_decode *files[MAX_DECODE_BATCH];
-    int count;
+    int count, places;
     double cost; /* Of its slowest file. */
     double start;
 };
@@ -47,7 +47,15 @@ static double decode_cost(const struct decode_queue *queue, const struct gpu_dec
     return cost_of(&queue->kind, decode->header->shape, decode->picture.size);
 }
 
-/* A batch fills the engines from the first on, so a small one behind another wastes the rest. */
+static int places_for(const struct decode_queue *queue, const struct gpu_decode *decode)
+{
+    const struct decoder_kind *kind = &queue->kind;
+    int64_t pixels = (int64_t)decode->header->shape.width * decode->header->shape.height;
+    return kind->place_pixels ? min_int((int)(pixels / kind->place_pixels) + 1, kind->batch_size)
+                              : 1;
+}
+
+/* A small batch takes as long as a full one, so it does not start beside another. */
 static bool should_start(const struct decode_queue *queue)
 {
     return queue->first && (!queue->running || queue->waiting >= queue->kind.batch_size ||
@@ -60,18 +68,21 @@ static void gather(struct decode_queue *queue, struct batch *batch, double sprea
     const struct gpu_decode *leader = batch->count ? batch->files[0] : queue->first;
     double usual = decode_cost(queue, leader);
     for (struct gpu_decode **link = &queue->first;
-         *link && batch->count < queue->kind.batch_size;) {
+         *link && batch->places < queue->kind.batch_size;) {
         struct gpu_decode *decode = *link;
         double cost = decode_cost(queue, decode);
+        int places = places_for(queue, decode);
         if (decode->header->shape.channels != leader->header->shape.channels ||
-            cost > usual * spread || cost < usual / spread ||
+            batch->places + places > queue->kind.batch_size || cost > usual * spread ||
+            cost < usual / spread ||
             (leader->high_priority && !decode->high_priority && cost > usual)) {
             link = &decode->next;
             continue;
         }
         *link = decode->next;
-        queue->waiting--;
-        queue->backlog -= cost;
+        queue->waiting -= places;
+        queue->backlog -= cost * places;
+        batch->places += places;
         batch->files[batch->count++] = decode;
         batch->cost = fmax(batch->cost, cost);
     }
@@ -122,9 +133,9 @@ static bool complete_tools(struct tools *tools, struct error *err)
     /* Engines stand still while the kernels before and after them wait behind other work. */
     if (!tools->lane)
         tools->lane = kind->device->backend->open_lane(kind->device, kind->batches_take_turns, err);
-    if (tools->lane && !tools->decoder)
+    if (tools->lane && kind->open && !tools->decoder)
         tools->decoder = kind->open(kind->context, err);
-    return tools->decoder;
+    return kind->open ? tools->decoder != NULL : tools->lane != NULL;
 }
 
 static void drop_decoder(struct tools *tools)
@@ -142,25 +153,20 @@ static bool make_room(const struct decoder_kind *kind, struct gpu_decode *file, 
     return gpu_image_new(&file->image, kind->device, shape, shape_rect(shape), &file->err);
 }
 
-/* False if the call as a whole failed, which leaves all the images empty. */
-static bool try_files(struct tools *tools, struct gpu_decode *const *files, int count,
-                      struct error *err)
+static bool decode_sound_files(struct tools *tools, struct screening *screening,
+                               struct gpu_decode *const *files, int count, struct error *err)
 {
     const struct decoder_kind *kind = tools->kind;
-    struct buffer *scans[MAX_DECODE_BATCH];
-    bool sound[MAX_DECODE_BATCH];
-    for (int i = 0; i < count; i++)
-        scans[i] = files[i]->scan;
-    if (!complete_tools(tools, err) ||
-        !kind->screen(tools->lane, kind->host_pool, scans, count, sound, err))
-        return false;
-
     struct gpu_decode *ready[MAX_DECODE_BATCH];
     int ready_count = 0;
-    for (int i = 0; i < count; i++)
-        if (make_room(kind, files[i], sound[i]))
+    for (int i = 0; i < count; i++) {
+        if (make_room(kind, files[i], screening->sound[i])) {
+            screening->places[ready_count] = screening->places[i];
             ready[ready_count++] = files[i];
-    bool ok = !ready_count || kind->decode(tools->decoder, tools->lane, ready, ready_count, err);
+        }
+    }
+    bool ok = !ready_count ||
+              kind->decode(tools->decoder, tools->lane, screening, ready, ready_count, err);
     for (int i = 0; i < ready_count; i++) {
         struct shape shape = ready[i]->header->shape;
         if (!ok)
@@ -168,6 +174,22 @@ static bool try_files(struct tools *tools, struct gpu_decode *const *files, int 
         if (!ok || (int64_t)shape.width * shape.height > GPU_JPEG_RARE_PIXELS)
             drop_decoder(tools);
     }
+    return ok;
+}
+
+/* False if the call as a whole failed, which leaves all the images empty. */
+static bool try_files(struct tools *tools, struct gpu_decode *const *files, int count,
+                      struct error *err)
+{
+    const struct decoder_kind *kind = tools->kind;
+    struct buffer *scans[MAX_DECODE_BATCH];
+    for (int i = 0; i < count; i++)
+        scans[i] = files[i]->scan;
+    struct screening screening = {0};
+    bool ok = complete_tools(tools, err) &&
+              kind->screen(tools->lane, kind->host_pool, scans, count, &screening, err) &&
+              decode_sound_files(tools, &screening, files, count, err);
+    screening_release(&screening);
     return ok;
 }
 
@@ -244,10 +266,12 @@ void decode_queue_close(struct decode_queue *queue)
 double decode_queue_seconds(struct decode_queue *queue, struct shape shape, size_t file_size)
 {
     const struct decoder_kind *kind = &queue->kind;
+    if (kind->max_side && max_int(shape.width, shape.height) > kind->max_side)
+        return INFINITY;
     int batches_at_once = kind->batches_take_turns ? 1 : kind->threads;
     double cost = cost_of(kind, shape, file_size);
     pthread_mutex_lock(&queue->lock);
-    if (queue->running + queue->waiting >= batches_at_once)
+    if (queue->running + queue->waiting / kind->batch_size >= batches_at_once)
         cost += queue->backlog / (batches_at_once * kind->batch_size);
     double seconds = cost * queue->slowness;
     pthread_mutex_unlock(&queue->lock);
@@ -277,8 +301,8 @@ void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode)
         link = &(*link)->next;
     decode->next = *link;
     *link = decode;
-    queue->waiting++;
-    queue->backlog += decode_cost(queue, decode);
+    queue->waiting += places_for(queue, decode);
+    queue->backlog += decode_cost(queue, decode) * places_for(queue, decode);
     if (should_start(queue))
         pthread_cond_signal(&queue->has_batch);
     pthread_mutex_unlock(&queue->lock);

@@ -31,7 +31,7 @@ struct gpu_device {
     const struct gpu_backend *backend;
     struct device_info info;
     struct gpu_pool *pool; /* Set while open. */
-    struct gpu_jpeg *jpeg; /* Set while open, if the device codes JPEG. */
+    struct gpu_jpeg *jpeg; /* Set while open, if the device decodes JPEG. */
 };
 
 /* One in-order stream or queue, for one thread at a time. A back end's lane starts with this. */
@@ -115,6 +115,15 @@ struct gpu_backend {
 
 /* In a build without CUDA, cuda_backend discovers nothing and says so. */
 extern const struct gpu_backend cuda_backend, opencl_backend;
+
+/* Both queue a copy of the host buffer's `size` bytes. */
+bool gpu_upload_buffer(struct gpu_lane *lane, struct gpu_buffer *to, size_t offset,
+                       struct buffer *from, struct error *err);
+bool gpu_download_buffer(struct gpu_lane *lane, struct buffer *to, struct gpu_buffer *from,
+                         struct error *err);
+
+/* Waits even if the work was not all `queued`, since the device may still be using its buffers. */
+bool gpu_settle(struct gpu_lane *lane, bool queued, struct error *err);
 
 /* Unwritten memory from the device's pool. */
 struct gpu_buffer *gpu_buffer_new(struct gpu_device *device, size_t size, struct error *err);

@@ -37,7 +37,7 @@ struct gpu_jpeg {
      * held. Waiting files go to the device together; a lone one goes at once.
      */
     void (*decode)(struct gpu_jpeg *jpeg, struct gpu_decode *decode);
-    /* Encodes a finished u8 image of 1 or 3 channels, on the caller's lane, and waits. */
+    /* May be NULL. Encodes a finished u8 image of 1 or 3 channels on the lane, and waits. */
     bool (*encode)(struct gpu_jpeg *jpeg, struct gpu_lane *lane, const struct gpu_image *image,
                    const struct encode_options *options, struct file *file, struct error *err);
 };

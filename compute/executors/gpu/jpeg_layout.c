@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "compute/codecs/jpeg_markers.h"
-#include "kernels/geometry.h"
 
 enum { MARKER_DQT = 0xDB, MARKER_APP14 = 0xEE, MARKER_APP15 = 0xEF, MARKER_COM = 0xFE };
 
@@ -18,7 +17,7 @@ struct reading {
     struct jpeg_layout *layout;
     struct component components[3];
     int component_count;
-    unsigned quantizers; /* Bit i: table i is defined. */
+    const uint8_t *quantizers[4];
 };
 
 static int read_u16(const uint8_t *at)
@@ -50,9 +49,11 @@ static bool read_frame(struct reading *reading, struct bytes body)
     reading->component_count = count;
     if (min_int(width, height) < SMALLEST_SIDE || !is_plain_sampling(reading->components, count))
         return false;
-    int luma = reading->components[0].sampling;
-    reading->layout->mcu_count =
-        divide_up(width, 8 * (luma >> 4)) * divide_up(height, 8 * (luma & 15));
+    struct jpeg_grid *grid = &reading->layout->grid;
+    grid->across = reading->components[0].sampling >> 4;
+    grid->down = reading->components[0].sampling & 15;
+    grid->mcus_across = divide_up(width, 8 * grid->across);
+    grid->mcu_count = grid->mcus_across * divide_up(height, 8 * grid->down);
     return true;
 }
 
@@ -103,7 +104,7 @@ static bool read_quantizers(struct reading *reading, struct bytes body)
     for (size_t at = 0; at < body.size; at += 65) {
         if (body.data[at] > 3)
             return false;
-        reading->quantizers |= 1u << body.data[at];
+        reading->quantizers[body.data[at]] = body.data + at + 1;
     }
     return true;
 }
@@ -122,11 +123,12 @@ static bool read_scan_header(struct reading *reading, struct bytes body)
         uint8_t ac = body.data[2 + 2 * i] & 15;
         if (body.data[1 + 2 * i] != component.id || dc >= JPEG_TABLES || ac >= JPEG_TABLES ||
             !layout->dc[dc].counts || !layout->ac[ac].counts || component.quantizer > 3 ||
-            !(reading->quantizers >> component.quantizer & 1))
+            !reading->quantizers[component.quantizer])
             return false;
+        layout->quantizers[i] = reading->quantizers[component.quantizer];
         for (int n = (component.sampling >> 4) * (component.sampling & 15); n > 0; n--) {
-            layout->blocks[layout->block_count].dc = dc;
-            layout->blocks[layout->block_count++].ac = ac;
+            layout->blocks[layout->grid.mcu_blocks].dc = dc;
+            layout->blocks[layout->grid.mcu_blocks++].ac = ac;
         }
     }
     return true;

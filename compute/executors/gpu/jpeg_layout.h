@@ -4,9 +4,9 @@
 #include <stdbool.h>
 
 #include "compute/base/util.h"
+#include "kernels/maths/jpeg.h"
 
-#define JPEG_TABLES 2     /* Of each kind, in a baseline file. */
-#define JPEG_MCU_BLOCKS 6 /* At most: four of luma and two of chroma. */
+#define JPEG_TABLES 2 /* Of each kind, in a baseline file. */
 
 struct huffman_spec {
     const uint8_t *counts; /* Of the codes of 1 to 16 bits. NULL if the file has no such table. */
@@ -18,9 +18,9 @@ struct jpeg_layout {
     struct huffman_spec dc[JPEG_TABLES], ac[JPEG_TABLES];
     struct {
         uint8_t dc, ac;
-    } blocks[JPEG_MCU_BLOCKS]; /* The tables of each block of an MCU. */
-    int block_count;
-    int mcu_count;
+    } blocks[JPEG_MCU_BLOCKS];    /* The tables of each block of an MCU. */
+    const uint8_t *quantizers[3]; /* Of each component, in coded order. */
+    struct jpeg_grid grid;
     int restart_interval; /* In MCUs; 0 for none. */
     struct bytes scan;    /* From the first coded byte to the file's end. */
 };

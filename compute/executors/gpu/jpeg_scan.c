@@ -9,10 +9,9 @@
 /* In photos, all but a few walks in a thousand have fallen into step after this many bits. */
 #define RUN_UP_BITS 12288
 #define LARGEST_SCAN (256 * MIB) /* So that bit positions fit 32 bits. */
-#define SHORT_ENTRIES (1 << HUFFMAN_SHORT_BITS)
-/* All 162 codes may be just too long for the short entries. */
-#define MOST_ENTRIES (SHORT_ENTRIES + (162 << (15 - HUFFMAN_SHORT_BITS)) + 1)
-#define INVALID_ENTRY (HUFFMAN_INVALID | 1)
+/* Each list but a table's last is filled, by two of its 162 codes or more. */
+#define MOST_ENTRIES (HUFFMAN_TABLES * (HUFFMAN_SHORT_ENTRIES + 82 * HUFFMAN_LIST_ENTRIES))
+#define INVALID_ENTRY 1
 
 #define END_OF_BLOCK 0x00
 #define SIXTEEN_ZEROS 0xF0
@@ -20,59 +19,75 @@
 /* A symbol is a run of zeros, which is none for DC, and the number of bits in the value. */
 static uint16_t entry_of(int length, int symbol, bool is_dc)
 {
-    int size = symbol & 15;
-    int entry = (length + size) | ((symbol >> 4) + 1) << HUFFMAN_ADVANCE_SHIFT;
-    if (is_dc || (size >= 1 && size <= 10))
-        return entry;
-    if (symbol == END_OF_BLOCK)
-        return entry | HUFFMAN_ENDS_BLOCK;
-    return symbol == SIXTEEN_ZEROS ? entry | HUFFMAN_NO_VALUE : INVALID_ENTRY;
+    int size = symbol & 15, advance = (symbol >> 4) + 1;
+    if (!is_dc && symbol == END_OF_BLOCK)
+        advance = HUFFMAN_END_OF_BLOCK;
+    else if (!is_dc && symbol != SIXTEEN_ZEROS && (size < 1 || size > 10))
+        return INVALID_ENTRY;
+    return (length + size) | size << HUFFMAN_SIZE_SHIFT | advance << HUFFMAN_ADVANCE_SHIFT;
 }
 
-/* Writes the entries of the codes of `shortest` to `longest` bits, and returns their number. */
-static uint32_t write_entries(uint16_t *to, struct huffman_spec *spec, int shortest, int longest,
-                              bool is_dc)
+static void fill(uint16_t *entries, int count, uint16_t entry)
 {
-    uint32_t count = 0;
-    for (int length = shortest; spec->counts && length <= longest; length++) {
-        for (int i = 0; i < spec->counts[length - 1]; i++) {
-            uint16_t entry = entry_of(length, *spec->symbols++, is_dc);
-            for (int n = 1 << (longest - length); n > 0; n--)
-                to[count++] = entry;
+    for (int i = 0; i < count; i++)
+        entries[i] = entry;
+}
+
+/* Its lists go after the first `used` entries. Returns how many are used then. */
+static int write_table(uint16_t *entries, int used, int index, struct huffman_spec spec)
+{
+    uint16_t *table = entries + index * HUFFMAN_SHORT_ENTRIES;
+    fill(table, HUFFMAN_SHORT_ENTRIES, INVALID_ENTRY);
+    int code = 0; /* As the first of 16 bits. */
+    for (int length = 1; spec.counts && length <= 16; length++) {
+        int span = 1 << (16 - length);
+        for (int i = 0; i < spec.counts[length - 1]; i++, code += span) {
+            uint16_t entry = entry_of(length, *spec.symbols++, index < JPEG_TABLES);
+            int first = code / HUFFMAN_LIST_ENTRIES, rest = code % HUFFMAN_LIST_ENTRIES;
+            if (length <= HUFFMAN_SHORT_BITS) {
+                fill(table + first, span / HUFFMAN_LIST_ENTRIES, entry);
+                continue;
+            }
+            if (!rest) {
+                table[first] = used / HUFFMAN_LIST_ENTRIES << HUFFMAN_SIZE_SHIFT;
+                fill(entries + used, HUFFMAN_LIST_ENTRIES, INVALID_ENTRY);
+                used += HUFFMAN_LIST_ENTRIES;
+            }
+            fill(entries + used - HUFFMAN_LIST_ENTRIES + rest, span, entry);
         }
     }
-    return count;
-}
-
-static struct huffman_table append_table(struct buffer *out, struct huffman_spec spec, bool is_dc)
-{
-    uint16_t *entries = (uint16_t *)(out->data + out->size);
-    uint32_t short_count = write_entries(entries, &spec, 1, HUFFMAN_SHORT_BITS, is_dc);
-    struct huffman_table table = {
-        .offset = (u32)out->size,
-        .long_first = short_count << (16 - HUFFMAN_SHORT_BITS),
-        .long_count =
-            write_entries(entries + SHORT_ENTRIES, &spec, HUFFMAN_SHORT_BITS + 1, 16, is_dc),
-    };
-    entries[SHORT_ENTRIES + table.long_count] = INVALID_ENTRY;
-    out->size += round_up((SHORT_ENTRIES + table.long_count + 1) * sizeof *entries, 16);
-    return table;
+    return used;
 }
 
 static void append_tables(struct buffer *out, const struct jpeg_layout *layout)
 {
     struct huffman_scan *scan = (struct huffman_scan *)out->data;
+    uint16_t *entries = (uint16_t *)(scan + 1);
+    int used = HUFFMAN_TABLES * HUFFMAN_SHORT_ENTRIES;
     for (int i = 0; i < JPEG_TABLES; i++) {
-        scan->tables[i] = append_table(out, layout->dc[i], true);
-        scan->tables[JPEG_TABLES + i] = append_table(out, layout->ac[i], false);
+        used = write_table(entries, used, i, layout->dc[i]);
+        used = write_table(entries, used, JPEG_TABLES + i, layout->ac[i]);
     }
+    out->size = round_up(sizeof *scan + (size_t)used * sizeof *entries, 16);
+
     /* Where all blocks have the same tables, a walk could never learn which of them it is in. */
     scan->period = 1;
-    for (int i = 0; i < layout->block_count; i++) {
-        u32 tables = layout->blocks[i].dc | layout->blocks[i].ac << 2;
+    for (int i = 0; i < layout->grid.mcu_blocks; i++) {
+        u32 tables = layout->blocks[i].dc | (JPEG_TABLES + layout->blocks[i].ac) << 2;
         scan->block_tables |= tables << (4 * i);
         if (tables != (scan->block_tables & 15))
-            scan->period = layout->block_count;
+            scan->period = layout->grid.mcu_blocks;
+    }
+}
+
+/* Coefficients are coded along the block's diagonals, up one and down the next. */
+static void order_coefficients(uint16_t *to, const uint8_t *quantizers)
+{
+    for (int diagonal = 0; diagonal < 15; diagonal++) {
+        for (int i = max_int(diagonal - 7, 0); i <= min_int(diagonal, 7); i++) {
+            int y = diagonal % 2 ? i : diagonal - i;
+            *to++ = (8 * y + diagonal - y) | *quantizers++ << 8;
+        }
     }
 }
 
@@ -116,13 +131,13 @@ static void add_pieces(struct buffer *out, size_t start, int blocks)
 static bool append_data(struct buffer *out, struct jpeg_layout *layout, int interval)
 {
     struct bytes coded = layout->scan;
-    for (int left = layout->mcu_count, index = 0; left > 0; left -= interval, index++) {
+    for (int left = layout->grid.mcu_count, index = 0; left > 0; left -= interval, index++) {
         size_t start = out->size;
         int marker = append_unstuffed(out, &coded);
         if (marker != (left <= interval ? MARKER_EOI : MARKER_RST0 + index % 8) ||
             out->size == start)
             return false;
-        add_pieces(out, start, min_int(left, interval) * layout->block_count);
+        add_pieces(out, start, min_int(left, interval) * layout->grid.mcu_blocks);
     }
     layout->scan.size -= coded.size;
     return true;
@@ -136,17 +151,18 @@ struct buffer *jpeg_scan_new(struct jpeg_layout *layout, struct buffer_pool *poo
         set_error(err, ERR_UNSUPPORTED_FORMAT, "the JPEG is too large for a device");
         return NULL;
     }
-    int interval = layout->restart_interval ? layout->restart_interval : layout->mcu_count;
-    size_t intervals = min_size(divide_up(layout->mcu_count, interval), size / 3);
-    size_t head = round_up(sizeof(struct huffman_scan), 16);
-    size_t tables = 2 * JPEG_TABLES * round_up(MOST_ENTRIES * sizeof(uint16_t), 16);
+    int interval = layout->restart_interval ? layout->restart_interval : layout->grid.mcu_count;
+    size_t intervals = min_size(divide_up(layout->grid.mcu_count, interval), size / 3);
+    size_t head = round_up(sizeof(struct huffman_scan) + MOST_ENTRIES * sizeof(uint16_t), 16);
     size_t pieces = (size / (PIECE_BITS / 8) + intervals) * sizeof(struct huffman_piece);
-    struct buffer *out = buffer_new(pool, head + tables + pieces + size, err);
+    struct buffer *out = buffer_new(pool, head + pieces + size, err);
     if (!out)
         return NULL;
 
-    struct huffman_scan *scan = memset(out->data, 0, head);
-    out->size = head;
+    struct huffman_scan *scan = (struct huffman_scan *)out->data;
+    *scan = (struct huffman_scan){layout->grid};
+    for (int i = 0; i < COUNT_OF(layout->quantizers) && layout->quantizers[i]; i++)
+        order_coefficients(scan->coefficients[i], layout->quantizers[i]);
     append_tables(out, layout);
     scan->pieces_offset = (u32)out->size;
     out->size += pieces;

@@ -1,106 +1,116 @@
 #include "compute/executors/gpu/jpeg_screen.h"
 
-#include "kernels/maths/huffman.h"
-
 /* Walking a piece again takes the host some 5 us, during which the decoders may stand idle. */
 #define REWALKS_ALWAYS_ALLOWED 256
 #define PIECES_FOR_EACH_REWALK 4
 
-struct screening {
-    struct huffman_args args;
-    size_t scan_bytes, walk_count;
+struct totals {
+    size_t scan_bytes, pieces;
     int most_pieces;
 };
 
-static const struct huffman_scan *scan_in(const struct buffer *buffer)
+static struct huffman_start start_after(struct huffman_start start, const struct huffman_walk *walk,
+                                        struct jpeg_grid grid)
 {
-    return (const struct huffman_scan *)buffer->data;
+    int place = (int)(start.block % (u32)grid.mcu_blocks);
+    for (int i = 0; i < grid.mcu_blocks; i++) {
+        start.dc[jpeg_component_at(grid, place)] += walk->dc_changes[i];
+        place = place + 1 == grid.mcu_blocks ? 0 : place + 1;
+    }
+    start.block += walk->blocks;
+    start.state = walk->left;
+    return start;
 }
 
-/* Strings the walks together, and walks again where one had not yet fallen into step. */
-static bool is_sound(const struct huffman_scan *scan, const struct huffman_walk *walks)
+/* Walks again where a walk had not yet fallen into step. False if the scan is not sound. */
+static bool string_together(const struct huffman_scan *scan, struct huffman_walk *walks,
+                            struct huffman_start *starts)
 {
     u32 rewalks_left = REWALKS_ALWAYS_ALLOWED + scan->piece_count / PIECES_FOR_EACH_REWALK;
-    u32 state = 0;
-    u32 blocks = 0;
+    u32 blocks_due = 0;
+    struct huffman_start start = {0};
     for (u32 i = 0; i < scan->piece_count; i++) {
         struct huffman_piece piece = huffman_pieces(scan)[i];
-        struct huffman_walk walk = walks[i];
-        if (walk.entered != state) {
+        if (walks[i].entered != start.state) {
             if (!rewalks_left--)
                 return false;
-            walk = huffman_walk_piece(scan, piece, huffman_unpack(state, piece.begin));
+            walks[i] = huffman_walk_piece(scan, piece, huffman_unpack(start.state, piece.begin));
         }
-        if (walk.invalid)
+        if (walks[i].invalid)
             return false;
-        state = walk.left;
-        blocks += walk.blocks;
+        starts[i] = start;
+        start = start_after(start, &walks[i], scan->grid);
         if (!piece.blocks_due)
             continue;
-        struct huffman_state last = huffman_unpack(state, piece.end);
-        if (blocks != piece.blocks_due || last.coefficient ||
-            last.position > round_up(piece.end, 8))
+        blocks_due += piece.blocks_due;
+        struct huffman_state last = huffman_unpack(start.state, piece.end);
+        if (start.block != blocks_due || last.coefficient || last.position > round_up(piece.end, 8))
             return false;
-        state = blocks = 0;
+        start = (struct huffman_start){start.block};
     }
     return true;
 }
 
-static struct screening arrange(struct buffer *const *scans, int count)
+static struct totals arrange(struct buffer *const *scans, int count, struct huffman_place *places)
 {
-    struct screening screening = {0};
+    struct totals totals = {0};
     for (int i = 0; i < count; i++) {
-        screening.args.scan_offsets[i] = (u32)screening.scan_bytes;
-        screening.args.first_walks[i] = (u32)screening.walk_count;
-        screening.scan_bytes += round_up(scans[i]->size, GPU_ROW_ALIGNMENT);
-        screening.walk_count += scan_in(scans[i])->piece_count;
-        screening.most_pieces = max_int(screening.most_pieces, (int)scan_in(scans[i])->piece_count);
+        places[i] = (struct huffman_place){(u32)totals.scan_bytes, (u32)totals.pieces};
+        totals.scan_bytes += round_up(scans[i]->size, GPU_ROW_ALIGNMENT);
+        totals.pieces += scan_in(scans[i])->piece_count;
+        totals.most_pieces = max_int(totals.most_pieces, (int)scan_in(scans[i])->piece_count);
     }
-    return screening;
+    return totals;
 }
 
 static bool queue_walks(struct gpu_lane *lane, const struct gpu_launch *launch,
                         struct buffer *const *scans, struct buffer *walks, struct error *err)
 {
-    const struct gpu_backend *backend = lane->device->backend;
     const struct huffman_args *args = launch->args;
-    for (int i = 0; i < launch->grid.groups_y; i++) {
-        size_t size = scans[i]->size;
-        if (!backend->upload(lane,
-                             (struct gpu_rows){launch->buffers[1], args->scan_offsets[i], size},
-                             (struct host_rows){scans[i]->data, size, scans[i]}, size, 1, err))
+    for (int i = 0; i < launch->grid.groups_y; i++)
+        if (!gpu_upload_buffer(lane, launch->buffers[1], args->places[i].scan_offset, scans[i],
+                               err))
             return false;
-    }
-    return backend->launch(lane, launch, err) &&
-           backend->download(lane, (struct host_rows){walks->data, walks->size, walks},
-                             (struct gpu_rows){launch->buffers[0], 0, walks->size}, walks->size, 1,
-                             err);
+    return lane->device->backend->launch(lane, launch, err) &&
+           gpu_download_buffer(lane, walks, launch->buffers[0], err);
 }
 
 bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct buffer *const *scans,
-                 int count, bool *sound, struct error *err)
+                 int count, struct screening *screening, struct error *err)
 {
-    struct screening screening = arrange(scans, count);
-    if (screening.scan_bytes > UINT32_MAX)
+    *screening = (struct screening){0};
+    struct totals totals = arrange(scans, count, screening->places);
+    if (totals.scan_bytes > UINT32_MAX)
         return fail(err, ERR_DEVICE_MEMORY, "the JPEGs are too large to check together");
+    struct huffman_args args;
+    memcpy(args.places, screening->places, sizeof args.places);
     struct gpu_launch launch = {
-        .grid = {GPU_huffman, divide_up(screening.most_pieces, GPU_GROUP_SIZE), count},
-        .args = &screening.args,
-        .args_size = sizeof screening.args,
+        .grid = {GPU_jpeg_walk, divide_up(totals.most_pieces, GPU_GROUP_SIZE), count},
+        .args = &args,
+        .args_size = sizeof args,
     };
-    struct buffer *walks =
-        buffer_new(pool, screening.walk_count * sizeof(struct huffman_walk), err);
+    struct buffer *walks = buffer_new(pool, totals.pieces * sizeof(struct huffman_walk), err);
     if (walks)
+        screening->starts = buffer_new(pool, totals.pieces * sizeof(struct huffman_start), err);
+    if (screening->starts)
         launch.buffers[0] = gpu_buffer_new(lane->device, walks->size, err);
     if (launch.buffers[0])
-        launch.buffers[1] = gpu_buffer_new(lane->device, screening.scan_bytes, err);
-    bool queued = launch.buffers[1] && queue_walks(lane, &launch, scans, walks, err);
-    bool ok = lane->device->backend->wait(lane, err) && queued;
-    for (int i = 0; ok && i < count; i++)
-        sound[i] = is_sound(scan_in(scans[i]),
-                            (struct huffman_walk *)walks->data + screening.args.first_walks[i]);
+        launch.buffers[1] = screening->scans = gpu_buffer_new(lane->device, totals.scan_bytes, err);
+    bool ok =
+        launch.buffers[1] && gpu_settle(lane, queue_walks(lane, &launch, scans, walks, err), err);
+    for (int i = 0; ok && i < count; i++) {
+        u32 first = args.places[i].first_piece;
+        screening->sound[i] =
+            string_together(scan_in(scans[i]), (struct huffman_walk *)walks->data + first,
+                            (struct huffman_start *)screening->starts->data + first);
+    }
     gpu_buffer_release(launch.buffers[0]);
-    gpu_buffer_release(launch.buffers[1]);
     buffer_release(walks);
     return ok;
+}
+
+void screening_release(struct screening *screening)
+{
+    gpu_buffer_release(screening->scans);
+    buffer_release(screening->starts);
 }

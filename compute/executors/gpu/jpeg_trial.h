@@ -1,8 +1,10 @@
-/* The known-answer test of a device's JPEG coding, which also loads its kernels. */
+/* Known-answer tests of a device's JPEG coding against the CPU's. They also load the kernels. */
 #pragma once
 
 #include "compute/executors/gpu/decode_queue.h"
 
-/* Encodes a picture with `jpeg`, and has `queue` decode that to nearly the same picture. */
-bool jpeg_trial(struct gpu_jpeg *jpeg, struct decode_queue *queue, struct gpu_lane *lane,
-                struct buffer_pool *pool, struct error *err);
+/* `queue` is of that kind. */
+bool jpeg_try_decoder(const struct decoder_kind *kind, struct decode_queue *queue,
+                      struct error *err);
+
+bool jpeg_try_encoder(struct gpu_device *device, struct buffer_pool *pool, struct error *err);

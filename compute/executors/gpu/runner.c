@@ -184,10 +184,7 @@ static bool download_tally(struct gpu_run *self, size_t bytes, struct run_result
 {
     buffer_release(result->tally);
     result->tally = buffer_new(self->pool, bytes, err);
-    return result->tally &&
-           self->backend->download(self->lane,
-                                   (struct host_rows){result->tally->data, bytes, result->tally},
-                                   (struct gpu_rows){self->tally, 0, bytes}, bytes, 1, err);
+    return result->tally && gpu_download_buffer(self->lane, result->tally, self->tally, err);
 }
 
 static bool deliver_image(struct gpu_run *self, struct run_result *result, struct error *err)
@@ -235,16 +232,6 @@ static bool queue_run(struct gpu_run *self, struct run_result *result, struct er
     return ok && backend->mark(self->lane, MARK_DOWNLOADED, err);
 }
 
-/* Waits even after a failure, since the device may still be using the buffers. */
-static bool settle(struct gpu_run *self, bool queued, struct error *err)
-{
-    struct error waiting;
-    if (self->backend->wait(self->lane, &waiting))
-        return queued;
-    *err = waiting;
-    return false;
-}
-
 static bool fetch_rest_of_tally(struct gpu_run *self, struct run_result *result, struct error *err)
 {
     size_t bytes = sizeof(struct tally) +
@@ -255,14 +242,14 @@ static bool fetch_rest_of_tally(struct gpu_run *self, struct run_result *result,
     if (bytes <= result->tally->size)
         return true;
     double start = clock_now();
-    bool ok = settle(self, download_tally(self, bytes, result, err), err);
+    bool ok = gpu_settle(self->lane, download_tally(self, bytes, result, err), err);
     result->download_seconds += clock_now() - start;
     return ok;
 }
 
 static bool execute(struct gpu_run *self, struct run_result *result, struct error *err)
 {
-    if (!settle(self, queue_run(self, result, err), err))
+    if (!gpu_settle(self->lane, queue_run(self, result, err), err))
         return false;
     result->upload_seconds = self->backend->seconds_between(self->lane, MARK_START, MARK_UPLOADED);
     result->compute_seconds =

@@ -64,7 +64,6 @@ static bool build_program(struct opencl_device *device, struct error *err)
 
 static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool, struct error *err)
 {
-    (void)host_pool;
     struct opencl_device *self = opencl_device_of(device);
     const char *missing = missing_ability(self->id);
     if (missing)
@@ -73,14 +72,19 @@ static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool
     cl_int status = CL_SUCCESS;
     self->context = clCreateContext(NULL, 1, &self->id, NULL, NULL, &status);
     size_t memory = device->info.memory_bytes;
-    return opencl_check(device, status, "creating a context", err) && build_program(self, err) &&
-           gpu_pool_open(device, memory / 8 * 7, device->info.is_gpu ? memory / 8 : CPU_IDLE_LIMIT,
-                         err);
+    bool is_gpu = device->info.is_gpu;
+    bool ok = opencl_check(device, status, "creating a context", err) && build_program(self, err) &&
+              gpu_pool_open(device, memory / 8 * 7, is_gpu ? memory / 8 : CPU_IDLE_LIMIT, err);
+    /* The kernels read the data many times over, which pays only with a GPU's threads. */
+    if (ok && is_gpu)
+        jpeg_decoders_open(&self->decoders, device, host_pool);
+    return ok;
 }
 
 static void close_device(struct gpu_device *device)
 {
     struct opencl_device *self = opencl_device_of(device);
+    jpeg_decoders_close(&self->decoders);
     gpu_pool_close(device);
     if (self->program)
         clReleaseProgram(self->program);

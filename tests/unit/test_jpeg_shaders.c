@@ -1,4 +1,4 @@
-/* The check of a JPEG before a device decodes it, on OpenCL, against libjpeg's opinion. */
+/* The kernels that check and decode JPEG, on OpenCL and on CUDA, against libjpeg. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -12,7 +12,10 @@
 #undef fail   /* cmocka's. */
 #undef GLOBAL /* libjpeg's. */
 #include "compute/executors/gpu/jpeg_scan.h"
-#include "compute/executors/gpu/jpeg_screen.h"
+#include "compute/executors/gpu/jpeg_shaders.h"
+
+#define WIDEST 700
+#define BATCH 5
 
 struct bench {
     struct buffer_pool *pool;
@@ -23,6 +26,7 @@ struct bench {
 struct recipe {
     int width, height, channels, across, down, quality, restart_interval;
     bool optimized, progressive, rgb;
+    bool one_table; /* For luma and chroma alike. */
 };
 
 struct jpeg_file {
@@ -31,9 +35,10 @@ struct jpeg_file {
 };
 
 static const struct recipe plain[] = {
-    {97, 61, 3, 2, 2, 85},           {64, 48, 3, 2, 1, 100},   {33, 70, 3, 1, 1, 100, 0, true},
-    {97, 61, 3, 2, 2, 30, 3},        {80, 41, 1, 1, 1, 95, 1}, {8, 8, 3, 2, 2, 1},
-    {120, 90, 1, 1, 1, 75, 0, true},
+    {97, 61, 3, 2, 2, 85},           {64, 48, 3, 2, 1, 100},
+    {33, 70, 3, 1, 1, 100, 0, true}, {97, 61, 3, 2, 2, 30, 3},
+    {80, 41, 1, 1, 1, 95, 1},        {8, 8, 3, 2, 2, 1},
+    {120, 90, 1, 1, 1, 75, 0, true}, {150, 70, 3, 2, 2, 90, .one_table = true},
 };
 
 /* Flat areas, lone high frequencies and noise: empty blocks, long runs of zeros and full blocks. */
@@ -63,12 +68,14 @@ static struct jpeg_file make_file(struct recipe recipe)
     jpeg.comp_info[0].v_samp_factor = recipe.down;
     jpeg.restart_interval = recipe.restart_interval;
     jpeg.optimize_coding = recipe.optimized;
+    for (int i = 0; recipe.one_table && i < recipe.channels; i++)
+        jpeg.comp_info[i].dc_tbl_no = jpeg.comp_info[i].ac_tbl_no = 0;
     if (recipe.progressive)
         jpeg_simple_progression(&jpeg);
     jpeg_start_compress(&jpeg, TRUE);
     unsigned seed = 1;
     for (int y = 0; y < recipe.height; y++) {
-        uint8_t row[512];
+        uint8_t row[3 * WIDEST];
         for (int i = 0; i < recipe.width * recipe.channels; i++)
             row[i] = sample_at(i, y, &seed);
         jpeg_write_scanlines(&jpeg, (JSAMPROW[]){row}, 1);
@@ -110,13 +117,71 @@ static bool is_sound(const struct bench *bench, struct bytes file)
     struct jpeg_layout layout;
     struct buffer *scan =
         jpeg_layout_read(file, &layout) ? jpeg_scan_new(&layout, bench->pool, &err) : NULL;
-    bool sound[2] = {false, false};
+    struct screening screening = {0};
     if (scan)
-        assert_true(
-            jpeg_screen(bench->lane, bench->pool, (struct buffer *[]){scan, scan}, 2, sound, &err));
-    assert_int_equal(sound[0], sound[1]);
+        assert_true(jpeg_screen(bench->lane, bench->pool, (struct buffer *[]){scan, scan}, 2,
+                                &screening, &err));
+    assert_int_equal(screening.sound[0], screening.sound[1]);
+    screening_release(&screening);
     buffer_release(scan);
-    return sound[0];
+    return screening.sound[0];
+}
+
+static void assert_pixels_are_libjpegs(const struct bench *bench, const struct gpu_decode *decode)
+{
+    struct error err;
+    struct shape shape = decode->image.shape;
+    struct image image;
+    assert_true(image_new(&image, bench->pool, shape, &err));
+    assert_true(bench->device->backend->download(
+        bench->lane, (struct host_rows){image.pixels, image.stride},
+        gpu_image_rows(&decode->image, 0, 0), shape_row_bytes(shape), shape.height, &err));
+    assert_true(gpu_settle(bench->lane, true, &err));
+
+    struct jpeg_error_mgr errors;
+    struct jpeg_decompress_struct jpeg = {.err = jpeg_std_error(&errors)};
+    jpeg_create_decompress(&jpeg);
+    jpeg_mem_src(&jpeg, decode->file.bytes.data, decode->file.bytes.size);
+    jpeg_read_header(&jpeg, TRUE);
+    jpeg_start_decompress(&jpeg);
+    for (int y = 0; y < shape.height; y++) {
+        uint8_t row[3 * WIDEST];
+        jpeg_read_scanlines(&jpeg, (JSAMPROW[]){row}, 1);
+        assert_memory_equal(image_at(&image, 0, y), row, shape_row_bytes(shape));
+    }
+    jpeg_destroy_decompress(&jpeg);
+    image_release(&image);
+}
+
+static void assert_batch_decodes(const struct bench *bench, const struct recipe *recipes, int count)
+{
+    if (!bench->lane)
+        skip();
+    struct error err;
+    struct gpu_decode decodes[BATCH], *batch[BATCH];
+    struct buffer *scans[BATCH];
+    for (int i = 0; i < count; i++) {
+        struct jpeg_file file = make_file(recipes[i]);
+        struct shape shape = {recipes[i].width, recipes[i].height, recipes[i].channels};
+        decodes[i] = (struct gpu_decode){.file = {{file.data, file.size}}};
+        batch[i] = &decodes[i];
+        assert_true(decode_prepare(batch[i], bench->pool));
+        assert_true(gpu_image_new(&batch[i]->image, bench->device, shape, shape_rect(shape), &err));
+        scans[i] = batch[i]->scan;
+    }
+    struct screening screening;
+    assert_true(jpeg_screen(bench->lane, bench->pool, scans, count, &screening, &err));
+    for (int i = 0; i < count; i++)
+        assert_true(screening.sound[i]);
+    assert_true(
+        shader_decoder(bench->device).decode(NULL, bench->lane, &screening, batch, count, &err));
+    screening_release(&screening);
+    for (int i = 0; i < count; i++) {
+        assert_pixels_are_libjpegs(bench, batch[i]);
+        gpu_image_release(&batch[i]->image);
+        buffer_release(scans[i]);
+        free((void *)batch[i]->file.bytes.data);
+    }
 }
 
 static size_t scan_offset(struct jpeg_file file)
@@ -126,15 +191,35 @@ static size_t scan_offset(struct jpeg_file file)
     return file.size - layout.scan.size;
 }
 
-static void plain_files_are_sound(void **bench)
+static void plain_files_give_libjpegs_pixels(void **bench)
 {
     for (int i = 0; i < COUNT_OF(plain); i++) {
         struct recipe recipe = plain[i];
-        for (recipe.quality = 1; recipe.quality <= 100; recipe.quality += 11) {
-            struct jpeg_file file = make_file(recipe);
-            assert_true(is_sound(*bench, (struct bytes){file.data, file.size}));
-            free(file.data);
+        for (recipe.quality = 1; recipe.quality <= 100; recipe.quality += 11)
+            assert_batch_decodes(*bench, &recipe, 1);
+    }
+}
+
+static int draw(unsigned *seed, int least, int most)
+{
+    return least + (rand_r(seed) >> 4) % (most - least + 1);
+}
+
+static void so_do_mixed_batches(void **bench)
+{
+    unsigned seed = 3;
+    for (int round = 0; round < 60; round++) {
+        struct recipe recipes[BATCH];
+        for (int i = 0; i < BATCH; i++) {
+            struct recipe *recipe = &recipes[i];
+            *recipe = plain[draw(&seed, 0, COUNT_OF(plain) - 1)];
+            recipe->width = draw(&seed, 8, round % 10 ? 70 : WIDEST);
+            recipe->height = draw(&seed, 8, round % 10 ? 70 : 200);
+            recipe->quality = draw(&seed, 1, 100);
+            recipe->restart_interval = max_int(draw(&seed, -20, 20), 0);
+            recipe->optimized = draw(&seed, 0, 1);
         }
+        assert_batch_decodes(*bench, recipes, BATCH);
     }
 }
 
@@ -196,29 +281,35 @@ static void what_passes_after_damage_libjpeg_reads_without_complaint(void **benc
     assert_true(passed > 100 && refused > 100);
 }
 
-int main(void)
+static int run_on(const struct gpu_backend *backend)
 {
     struct error err;
     struct bench bench = {buffer_pool_new(MIB)};
-    if (opencl_backend.discover(&bench.device, 1, &err)) {
-        if (opencl_backend.open(bench.device, bench.pool, &err))
-            bench.lane = opencl_backend.open_lane(bench.device, false, &err);
+    if (backend->discover(&bench.device, 1, &err)) {
+        if (backend->open(bench.device, bench.pool, &err))
+            bench.lane = backend->open_lane(bench.device, false, &err);
         if (!bench.lane) {
             print_error("%s\n", err.detail);
             return 1;
         }
     }
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(plain_files_are_sound, &bench),
+        cmocka_unit_test_prestate(plain_files_give_libjpegs_pixels, &bench),
+        cmocka_unit_test_prestate(so_do_mixed_batches, &bench),
         cmocka_unit_test_prestate(other_kinds_are_left_to_the_cpu, &bench),
         cmocka_unit_test_prestate(a_cut_is_found_even_with_an_end_marker_after_it, &bench),
         cmocka_unit_test_prestate(what_passes_after_damage_libjpeg_reads_without_complaint, &bench),
     };
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests_name(backend->executor, tests, NULL, NULL);
     if (bench.lane) {
-        opencl_backend.close_lane(bench.lane);
-        opencl_backend.close(bench.device);
+        backend->close_lane(bench.lane);
+        backend->close(bench.device);
     }
     buffer_pool_free(bench.pool);
     return failures;
+}
+
+int main(void)
+{
+    return run_on(&opencl_backend) + run_on(&cuda_backend);
 }

@@ -1,0 +1,166 @@
+/*
+ * JPEG decoding, in the order of the launches. But for the last, each has a row of groups to each
+ * scan of a batch, and the scans in src0.
+ */
+#pragma once
+
+#include "kernels/gpu/thread.h"
+#include "kernels/maths/huffman.h"
+
+K_FN GLOBAL const struct huffman_scan *scan_at(GLOBAL const u8 *scans, struct huffman_place place)
+{
+    return (GLOBAL const struct huffman_scan *)(scans + place.scan_offset);
+}
+
+K_FN u32 thread_in_row(void)
+{
+    return (u32)(group_x() * GPU_GROUP_SIZE + group_thread());
+}
+
+/* A thread to each piece; it writes a struct huffman_walk. */
+K_ENTRY void k_jpeg_walk(TASK_PARAMETERS, struct huffman_args args)
+{
+    struct huffman_place place = args.places[group_y()];
+    GLOBAL const struct huffman_scan *scan = scan_at(src0, place);
+    u32 index = thread_in_row();
+    if (index >= scan->piece_count)
+        return;
+    struct huffman_piece piece = huffman_pieces(scan)[index];
+    ((GLOBAL struct huffman_walk *)dst_pixels)[place.first_piece + index] =
+        huffman_walk_piece(scan, piece, huffman_run_up(scan, piece));
+}
+
+/* A thread to each struct huffman_start of src1; it writes a struct huffman_block for each block.
+ */
+K_ENTRY void k_jpeg_find_blocks(TASK_PARAMETERS, struct huffman_args args)
+{
+    struct huffman_place place = args.places[group_y()];
+    GLOBAL const struct huffman_scan *scan = scan_at(src0, place);
+    u32 index = thread_in_row();
+    if (index < scan->piece_count)
+        huffman_find_blocks(scan, huffman_pieces(scan)[index],
+                            ((GLOBAL const struct huffman_start *)src1)[place.first_piece + index],
+                            (GLOBAL struct huffman_block *)dst_pixels + place.first_block);
+}
+
+/* The threads' coefficients alternate in pairs, so that each thread keeps to a bank of its own. */
+K_FN SHARED i16 *coefficient_at(SHARED i16 *coefficients, u32 index)
+{
+    return coefficients + (index / 2 * GPU_GROUP_SIZE + (u32)group_thread()) * 2 + index % 2;
+}
+
+/* Registers cannot be picked by a number that is read, so the values go through shared memory. */
+K_FN void read_block(GLOBAL const struct huffman_scan *scan, struct huffman_block block, i32 place,
+                     SHARED i16 *coefficients, i32 *values)
+{
+    GLOBAL const u16 *order = scan->coefficients[jpeg_component_at(scan->grid, place)];
+    UNROLL
+    for (u32 i = 0; i < 64; i++)
+        *coefficient_at(coefficients, i) = 0;
+    *coefficient_at(coefficients, 0) = (i16)((i16)block.dc * (order[0] >> 8));
+    struct huffman_state state = {block.position, (u32)place % scan->period, 1};
+    for (struct huffman_reader reader = huffman_open(scan, state); reader.state.coefficient;) {
+        struct huffman_symbol symbol = huffman_read(&reader);
+        if (symbol.value) {
+            u32 coefficient = order[symbol.coefficient % 64];
+            *coefficient_at(coefficients, coefficient % 64) =
+                (i16)(symbol.value * (i32)(coefficient >> 8));
+        }
+    }
+    UNROLL
+    for (u32 i = 0; i < 64; i++)
+        values[i] = *coefficient_at(coefficients, i);
+}
+
+/* A thread to each block of the planes, which it fills. src1 has the struct huffman_blocks. */
+K_ENTRY void k_jpeg_planes(TASK_PARAMETERS, struct huffman_args args)
+{
+    SHARED_ARRAY i16 coefficients[64 * GPU_GROUP_SIZE];
+    struct huffman_place place = args.places[group_y()];
+    GLOBAL const struct huffman_scan *scan = scan_at(src0, place);
+    struct jpeg_grid grid = scan->grid;
+    i32 index = (i32)thread_in_row();
+    if (index >= jpeg_block_count(grid))
+        return;
+    i32 component = jpeg_component_at(grid, index / grid.mcu_count);
+    struct jpeg_plane plane = jpeg_plane_of(grid, component);
+    i32 x = (index - plane.first_block) % plane.blocks_across;
+    i32 y = (index - plane.first_block) / plane.blocks_across;
+    i32 across = component ? 1 : grid.across, down = component ? 1 : grid.down;
+    i32 mcu = y / down * grid.mcus_across + x / across;
+    i32 in_mcu = component ? index / grid.mcu_count : y % down * across + x % across;
+
+    GLOBAL const struct huffman_block *blocks = (GLOBAL const struct huffman_block *)src1;
+    i32 values[64];
+    read_block(scan, blocks[place.first_block + (u32)(mcu * grid.mcu_blocks + in_mcu)], in_mcu,
+               coefficients, values);
+    jpeg_block_to_samples(values);
+
+    GLOBAL u64 *out =
+        (GLOBAL u64 *)dst_pixels + 8 * (u64)(place.first_block + (u32)(index - x)) + x;
+    UNROLL
+    for (i32 row = 0; row < 8; row++) {
+        u64 samples = 0;
+        UNROLL
+        for (i32 i = 0; i < 8; i++)
+            samples |= (u64)values[8 * row + i] << (8 * i);
+        out[row * plane.blocks_across] = samples;
+    }
+}
+
+K_FN GLOBAL const u8 *plane_row(GLOBAL const u8 *planes, struct jpeg_grid grid, i32 component,
+                                i32 y)
+{
+    struct jpeg_plane plane = jpeg_plane_of(grid, component);
+    return planes + 8 * (8 * (u64)plane.first_block + (u32)(y * plane.blocks_across));
+}
+
+/* For the four pixels from (x, y) on. */
+K_FN void read_chroma(GLOBAL const u8 *planes, struct jpeg_grid grid, i32 component,
+                      struct shape shape, i32 x, i32 y, i32 *chroma)
+{
+    GLOBAL const u8 *near = plane_row(planes, grid, component, grid.down == 2 ? y / 2 : y);
+    if (grid.across == 1) {
+        UNROLL
+        for (i32 i = 0; i < 4; i++)
+            chroma[i] = near[x + i];
+        return;
+    }
+    GLOBAL const u8 *far =
+        plane_row(planes, grid, component, grid.down == 2 ? jpeg_far_sample(y, shape.height) : y);
+    i32 columns[4];
+    UNROLL
+    for (i32 i = 0; i < 4; i++) {
+        i32 column = clamp_int(x / 2 + i - 1, 0, (shape.width - 1) / 2);
+        columns[i] = 3 * near[column] + far[column];
+    }
+    UNROLL
+    for (i32 i = 0; i < 4; i++)
+        chroma[i] = jpeg_upsample(columns[1 + i / 2], columns[i / 2 + i % 2 * 2], i, grid.down);
+}
+
+/* A thread to four pixels of one picture, whose planes are in src0. */
+K_ENTRY void k_jpeg_pixels(TASK_PARAMETERS, struct jpeg_pixels_args args)
+{
+    struct task task = TASK;
+    struct shape shape = task.dst.at.shape;
+    i32 x = 4 * thread_x(), y = thread_y();
+    if (x >= shape.width || y >= shape.height)
+        return;
+    GLOBAL const u8 *planes = src0 + 64 * (u64)args.first_block;
+    u32 luma = *(GLOBAL const u32 *)(plane_row(planes, args.grid, 0, y) + x);
+    if (!has_color(shape.channels)) {
+        store_four_pixels(task, x, y, 1, &luma);
+        return;
+    }
+    i32 cb[4], cr[4];
+    read_chroma(planes, args.grid, 1, shape, x, y, cb);
+    read_chroma(planes, args.grid, 2, shape, x, y, cr);
+    u32 rgb[4];
+    UNROLL
+    for (i32 i = 0; i < 4; i++)
+        rgb[i] = jpeg_to_rgb((i32)byte_of(luma, i), cb[i], cr[i]);
+    u32 words[3] = {pick_bytes(rgb[0], rgb[1], 0x4210), pick_bytes(rgb[1], rgb[2], 0x5421),
+                    pick_bytes(rgb[2], rgb[3], 0x6542)};
+    store_four_pixels(task, x, y, 3, words);
+}
