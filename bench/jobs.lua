@@ -1,7 +1,16 @@
--- wrk's side of jobs_daemon.py. It posts the file `body` of JOBS_FOLDER, saves each distinct answer
+-- wrk's side of jobs_wrk.py. It posts the file `body` of JOBS_FOLDER, saves each distinct answer
 -- there to be checked, and counts the answers in report.json.
 local folder = os.getenv("JOBS_FOLDER")
 local MAX_DISTINCT = 32 -- A request has a few routes, and each always gives the same bytes.
+
+local ffi = require("ffi")
+ffi.cdef("struct timespec { long seconds, nanos; }; int clock_gettime(int, struct timespec *);")
+local CLOCK_MONOTONIC, time = 1, ffi.new("struct timespec")
+
+local function millisecond()
+  ffi.C.clock_gettime(CLOCK_MONOTONIC, time)
+  return tonumber(time.seconds * 1000 + time.nanos / 1000000)
+end
 
 local function write(name, text)
   local file = assert(io.open(folder .. "/" .. name, "wb"))
@@ -13,8 +22,9 @@ wrk.method = "POST"
 wrk.body = assert(io.open(folder .. "/body", "rb")):read("*a")
 
 -- Each thread has its own. The main thread can read only globals.
-failures, executors = 0, {}
-local seen, distinct = {}, 0
+failures, executors, milliseconds = 0, {}, {}
+local seen, distinct, answers = {}, 0, 0
+local settled_after = tonumber(os.getenv("JOBS_SETTLED_AFTER") or 0)
 
 function response(status, headers, body)
   if status == 200 and not seen[body] and distinct < MAX_DISTINCT then
@@ -22,7 +32,12 @@ function response(status, headers, body)
     write(("answer-%d-%d"):format(thread_number, distinct), body)
   end
   if status == 200 and seen[body] then
-    local executor = headers["Rasterd-Executor"]
+    local executor, now = headers["Rasterd-Executor"], millisecond()
+    milliseconds[now] = (milliseconds[now] or 0) + 1
+    answers = answers + 1
+    if answers == settled_after then
+      write("settled-" .. thread_number, "")
+    end
     executors[executor] = (executors[executor] or 0) + 1
   else
     failures = failures + 1
@@ -36,20 +51,28 @@ function setup(thread)
   thread:set("thread_number", #threads)
 end
 
-function done(summary, latency)
-  local errors = summary.errors
-  local failed, totals, members = errors.connect + errors.read + errors.write + errors.timeout, {}, {}
+-- The threads' counts of that name, added up, as a JSON object.
+local function tally(name)
+  local totals, members = {}, {}
   for _, thread in ipairs(threads) do
-    failed = failed + thread:get("failures")
-    for executor, count in pairs(thread:get("executors")) do
-      totals[executor] = (totals[executor] or 0) + count
+    for key, count in pairs(thread:get(name)) do
+      totals[key] = (totals[key] or 0) + count
     end
   end
-  for executor, count in pairs(totals) do
-    table.insert(members, ('"%s":%d'):format(executor, count))
+  for key, count in pairs(totals) do
+    table.insert(members, ('"%s":%d'):format(key, count))
   end
-  write("report.json", ([[{"seconds":%f,"failures":%d,"executors":{%s},
+  return "{" .. table.concat(members, ",") .. "}"
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  local failed = errors.connect + errors.read + errors.write + errors.timeout
+  for _, thread in ipairs(threads) do
+    failed = failed + thread:get("failures")
+  end
+  write("report.json", ([[{"seconds":%f,"failures":%d,"executors":%s,"milliseconds":%s,
     "latency":{"p50_ms":%f,"p90_ms":%f,"p99_ms":%f}}]]):format(
-    summary.duration / 1e6, failed, table.concat(members, ","),
+    summary.duration / 1e6, failed, tally("executors"), tally("milliseconds"),
     latency:percentile(50) / 1e3, latency:percentile(90) / 1e3, latency:percentile(99) / 1e3))
 end

@@ -10,8 +10,9 @@ from typing import Any
 
 import cv2
 import jobs_peers as peers
-from jobs_daemon import CORES, Daemon, Request, command_line, describe_machine, save, serving
+from jobs_daemon import Daemon, Request, command_line, describe_machine, save, serving
 from jobs_pictures import check_for, decode
+from jobs_wrk import CORES
 
 CHAINS = {
     "thumbnail": f"resize(width={peers.THUMBNAIL_WIDTH})",
@@ -40,7 +41,6 @@ def measure(
     height, width = decode(file).shape[:2]
     request = Request(file, {"ops": CHAINS[job], "quality": str(peers.QUALITY)})
     check = check_for(daemon, request)
-    daemon.under_load(request, check, args.connections, 1)  # Fills the pools.
     load = daemon.under_load(request, check, args.connections, args.seconds)
     [alone] = daemon.alone([request], check, LONE_ROUNDS)
     return {

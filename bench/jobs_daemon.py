@@ -3,25 +3,23 @@
 import argparse
 import http.client
 import json
+import math
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-BENCH = Path(__file__).resolve().parent
-CORES = len(os.sched_getaffinity(0))
-START_SECONDS = 180
+from jobs_wrk import BENCH, CORES, Check, Wrk, loading, wait_out
 
-Check = Callable[[bytes], bool]
+START_SECONDS = 180
 
 
 @dataclass
@@ -100,46 +98,31 @@ class Daemon:
         settled = answers[rounds // 4 :]
         return [sorted(column, key=lambda a: a.ms)[len(column) // 2] for column in zip(*settled)]
 
-    def under_load(self, request: Request, check: Check, connections: int, seconds: int) -> Load:
-        """Exits if any answer is an error or wrong."""
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            (folder / "body").write_bytes(request.body)
+    def loaded(
+        self, request: Request, check: Check, connections: int
+    ) -> AbstractContextManager[Wrk]:
+        url = f"http://127.0.0.1:{self.port}{request.target}"
+        return loading(url, request.body, check, connections)
+
+    def under_load(self, request: Request, check: Check, connections: int, seconds: float) -> Load:
+        """The rate is that of a steady load; the latencies include its start."""
+        with self.loaded(request, check, connections) as wrk:
             cpu_before = self.cpu_seconds()
-            run_wrk(f"http://127.0.0.1:{self.port}{request.target}", folder, connections, seconds)
-            cpu_seconds = self.cpu_seconds() - cpu_before
-            report = json.loads((folder / "report.json").read_text())
-            wrong = [path for path in folder.glob("answer-*") if not check(path.read_bytes())]
+            window = wait_out(seconds)
+            cores = (self.cpu_seconds() - cpu_before) * 1e3 / len(window)
         self.await_idle()
-        count = sum(report["executors"].values())
-        if wrong or report["failures"] or not count:
-            sys.exit(
-                f"{request.target}: {count} answers in {seconds} s, of which {len(wrong)} distinct "
-                f"ones are wrong; {report['failures']} failures"
-            )
+        rate = wrk.rate(window)
         return Load(
-            rate=count / report["seconds"],
-            cpu_ms=cpu_seconds * 1e3 / count,
-            executors=report["executors"],
-            **report["latency"],
+            rate=rate,
+            cpu_ms=cores * 1e3 / rate if rate else math.inf,
+            executors=wrk.report["executors"],
+            **wrk.report["latency"],
         )
 
     def await_idle(self) -> None:
         """Jobs that wrk left behind must not slow the next measurement."""
         while re.search(r"^rasterd_(jobs_running|queue_depth) [1-9]", self.get("/metrics"), re.M):
             time.sleep(0.02)
-
-
-def run_wrk(url: str, folder: Path, connections: int, seconds: int) -> None:
-    wrk = shutil.which("wrk") or sys.exit("wrk is not on PATH: install the package wrk")
-    threads = max(1, min(CORES // 4, connections))
-    options = [f"-t{threads}", f"-c{connections}", f"-d{seconds}s", "--timeout=60s"]
-    subprocess.run(
-        [wrk, *options, "-s", str(BENCH / "jobs.lua"), url],
-        env=os.environ | {"JOBS_FOLDER": str(folder)},
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )
 
 
 @contextmanager

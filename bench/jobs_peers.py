@@ -10,7 +10,7 @@ from multiprocessing.pool import Pool
 
 import cv2
 import numpy as np
-from jobs_daemon import CORES
+from jobs_wrk import CORES
 
 THUMBNAIL_WIDTH = 512
 QUALITY = 85

@@ -3,11 +3,13 @@
 import io
 import json
 import math
+from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
-from jobs_daemon import Check, Daemon, Request
+from jobs_daemon import Daemon, Request
+from jobs_wrk import Check
 
 # Two JPEG encodings of nearly the same pixels differ far less than this; a wrong picture far more.
 LEAST_PSNR = 35
@@ -49,6 +51,7 @@ def check_for(daemon: Daemon, request: Request) -> Check:
         )
     reference = decode(exact)
 
+    @cache
     def is_close(answer: bytes) -> bool:
         pixels = decode(answer)
         return pixels.shape == reference.shape and cv2.PSNR(pixels, reference) >= LEAST_PSNR

@@ -4,8 +4,9 @@
 import re
 from pathlib import Path
 
-from jobs_daemon import Check, Daemon, Request, command_line, describe_machine, save, serving
+from jobs_daemon import Daemon, Request, command_line, describe_machine, save, serving
 from jobs_pictures import check_for, tiled
+from jobs_wrk import Check
 
 SIZES = ["4000x3000", "8000x6000", "12000x10000"]
 CHAIN = "gaussian(sigma=3)"

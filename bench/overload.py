@@ -10,8 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from jobs_daemon import BENCH, CORES, Check, Daemon, Request, command_line, save, serving
+from jobs_daemon import Daemon, Request, command_line, save, serving
 from jobs_pictures import check_for
+from jobs_wrk import BENCH, CORES, Check
 
 FACTOR = 10
 QUEUE = 8 * CORES

@@ -23,7 +23,8 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import numpy as np
-from jobs_daemon import CORES, Request, command_line, save, serving
+from jobs_daemon import Request, command_line, save, serving
+from jobs_wrk import CORES
 from numpy.typing import NDArray
 
 GROUP = f"/v1/images/bench-paint-{os.getpid()}"
@@ -232,7 +233,7 @@ def report_under_load(binary: Path, executors: str | None, photo: Path) -> dict[
             6 * CORES,
             LOAD_SECONDS,
         )
-        # The first and last second of the load are not saturated.
+        # The load takes a while to start, and must outlast the pieces.
         time.sleep(1)
         times: list[float] = []
         end = time.monotonic() + LOAD_SECONDS - 2

@@ -1,0 +1,89 @@
+"""wrk as a steady load, which can be paused, and whose answers are all checked."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+BENCH = Path(__file__).resolve().parent
+CORES = len(os.sched_getaffinity(0))
+# A connection's first answers are slow, while wrk grows its buffers and the daemon its pools.
+SETTLING_ANSWERS = 3
+SETTLING_SECONDS = (0.3, 3)
+
+Check = Callable[[bytes], bool]
+Window = range  # Of milliseconds on the monotonic clock.
+
+
+def wait_out(seconds: float) -> Window:
+    start = time.monotonic()
+    time.sleep(seconds)
+    return range(round(start * 1e3), round(time.monotonic() * 1e3))
+
+
+class Wrk:
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+        self.process = process
+        self.report: dict[str, Any] = {}  # Once it has ended.
+
+    def pause(self) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+
+    def stop(self) -> None:
+        """Only its main thread ends on the signal, and another may happen to get it."""
+        self.resume()
+        while self.process.poll() is None:
+            self.process.send_signal(signal.SIGINT)
+            time.sleep(0.02)
+
+    def rate(self, window: Window) -> float:
+        counts: dict[str, int] = self.report["milliseconds"]
+        return sum(counts.get(str(at), 0) for at in window) * 1e3 / len(window)
+
+
+def settle(folder: Path, threads: int) -> None:
+    least, most = SETTLING_SECONDS
+    deadline = time.monotonic() + most
+    while len(list(folder.glob("settled-*"))) < threads and time.monotonic() < deadline:
+        time.sleep(0.02)
+    time.sleep(least)
+
+
+@contextmanager
+def loading(url: str, body: bytes, check: Check, connections: int) -> Iterator[Wrk]:
+    """Enters once the load has settled. Exits the program if any answer was an error or wrong."""
+    program = shutil.which("wrk") or sys.exit("wrk is not on PATH: install the package wrk")
+    threads = max(1, min(CORES // 4, connections))
+    command = [program, f"-t{threads}", f"-c{connections}", "-d10m", "--timeout=60s"]
+    command += ["-s", str(BENCH / "jobs.lua"), url]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "body").write_bytes(body)
+        answers_due = SETTLING_ANSWERS * connections // threads
+        environment = os.environ | {"JOBS_FOLDER": name, "JOBS_SETTLED_AFTER": str(answers_due)}
+        with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+            wrk = Wrk(process)
+            try:
+                settle(folder, threads)
+                yield wrk
+            finally:
+                wrk.stop()
+        wrk.report = json.loads((folder / "report.json").read_text())
+        answers = {path.read_bytes() for path in folder.glob("answer-*")}
+    wrong = [answer for answer in answers if not check(answer)]
+    if wrong or wrk.report["failures"] or not answers:
+        sys.exit(
+            f"{url}: {len(wrong)} of {len(answers)} distinct answers are wrong; "
+            f"{wrk.report['failures']} failures"
+        )
