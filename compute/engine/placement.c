@@ -140,14 +140,39 @@ static bool could_end_in_time(const struct attempt *attempt, struct offer *offer
                 settings->timeout);
 }
 
-static bool choose(struct attempt *attempt, const struct quote *quotes, uint32_t candidates,
-                   struct error *err)
+static struct situation survey(const struct ticket *ticket, struct offer *offers)
 {
-    const struct ticket *ticket = attempt->ticket;
-    struct engine *engine = ticket->engine;
-    const struct demand *demand = &attempt->needs.demand;
-    struct offer offers[MAX_DEVICES];
+    const struct engine *engine = ticket->engine;
+    int cores = usable_cores(engine);
+    bool crowded = engine->waiting[0] + engine->waiting[1] + engine->running > 1;
+    double price =
+        price_of_cores(engine->shop.settings.threads, engine->cores.waiting, engine->feeding_cores);
     make_offers(ticket, 0, offers);
+    return (struct situation){
+        .offers = offers,
+        .count = engine->device_count,
+        .core_wait = ticket->urgent ? 0 : station_wait(&engine->cores, cores),
+        .threads = max_int(1, cores / (engine->cores.busy + engine->cores.waiting + 1)),
+        .crowded = crowded,
+        .core_price = crowded && !ticket->urgent ? price : 0,
+        .pace = &engine->pace,
+        .now = clock_now(),
+    };
+}
+
+/* Gives up the lock for a while, so it makes the offers anew. */
+static struct route choose_by_quotes(const struct attempt *attempt, uint32_t candidates,
+                                     struct offer *offers)
+{
+    struct engine *engine = attempt->ticket->engine;
+    struct quote quotes[MAX_DEVICES] = {0};
+    pthread_mutex_unlock(&engine->lock);
+    for (int i = 1; i < MAX_DEVICES; i++)
+        if (candidates >> i & 1)
+            quotes[i] = ask(attempt, engine->devices[i].gpu);
+    pthread_mutex_lock(&engine->lock);
+
+    struct situation situation = survey(attempt->ticket, offers);
     for (int i = 0; i < engine->device_count; i++) {
         const struct device *device = &engine->devices[i];
         offers[i].resident_bytes = quotes[i].resident_bytes;
@@ -155,28 +180,29 @@ static bool choose(struct attempt *attempt, const struct quote *quotes, uint32_t
         if (device->decoded_bytes <= device->status.info.memory_bytes / 4)
             offers[i].decode_seconds = quotes[i].decode_seconds;
     }
-    int cores = usable_cores(engine);
-    struct situation situation = {
-        .offers = offers,
-        .count = engine->device_count,
-        .core_wait = ticket->urgent ? 0 : station_wait(&engine->cores, cores),
-        .threads = max_int(1, cores / (engine->cores.busy + engine->cores.waiting + 1)),
-        .crowded = engine->waiting[0] + engine->waiting[1] + engine->running > 1,
-        .saturated = engine->waiting[0] + engine->waiting[1] + engine->running >
-                     engine->shop.settings.threads,
-        .pace = &engine->pace,
-        .now = clock_now(),
-    };
-    attempt->route = schedule_route(demand, &situation, candidates);
-    if (attempt->route.finish > engine->shop.settings.timeout && !ticket->failed_devices &&
+    return schedule_route(&attempt->needs.demand, &situation, candidates);
+}
+
+static bool choose(struct attempt *attempt, uint32_t candidates, struct error *err)
+{
+    const struct ticket *ticket = attempt->ticket;
+    struct engine *engine = ticket->engine;
+    const struct demand *demand = &attempt->needs.demand;
+    struct route *route = &attempt->route;
+    struct offer offers[MAX_DEVICES];
+    struct situation situation = survey(ticket, offers);
+    if (!schedule_on_host(demand, &situation, candidates, route))
+        *route = choose_by_quotes(attempt, candidates, offers);
+    if (route->finish > engine->shop.settings.timeout && !ticket->failed_devices &&
         !could_end_in_time(attempt, offers, candidates, err))
         return false;
-    attempt->device = &engine->devices[attempt->route.device];
-    if (attempt->route.device_decodes) {
+    attempt->device = &engine->devices[route->device];
+    if (route->device_decodes) {
         attempt->decoded_bytes = (size_t)demand->input_bytes;
         attempt->device->decoded_bytes += attempt->decoded_bytes;
     }
-    note_feeding(engine, attempt->route.feeding, situation.now);
+    if (route->feeding)
+        note_feeding(engine, route->feeding, clock_now());
     return true;
 }
 
@@ -185,17 +211,7 @@ bool attempt_place(struct attempt *attempt, struct error *err)
     struct engine *engine = attempt->ticket->engine;
     pthread_mutex_lock(&engine->lock);
     uint32_t candidates = find_candidates(attempt, err);
-    pthread_mutex_unlock(&engine->lock);
-    if (!candidates)
-        return false;
-
-    struct quote quotes[MAX_DEVICES] = {0};
-    for (int i = 1; i < MAX_DEVICES; i++)
-        if (candidates >> i & 1)
-            quotes[i] = ask(attempt, engine->devices[i].gpu);
-
-    pthread_mutex_lock(&engine->lock);
-    bool ok = choose(attempt, quotes, candidates, err);
+    bool ok = candidates && choose(attempt, candidates, err);
     pthread_mutex_unlock(&engine->lock);
     return ok;
 }

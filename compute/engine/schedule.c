@@ -10,13 +10,16 @@
 #define PIECE_SECONDS 50e-6    /* The least work that is worth a thread. */
 #define THREAD_YIELD 0.7       /* What each further thread adds: they share memory and cores. */
 #define LAUNCH_SECONDS 5e-6
-#define DEVICE_ENCODE_SECONDS 220e-6
-#define DEVICE_ENCODE_BYTES_PER_SECOND 55e9
-/* The host's share of a job on a GPU: HTTP, planning and launches; and moving the file about. */
-#define FEEDING_SECONDS 1.4e-3
-#define FEEDING_SECONDS_PER_BYTE 4e-9
-/* Full cores delay the threads that feed a GPU, which costs more jobs than the cores can add. */
-#define CORE_SURCHARGE 2
+#define DEVICE_ENCODE_SECONDS 80e-6
+#define DEVICE_ENCODE_BYTES_PER_SECOND 300e9
+/* What the host does for a job on a GPU: launches and waits; and moving the file about. */
+#define FEEDING_SECONDS 0.2e-3
+#define FEEDING_SECONDS_PER_BYTE 1e-9
+/*
+ * Busy cores slow the threads that feed a GPU. One that takes this share of them to feed is so fast
+ * that a core's own jobs cost it about as many as they add.
+ */
+#define TELLING_FEEDING_SHARE 0.08
 
 enum leg_kind { LEG_DECODE, LEG_RUN, LEG_ENCODE };
 
@@ -149,17 +152,33 @@ static struct route device_route(const struct demand *demand, const struct situa
     return route;
 }
 
+double price_of_cores(int cores, int waiting, double feeding)
+{
+    return (double)waiting / cores + pow(feeding / cores / TELLING_FEEDING_SHARE, 2);
+}
+
 static double cost_of(const struct situation *situation, struct route route)
 {
     bool is_host = situation->offers[route.device].is_host;
     double on_cores =
         route.decode.seconds + (is_host ? route.run.seconds : route.feeding) + route.encode.seconds;
-    return route.finish + (situation->saturated ? CORE_SURCHARGE * on_cores : 0);
+    return route.finish + situation->core_price * on_cores;
 }
 
 static struct route better(const struct situation *situation, struct route a, struct route b)
 {
     return a.device < 0 || cost_of(situation, b) < cost_of(situation, a) ? b : a;
+}
+
+bool schedule_on_host(const struct demand *demand, const struct situation *situation,
+                      uint32_t candidates, struct route *route)
+{
+    if (!(candidates & 1U << HOST_DEVICE))
+        return false;
+    *route = host_route(demand, situation, HOST_DEVICE);
+    return candidates == 1U << HOST_DEVICE ||
+           (route->finish - situation->core_wait <= FEEDING_SECONDS &&
+            situation->core_wait <= (1 + situation->core_price) * FEEDING_SECONDS);
 }
 
 struct route schedule_route(const struct demand *demand, const struct situation *situation,
@@ -174,10 +193,6 @@ struct route schedule_route(const struct demand *demand, const struct situation 
             best = better(situation, best, host_route(demand, situation, i));
             continue;
         }
-        /* Feeding alone may rule a device out; then its routes need no pricing. */
-        if (situation->saturated && best.device >= 0 &&
-            cost_of(situation, best) <= CORE_SURCHARGE * FEEDING_SECONDS)
-            continue;
         bool may_encode = demand->device_may_encode && offer->encodes_jpeg;
         bool may_decode = offer->decode_seconds > 0, must = demand->names_executor;
         for (int decodes = must && may_decode; decodes <= may_decode; decodes++)

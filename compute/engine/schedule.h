@@ -7,6 +7,9 @@
 /* Coding this brief is done on the spot by a job bound for a device, without waiting for a core. */
 #define BRIEF_SECONDS 100e-6
 
+/* The OpenMP executor is the first offer. */
+#define HOST_DEVICE 0
+
 /* What a job asks. Seconds are those of one AVX2 core or of an H100, as in plan_estimate(). */
 struct demand {
     double input_decode_seconds, parts_decode_seconds; /* Shrink-on-load included. */
@@ -17,7 +20,8 @@ struct demand {
     double file_bytes, source_bytes, result_bytes;
     double encode_seconds;
     bool device_may_encode;
-    bool names_executor; /* A device then codes whatever it can, so that the bytes repeat. */
+    bool names_executor; /* A device then codes whatever it can, so that shrink-on-load never
+                            varies. */
     uint64_t decode_kind, run_kind, encode_kind; /* Equal for work that behaves alike. */
 };
 
@@ -45,10 +49,10 @@ struct offer {
 struct situation {
     const struct offer *offers;
     int count;
-    double core_wait; /* Seconds until a core is free. */
-    int threads;      /* That the job would get. */
-    bool crowded;     /* Other jobs are about, which slows every stage. */
-    bool saturated;   /* There are more jobs than cores. */
+    double core_wait;  /* Seconds until a core is free. */
+    int threads;       /* That the job would get. */
+    bool crowded;      /* Other jobs are about, which slows every stage. */
+    double core_price; /* What a second on a core delays the other jobs: see price_of_cores(). */
     const struct pace *pace;
     double now;
 };
@@ -77,8 +81,21 @@ bool name_is_of_executor(const char *name, const char *executor);
 uint32_t schedule_candidates(const struct offer *offers, int count, const char *executor);
 
 /*
- * The route that finishes first among `candidates`, of which there is at least one. On a saturated
- * machine, the time that a route takes of the cores counts extra.
+ * The delay to others of each second that a job takes of the `cores`, while `waiting` jobs stand in
+ * line for one and `feeding` of them serve the GPUs.
+ */
+double price_of_cores(int cores, int waiting, double feeding);
+
+/*
+ * True, with the route, if the job stays on the host whatever the devices offer: it has no other
+ * place, or is less work than feeding it to one. Tiny jobs would feel the cost of asking them.
+ */
+bool schedule_on_host(const struct demand *demand, const struct situation *situation,
+                      uint32_t candidates, struct route *route);
+
+/*
+ * The route that finishes first among `candidates`, of which there is at least one, with the time
+ * that it takes of the cores added at their price.
  */
 struct route schedule_route(const struct demand *demand, const struct situation *situation,
                             uint32_t candidates);

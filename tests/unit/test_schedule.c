@@ -155,10 +155,42 @@ static void scarce_cores_are_taken_only_for_a_clear_gain(void **state)
     struct demand demand = jpeg(12e6, 1);
     machine->offers[CUDA].decode_seconds = 1.5 * demand.input_decode_seconds;
     assert_false(route_for(machine, demand).device_decodes);
-    machine->situation.saturated = true;
+    machine->situation.core_price = price_of_cores(16, 32, 0);
     assert_true(route_for(machine, demand).device_decodes);
     machine->offers[CUDA].decode_seconds = 4 * demand.input_decode_seconds;
     assert_false(route_for(machine, demand).device_decodes);
+}
+
+static void idle_cores_help_a_slow_device_and_make_way_for_a_fast_one(void **state)
+{
+    struct machine *machine = *state;
+    struct demand demand = jpeg(2e6, 1);
+    machine->offers[SECOND_CUDA].ready = false;
+    machine->offers[CUDA].decode_seconds = 1e-3;
+    machine->offers[CUDA].lane_wait = 0.05;
+    machine->situation.core_price = price_of_cores(16, 0, 0.3);
+    assert_int_equal(route_for(machine, demand).device, HOST);
+    machine->situation.core_price = price_of_cores(16, 0, 6);
+    struct route route = route_for(machine, demand);
+    assert_true(route.device == CUDA && route.device_decodes && route.device_encodes);
+}
+
+static void no_device_is_asked_about_a_tiny_job_unless_the_cores_are_held_up(void **state)
+{
+    struct machine *machine = *state;
+    struct situation *situation = &machine->situation;
+    struct demand tiny = jpeg(64 * 64, 1), large = jpeg(2e6, 1);
+    struct route route;
+    assert_true(schedule_on_host(&tiny, situation, candidates(machine, NULL), &route));
+    assert_int_equal(route.device, HOST);
+    assert_false(schedule_on_host(&tiny, situation, candidates(machine, "cuda"), &route));
+    assert_false(schedule_on_host(&large, situation, candidates(machine, NULL), &route));
+    assert_true(schedule_on_host(&large, situation, candidates(machine, "openmp"), &route));
+    situation->core_wait = 48 * route_for(machine, tiny).finish / 16;
+    situation->core_price = price_of_cores(16, 48, 0);
+    assert_true(schedule_on_host(&tiny, situation, candidates(machine, NULL), &route));
+    situation->core_wait = 0.1;
+    assert_false(schedule_on_host(&tiny, situation, candidates(machine, NULL), &route));
 }
 
 static void a_named_device_codes_even_where_the_cpu_would_be_quicker(void **state)
@@ -273,6 +305,8 @@ int main(void)
         ON_MACHINE(a_large_jpeg_stays_on_the_device_throughout),
         ON_MACHINE(the_cpu_decodes_while_the_decoder_is_behind),
         ON_MACHINE(scarce_cores_are_taken_only_for_a_clear_gain),
+        ON_MACHINE(idle_cores_help_a_slow_device_and_make_way_for_a_fast_one),
+        ON_MACHINE(no_device_is_asked_about_a_tiny_job_unless_the_cores_are_held_up),
         ON_MACHINE(a_named_device_codes_even_where_the_cpu_would_be_quicker),
         ON_MACHINE(shrink_on_load_counts_for_the_cpu_alone),
         ON_MACHINE(work_follows_stored_pixels),
