@@ -228,7 +228,7 @@ static bool serve_api(struct server *server, struct error *err)
 {
     const struct settings *settings = server->settings;
     /* One thread moves over a gigabyte a second. */
-    struct http_settings http = {clamp_int(settings->engine.threads / 3, 2, 16),
+    struct http_settings http = {clamp_int(settings->engine.threads / 2, 2, 16),
                                  server->api->settings.max_connections, settings->client_timeout};
     if (!http_start(&server->http, server->api, http, err))
         return false;

@@ -33,7 +33,8 @@ struct engine *engine_open(const struct engine_settings *settings, struct error 
         (void)fail_no_memory(err);
         return NULL;
     }
-    pthread_mutex_init(&engine->lock, NULL);
+    /* It is held so briefly that a little spinning beats sleeping. */
+    engine->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     pthread_cond_init(&engine->changed, NULL);
     pthread_cond_init(&engine->watchdog_wake, NULL);
     list_init(&engine->tickets);
