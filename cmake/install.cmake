@@ -7,18 +7,6 @@ install(FILES deploy/haproxy.cfg deploy/alerts.yml DESTINATION share/rasterd)
 install(CODE "set(source_dir \"${PROJECT_SOURCE_DIR}\")")
 install(SCRIPT cmake/install_service.cmake)
 
-# nvJPEG is no part of the driver, so a private copy goes along. scripts/bundle takes this one too.
-if(RASTERD_HAVE_CUDA AND NVJPEG_INCLUDE_DIR)
-  string(REGEX MATCH "^[0-9]+" cuda_major ${CMAKE_CUDA_COMPILER_VERSION})
-  find_file(NVJPEG_RUNTIME libnvjpeg.so.${cuda_major} NO_DEFAULT_PATH
-            PATHS ${NVJPEG_INCLUDE_DIR}/../lib ${NVJPEG_INCLUDE_DIR}/../lib64)
-  if(NVJPEG_RUNTIME)
-    file(REAL_PATH ${NVJPEG_RUNTIME} nvjpeg_file)
-    install(FILES ${nvjpeg_file} DESTINATION lib/rasterd RENAME libnvjpeg.so.${cuda_major})
-    set_target_properties(rasterd PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/rasterd")
-  endif()
-endif()
-
 set(CPACK_GENERATOR DEB)
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)

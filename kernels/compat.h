@@ -18,6 +18,7 @@ typedef long i64;
 #define sqrtf sqrt
 #define floorf floor
 #define fabsf fabs
+#define reverse_bytes(word) as_uint(as_uchar4(word).wzyx)
 #define float_bits as_uint
 #define bits_float as_float
 
@@ -40,9 +41,11 @@ typedef int64_t i64;
 #if defined(__CUDACC__)
 #define K_FN static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define reverse_bytes(word) __byte_perm(word, 0, 0x0123)
 #else
 #define K_FN static inline __attribute__((always_inline, unused))
 #define UNROLL _Pragma("GCC unroll 16")
+#define reverse_bytes __builtin_bswap32
 #endif
 
 K_FN u32 float_bits(float value)
@@ -68,10 +71,13 @@ K_FN float bits_float(u32 bits)
 #define SHARED_ARRAY __local __attribute__((aligned(16)))
 #define SHARED __local
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define group_barrier_for_global() barrier(CLK_GLOBAL_MEM_FENCE)
 #define group_thread() ((i32)get_local_id(0))
 #define group_x() ((i32)get_group_id(0))
 #define group_y() ((i32)get_group_id(1))
 #define count_bits(word) ((i32)popcount(word))
+#define leading_zeros(word) ((i32)clz(word))
+#define atomic_set_bits atomic_or
 #define atomic_raise atomic_max
 #define atomic_take_next atomic_inc
 #if defined(cl_nv_pragma_unroll)
@@ -84,10 +90,13 @@ K_FN float bits_float(u32 bits)
 #define SHARED_ARRAY __shared__ __align__(16)
 #define SHARED
 #define group_barrier __syncthreads
+#define group_barrier_for_global __syncthreads
 #define group_thread() ((i32)threadIdx.x)
 #define group_x() ((i32)blockIdx.x)
 #define group_y() ((i32)blockIdx.y)
 #define count_bits __popc
+#define leading_zeros(word) __clz((i32)(word))
+#define atomic_set_bits atomicOr
 #define atomic_raise atomicMax
 #define atomic_take_next(counter) atomicAdd(counter, 1u)
 #define HAVE_PTX 1

@@ -6,6 +6,7 @@
 
 #include "compute/base/parallel.h"
 #include "compute/codecs/jpeg_common.h"
+#include "compute/codecs/jpeg_head.h"
 
 #define BAND_PIXELS (1 << 18)
 /* Smaller pictures get no restart markers, which slow some decoders down. */
@@ -18,6 +19,7 @@ struct writing {
     const struct image *image;
     int quality;
     int band_rows, band_count;
+    int restart_interval; /* In MCUs; 0 for none. */
     struct buffer **bands;
 };
 
@@ -62,8 +64,7 @@ static void write_band(struct jpeg_compress_struct *jpeg, const struct writing *
     jpeg->in_color_space = shape.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(jpeg);
     jpeg_set_quality(jpeg, writing->quality, TRUE);
-    if (writing->band_count > 1)
-        jpeg->restart_in_rows = writing->band_rows / (DCTSIZE * jpeg->comp_info[0].v_samp_factor);
+    jpeg->restart_interval = (unsigned)writing->restart_interval;
     jpeg_start_compress(jpeg, TRUE);
     for (int y = 0; y < height; y += ROWS_PER_CALL) {
         JSAMPROW rows[ROWS_PER_CALL];
@@ -104,41 +105,88 @@ static bool encode_band(void *context, int index, int thread, struct error *err)
     return ok;
 }
 
-/* The bands' headers are equally long, so the first one's offsets hold for all. */
+static bool describe_head(struct jpeg_head *head, struct buffer *model, struct shape shape,
+                          struct bytes profile, struct error *err)
+{
+    struct jpeg_markers markers;
+    if (!jpeg_markers_head(buffer_bytes(model), &markers, err))
+        return false;
+    size_t size = markers.entropy_offset + jpeg_profile_segments_size(profile);
+    *head = (struct jpeg_head){
+        model, shape, profile, size, markers.height_offset, markers.entropy_offset};
+    return true;
+}
+
+uint8_t *jpeg_head_write(const struct jpeg_head *head, uint8_t *to)
+{
+    struct bytes model = {head->model->data, head->entropy_offset};
+    to = store_bytes(to, (struct bytes){model.data, JFIF_END});
+    to = jpeg_write_profile_segments(to, head->profile);
+    uint8_t *sides = to + head->height_offset - JFIF_END;
+    to = store_bytes(to, bytes_from(model, JFIF_END));
+    store_be16(sides, (uint32_t)head->shape.height);
+    store_be16(sides + 2, (uint32_t)head->shape.width);
+    return to;
+}
+
+/* The bands' heads are equally long, so the first one's offsets hold for all. */
 static bool join_bands(const struct writing *writing, struct bytes profile, struct file *file,
                        struct error *err)
 {
-    struct buffer *first = writing->bands[0];
-    struct jpeg_markers markers;
-    if (!jpeg_markers_head(buffer_bytes(first), &markers, err))
+    struct jpeg_head head;
+    if (!describe_head(&head, writing->bands[0], writing->image->shape, profile, err))
         return false;
-    store_be16(first->data + markers.height_offset, (uint32_t)writing->image->shape.height);
-
-    size_t size = markers.entropy_offset + jpeg_profile_segments_size(profile);
+    size_t size = head.size;
     for (int i = 0; i < writing->band_count; i++)
-        size += writing->bands[i]->size - markers.entropy_offset;
+        size += writing->bands[i]->size - head.entropy_offset;
     struct buffer *out = buffer_new(writing->env->pool, size, err);
     if (!out)
         return false;
-    uint8_t *to = store_bytes(out->data, (struct bytes){first->data, JFIF_END});
-    to = jpeg_write_profile_segments(to, profile);
-    to = store_bytes(to, bytes_from(buffer_bytes(first), JFIF_END));
-    for (int i = 1; i < writing->band_count; i++) {
-        to[-1] = (uint8_t)(MARKER_RST0 + (i - 1) % 8); /* It was the last band's EOI. */
-        to = store_bytes(to, bytes_from(buffer_bytes(writing->bands[i]), markers.entropy_offset));
+    uint8_t *to = jpeg_head_write(&head, out->data);
+    for (int i = 0; i < writing->band_count; i++) {
+        if (i)
+            to[-1] = (uint8_t)(MARKER_RST0 + (i - 1) % 8); /* It was the last band's EOI. */
+        to = store_bytes(to, bytes_from(buffer_bytes(writing->bands[i]), head.entropy_offset));
     }
     *file = file_of_buffer(out);
     return true;
 }
 
-bool jpeg_file_encode(const struct codec_env *env, const struct image *image,
-                      const struct encode_options *options, struct file *file, struct error *err)
+static struct writing plan_writing(const struct codec_env *env, struct shape shape, int quality)
 {
-    struct shape shape = image->shape;
-    struct writing writing = {env, image, options->quality, .band_rows = shape.height};
+    struct writing writing = {env, .quality = quality, .band_rows = shape.height};
     if ((int64_t)shape.width * shape.height >= BANDED_FROM_PIXELS)
         writing.band_rows = (int)round_up((size_t)divide_up(BAND_PIXELS, shape.width), 16);
     writing.band_count = divide_up(shape.height, writing.band_rows);
+    int mcu_side = has_color(shape.channels) ? 2 * DCTSIZE : DCTSIZE;
+    if (writing.band_count > 1)
+        writing.restart_interval = writing.band_rows / mcu_side * divide_up(shape.width, mcu_side);
+    return writing;
+}
+
+bool jpeg_head_new(struct jpeg_head *head, struct buffer_pool *pool, struct shape shape,
+                   const struct encode_options *options, struct error *err)
+{
+    uint8_t black[3 * DCTSIZE] = {0};
+    struct image block = {.shape = {DCTSIZE, DCTSIZE, shape.channels}, .pixels = black};
+    struct codec_env env = {pool};
+    struct buffer *model = NULL;
+    struct writing writing = plan_writing(&env, shape, options->quality);
+    writing.image = &block;
+    writing.band_rows = DCTSIZE;
+    writing.bands = &model;
+    if (encode_band(&writing, 0, 0, err) &&
+        describe_head(head, model, shape, options->profile, err))
+        return true;
+    buffer_release(model);
+    return false;
+}
+
+bool jpeg_file_encode(const struct codec_env *env, const struct image *image,
+                      const struct encode_options *options, struct file *file, struct error *err)
+{
+    struct writing writing = plan_writing(env, image->shape, options->quality);
+    writing.image = image;
     writing.bands = calloc((size_t)writing.band_count, sizeof(struct buffer *));
     if (!writing.bands)
         return fail_no_memory(err);

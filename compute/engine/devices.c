@@ -57,7 +57,7 @@ static void settle(struct device *device, struct speeds speeds, const struct err
         return;
     device->speeds = speeds;
     status->state = DEVICE_READY;
-    status->codes_jpeg = device->gpu && device->gpu->jpeg && device->gpu->jpeg->encode;
+    status->codes_jpeg = device->gpu && device->gpu->jpeg;
     status->why[0] = '\0';
     log_info("%s is ready: %s", status->info.id, status->info.name);
     log_debug("%s: %.2f x the estimates, %.0f us a run, %.1f GB/s", status->info.id, speeds.compute,

@@ -6,6 +6,7 @@
 
 #include "kernels/gpu/thread.h"
 #include "kernels/maths/huffman.h"
+#include "kernels/maths/jpeg_decode.h"
 
 K_FN GLOBAL const struct huffman_scan *scan_at(GLOBAL const u8 *scans, struct huffman_place place)
 {
@@ -115,52 +116,71 @@ K_FN GLOBAL const u8 *plane_row(GLOBAL const u8 *planes, struct jpeg_grid grid, 
     return planes + 8 * (8 * (u64)plane.first_block + (u32)(y * plane.blocks_across));
 }
 
-/* For the four pixels from (x, y) on. */
+/* Six subsampled columns from the one before `at`. Those beyond a row's ends are never used. */
+K_FN void add_columns(GLOBAL const u8 *at, i32 weight, i32 *columns)
+{
+    u32 inner = *(GLOBAL const u32 *)at;
+    columns[0] += weight * at[-1];
+    UNROLL
+    for (i32 i = 0; i < 4; i++)
+        columns[1 + i] += weight * (i32)byte_of(inner, i);
+    columns[5] += weight * at[4];
+}
+
+/* For the eight pixels from (x, y) on. */
 K_FN void read_chroma(GLOBAL const u8 *planes, struct jpeg_grid grid, i32 component,
                       struct shape shape, i32 x, i32 y, i32 *chroma)
 {
-    GLOBAL const u8 *near = plane_row(planes, grid, component, grid.down == 2 ? y / 2 : y);
     if (grid.across == 1) {
+        u64 samples = *(GLOBAL const u64 *)(plane_row(planes, grid, component, y) + x);
         UNROLL
-        for (i32 i = 0; i < 4; i++)
-            chroma[i] = near[x + i];
+        for (i32 i = 0; i < 8; i++)
+            chroma[i] = (i32)(samples >> (8 * i) & 0xff);
         return;
     }
-    GLOBAL const u8 *far =
-        plane_row(planes, grid, component, grid.down == 2 ? jpeg_far_sample(y, shape.height) : y);
-    i32 columns[4];
+    i32 near = grid.down == 2 ? y >> 1 : y;
+    i32 far = grid.down == 2 ? jpeg_far_sample(y, shape.height) : y;
+    i32 columns[6] = {0};
+    add_columns(plane_row(planes, grid, component, near) + (x >> 1), 3, columns);
+    add_columns(plane_row(planes, grid, component, far) + (x >> 1), 1, columns);
     UNROLL
-    for (i32 i = 0; i < 4; i++) {
-        i32 column = clamp_int(x / 2 + i - 1, 0, (shape.width - 1) / 2);
-        columns[i] = 3 * near[column] + far[column];
+    for (i32 i = 0; i < 8; i++) {
+        bool is_at_edge = i % 2 ? x + i + 1 >= shape.width : x + i == 0;
+        i32 own = columns[1 + i / 2], beside = columns[i / 2 + i % 2 * 2];
+        chroma[i] = jpeg_upsample(own, is_at_edge ? own : beside, i, grid.down);
     }
-    UNROLL
-    for (i32 i = 0; i < 4; i++)
-        chroma[i] = jpeg_upsample(columns[1 + i / 2], columns[i / 2 + i % 2 * 2], i, grid.down);
 }
 
-/* A thread to four pixels of one picture, whose planes are in src0. */
+/* A thread to eight pixels of one picture, whose planes are in src0. */
 K_ENTRY void k_jpeg_pixels(TASK_PARAMETERS, struct jpeg_pixels_args args)
 {
     struct task task = TASK;
     struct shape shape = task.dst.at.shape;
-    i32 x = 4 * thread_x(), y = thread_y();
+    i32 x = 8 * thread_x(), y = thread_y();
     if (x >= shape.width || y >= shape.height)
         return;
     GLOBAL const u8 *planes = src0 + 64 * (u64)args.first_block;
-    u32 luma = *(GLOBAL const u32 *)(plane_row(planes, args.grid, 0, y) + x);
+    u64 luma = *(GLOBAL const u64 *)(plane_row(planes, args.grid, 0, y) + x);
+    GLOBAL u64 *out = (GLOBAL u64 *)(dst_pixels + (i64)y * task.dst.at.stride + x * shape.channels);
     if (!has_color(shape.channels)) {
-        store_four_pixels(task, x, y, 1, &luma);
+        *out = luma;
         return;
     }
-    i32 cb[4], cr[4];
+    i32 cb[8], cr[8];
     read_chroma(planes, args.grid, 1, shape, x, y, cb);
     read_chroma(planes, args.grid, 2, shape, x, y, cr);
-    u32 rgb[4];
+    u32 rgb[8], words[6];
     UNROLL
-    for (i32 i = 0; i < 4; i++)
-        rgb[i] = jpeg_to_rgb((i32)byte_of(luma, i), cb[i], cr[i]);
-    u32 words[3] = {pick_bytes(rgb[0], rgb[1], 0x4210), pick_bytes(rgb[1], rgb[2], 0x5421),
-                    pick_bytes(rgb[2], rgb[3], 0x6542)};
-    store_four_pixels(task, x, y, 3, words);
+    for (i32 i = 0; i < 8; i++)
+        rgb[i] = jpeg_to_rgb((i32)(luma >> (8 * i) & 0xff), cb[i], cr[i]);
+    UNROLL
+    for (i32 i = 0; i < 6; i++) {
+        const u32 picks[3] = {0x4210, 0x5421, 0x6542};
+        words[i] = pick_bytes(rgb[i + i / 3], rgb[i + i / 3 + 1], picks[i % 3]);
+    }
+    /* Twenty-four bytes do not divide a stride, so the last ones could reach into the next row. */
+    UNROLL
+    for (i32 i = 0; i < 3; i++)
+        if (8 * i < 3 * (shape.width - x))
+            out[i] = (u64)words[2 * i + 1] << 32 | words[2 * i];
 }

@@ -8,6 +8,7 @@
 #include "kernels/gpu/gather.h"
 #include "kernels/gpu/harris.h"
 #include "kernels/gpu/jpeg_decode.h"
+#include "kernels/gpu/jpeg_join.h"
 #include "kernels/gpu/peaks.h"
 #include "kernels/gpu/point.h"
 #include "kernels/gpu/pool.h"

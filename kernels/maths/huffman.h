@@ -8,7 +8,7 @@
 
 #include "kernels/maths/jpeg.h"
 
-#define HUFFMAN_MAX_SCANS 32
+#define HUFFMAN_MAX_SCANS 16
 #define HUFFMAN_TABLES 4 /* Two for DC, then two for AC. */
 
 /*
@@ -103,11 +103,6 @@ K_FN struct huffman_state huffman_unpack(u32 packed, u32 boundary)
 K_FN GLOBAL const struct huffman_piece *huffman_pieces(GLOBAL const struct huffman_scan *scan)
 {
     return (GLOBAL const struct huffman_piece *)((GLOBAL const u8 *)scan + scan->pieces_offset);
-}
-
-K_FN u32 reverse_bytes(u32 word)
-{
-    return word << 24 | (word & 0xff00) << 8 | (word >> 8 & 0xff00) | word >> 24;
 }
 
 K_FN struct huffman_reader huffman_open(GLOBAL const struct huffman_scan *scan,

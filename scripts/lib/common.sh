@@ -119,8 +119,6 @@ install_nvidia_library() {
 install_build_needs() {
     if have nvcc; then
         install_packages "${build_packages[@]}" "${cuda_packages[@]}"
-        install_nvidia_library nvjpeg "$nvjpeg_version" ||
-            say "nvJPEG could not be fetched, so JPEG files will be coded on the CPU"
     else
         install_packages "${build_packages[@]}"
     fi

@@ -28,8 +28,7 @@ lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" "libomp-$llvm-dev" git li
 web_lint_packages=(node-typescript)
 fuzz_packages=("clang-$llvm" "libclang-rt-$llvm-dev" "libomp-$llvm-dev" "llvm-$llvm" libcmocka-dev)
 
-# NVIDIA's wheels, for a CUDA 13 toolkit that came without them. NPP is the benchmarks' peer.
-nvjpeg_version=13.0.1.86
+# NPP is the benchmarks' peer: NVIDIA's wheel, for a CUDA 13 toolkit that came without it.
 npp_version=13.0.1.2
 
 # From conda-forge.

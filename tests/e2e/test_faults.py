@@ -93,6 +93,20 @@ def test_a_failed_job_ends_on_the_cpu_unless_its_executor_was_named(rig, stage, 
         assert_problem(rig.send(executor="opencl"), 503, "executor_unavailable", "opencl:0", "CL_")
 
 
+@pytest.mark.parametrize("stage", ["upload", "launch", "download", "wait"])
+def test_a_fault_in_the_jpeg_decoder_leaves_it_fit_for_the_next_file(rig, stage):
+    file = rig.post("/v1/process?format=jpeg&executor=openmp", data=to_npy(noise(90, 70))).content
+
+    def invert(executor):
+        return rig.post(f"/v1/process?ops=invert&executor={executor}", data=file)
+
+    decodes = rig.metric("rasterd_gpu_jpeg_decodes_total")
+    with broken(rig.folder, stage, OUT_OF_RESOURCES):
+        assert_problem(invert("opencl"), 503, "executor_unavailable", "opencl:0", "CL_")
+    assert invert("opencl").content == invert("openmp").content
+    assert rig.metric("rasterd_gpu_jpeg_decodes_total") == decodes + 1
+
+
 def test_a_device_out_of_memory_stays_in_service(rig):
     with broken(rig.folder, "allocate", OUT_OF_MEMORY):
         for _ in range(4):

@@ -1,15 +1,17 @@
-"""JPEG coding on a CUDA device behaves as on the CPU. Skipped without such a device."""
+"""JPEG coding on a GPU gives the CPU's bytes. tests/shim has an OpenCL CPU pass for a GPU."""
 
 import io
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageCms, ImageOps, JpegImagePlugin
+from PIL import Image, ImageCms, ImageOps
 
-from daemon import assert_problem, from_npy, to_npy
+from daemon import BINARY, Daemon, assert_problem, from_npy, to_npy
 
+SHIM = BINARY.with_name("opencl_shim.so")
 END_MARKER = b"\xff\xd9"
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
@@ -41,11 +43,15 @@ def assert_close(pixels, reference, least_psnr):
 
 
 class Card:
-    def __init__(self, daemon):
-        self.daemon = daemon
+    def __init__(self, daemon, executor):
+        self.daemon, self.executor = daemon, executor
 
     def post(self, file, **options):
-        return self.daemon.post("/v1/process", params={"executor": "cuda"} | options, data=file)
+        options = {"executor": self.executor} | options
+        return self.daemon.post("/v1/process", params=options, data=file)
+
+    def on_cpu(self, file, **options):
+        return self.post(file, executor="openmp", exact="true", **options)
 
     def process(self, file, *, decodes, encodes=0, **options):
         """The answer's body, once it is sure that the device did that much of the coding."""
@@ -63,13 +69,20 @@ class Card:
         return np.array([self.daemon.metric(name) for name in names])
 
 
-@pytest.fixture(scope="module")
-def card(daemon):
-    if not any(device["executor"] == "cuda" for device in daemon.devices()):
-        pytest.skip("no cuda device")
-    if "nvjpeg" in daemon.log().lower() and "leaves JPEG coding to the CPU" in daemon.log():
-        pytest.skip("no nvJPEG")
-    return Card(daemon)
+@pytest.fixture(scope="module", params=["opencl", "cuda"])
+def card(request, daemon, tmp_path_factory):
+    devices = [device for device in daemon.devices() if device["executor"] == request.param]
+    if not devices:
+        pytest.skip(f"no {request.param} device")
+    if any(device["type"] == "gpu" for device in devices):
+        yield Card(daemon, request.param)
+        return
+    if not SHIM.exists():
+        pytest.skip(f"{SHIM.name} is not built (-DRASTERD_TESTS=ON)")
+    preload = f"{os.environ.get('LD_PRELOAD', '')} {SHIM}"
+    env = {"LD_PRELOAD": preload, "OPENCL_SHIM": tmp_path_factory.mktemp("shim")}
+    with Daemon("--executors", "openmp,opencl:0", env=env) as disguised:
+        yield Card(disguised, request.param)
 
 
 @pytest.mark.parametrize("size", [(1601, 1067), (1023, 769), (17000, 64)])
@@ -83,35 +96,35 @@ def card(daemon):
         (1, {}),
     ],
 )
-def test_decoding_is_within_55_db_of_libjpeg(card, size, channels, options):
+def test_decoding_gives_pillows_pixels(card, size, channels, options):
     file = to_jpeg(picture(*size, channels), **options)
-    assert_close(card.pixels(file), opened(file), 55)
+    assert np.array_equal(card.pixels(file), opened(file))
 
 
-def test_photos_keep_the_bounds_at_full_size_and_as_thumbnails(card, images):
+def test_photos_give_the_exact_routes_body(card, images):
     photos = sorted((images / "photos").glob("*.jpg"))
     assert photos
     for file in (path.read_bytes() for path in photos):
-        assert_close(card.pixels(file), card.pixels(file, decodes=0, exact="true"), 55)
-        exact = card.pixels(file, decodes=0, exact="true", ops="resize(width=512)")
-        assert_close(card.pixels(file, ops="resize(width=512)"), exact, 45)
+        for chain in ("invert", "resize(width=512)"):
+            body = card.process(file, decodes=1, encodes=1, ops=chain)
+            assert body == card.on_cpu(file, ops=chain).content
 
 
 def test_every_kind_of_file_is_answered_as_on_the_cpu(card, images):
     for path in sorted((images / "jpeg").iterdir()):
-        exact = card.post(path.read_bytes(), format="npy", executor="openmp", exact="true")
+        exact = card.on_cpu(path.read_bytes(), format="npy")
         answer = card.post(path.read_bytes(), format="npy")
         assert answer.status_code == exact.status_code, path.name
         if exact.ok:
-            assert_close(from_npy(answer.content), from_npy(exact.content), 55)
+            assert answer.content == exact.content, path.name
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation_is_applied(card, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    file = to_jpeg(picture(1201, 803), exif=exif)
-    assert_close(card.pixels(file), ImageOps.exif_transpose(opened(file)), 55)
+    file = to_jpeg(picture(301, 203), exif=exif)
+    assert np.array_equal(card.pixels(file), ImageOps.exif_transpose(opened(file)))
 
 
 @pytest.mark.parametrize("options", [{"progressive": True}, {"mode": "CMYK"}, {"keep_rgb": True}])
@@ -123,26 +136,32 @@ def test_the_cpu_decodes_other_kinds(card, options):
 
 def test_a_second_picture_after_the_first_is_ignored(card):
     first = to_jpeg(picture(1200, 800))
-    assert_close(card.pixels(first + to_jpeg(picture(1200, 800, seed=1))), opened(first), 55)
+    assert np.array_equal(card.pixels(first + to_jpeg(picture(1200, 800, seed=1))), opened(first))
 
 
 @pytest.mark.parametrize("channels", [1, 3])
 @pytest.mark.parametrize("quality", [1, 50, 85, 100])
-def test_encoding_is_as_good_and_as_small_as_on_the_cpu(card, channels, quality):
-    pixels = picture(1601, 1067, channels)
+def test_encoding_gives_the_cpus_file_and_pillows_pixels(card, channels, quality):
+    pixels = picture(1301, 867, channels)
     options = {"format": "jpeg", "quality": quality, "ops": "invert"}
     ours = card.process(to_npy(pixels), decodes=0, encodes=1, **options)
-    cpu = card.process(to_npy(pixels), decodes=0, exact="true", **options)
-    assert_close(255 - pixels, opened(ours), cv2.PSNR(255 - pixels, np.asarray(opened(cpu))) - 0.5)
-    assert len(ours) <= 1.05 * len(cpu)
-    assert JpegImagePlugin.get_sampling(opened(ours)) == JpegImagePlugin.get_sampling(opened(cpu))
+    assert ours == card.on_cpu(to_npy(pixels), **options).content
+    assert np.array_equal(opened(ours), opened(to_jpeg(255 - pixels, quality=quality)))
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 2000), (2000, 1), (17, 9), (65500, 2)])
 def test_any_shape_is_encoded(card, size):
-    pixels = np.full((size[1], size[0], 3), (200, 90, 30), np.uint8)
-    answer = card.post(to_npy(pixels), format="jpeg", ops="invert")
-    assert_close(255 - pixels, opened(answer.content), 40)
+    file = to_npy(picture(*size))
+    ours = card.process(file, decodes=0, encodes=1, format="jpeg", ops="invert")
+    assert ours == card.on_cpu(file, format="jpeg", ops="invert").content
+
+
+@pytest.mark.parametrize("chain", ["crop(x=37,y=5,width=101,height=50)", "flip", "grayscale"])
+def test_what_a_chain_leaves_is_encoded(card, chain):
+    file = to_jpeg(picture(301, 203))
+    assert (
+        card.process(file, decodes=1, encodes=1, ops=chain) == card.on_cpu(file, ops=chain).content
+    )
 
 
 @pytest.mark.parametrize("padding", [0, 150_000])
@@ -169,7 +188,7 @@ def test_damaged_files_fare_as_on_the_cpu_and_spare_those_beside_them(card):
     random = np.random.default_rng(5)
     files = []
     for seed in range(96):
-        pixels = picture(640 + seed, 480, 3 if seed % 5 else 1, seed)
+        pixels = picture(320 + seed, 240, 3 if seed % 5 else 1, seed)
         file = bytearray(to_jpeg(pixels, restart_marker_rows=seed % 3))
         if seed % 2:
             at = random.integers(700, len(file) - 40)
@@ -178,12 +197,13 @@ def test_damaged_files_fare_as_on_the_cpu_and_spare_those_beside_them(card):
     with ThreadPoolExecutor(32) as pool:
         answers = list(pool.map(lambda file: card.post(file, format="npy"), files))
     for number, (file, answer) in enumerate(zip(files, answers)):
-        exact = card.post(file, format="npy", executor="openmp", exact="true")
+        exact = card.on_cpu(file, format="npy")
         assert answer.status_code == exact.status_code
-        if exact.ok:
+        if number % 2 == 0:
+            assert answer.content == exact.content
+        elif exact.ok:
             # Damage can leave valid codes whose values overflow, and decoders clamp those unalike.
-            least_psnr = 20 if number % 2 else 55
-            assert_close(from_npy(answer.content), from_npy(exact.content), least_psnr)
+            assert_close(from_npy(answer.content), from_npy(exact.content), 20)
     assert all(answer.ok for answer in answers[::2])
     assert not all(answer.ok for answer in answers[1::2])
 
@@ -195,8 +215,8 @@ def test_exact_gives_the_same_body_as_the_cpu(card, chain):
     assert card.process(file, **options) == card.process(file, executor="openmp", **options)
 
 
-def test_harris_repeats_itself(card):
-    file = to_jpeg(picture(1600, 1200))
-    answers = {card.process(file, decodes=1, ops="harris(threshold=0.1)") for _ in range(20)}
-    assert len(answers) == 1
-    assert b'"corners":[{' in answers.pop()
+def test_corners_are_the_cpus(card):
+    file = to_jpeg(picture(800, 600))
+    answer = card.process(file, decodes=1, ops="harris(threshold=0.1)")
+    assert answer == card.on_cpu(file, ops="harris(threshold=0.1)").content
+    assert b'"corners":[{' in answer

@@ -9,11 +9,10 @@
 
 #undef fail /* cmocka's. */
 #include "compute/executors/gpu/decode_queue.h"
-#include "compute/executors/gpu/memory.h"
 
-#define ENGINES 3
-#define UNREADABLE_WIDTH 13
-#define UNSOUND_WIDTH 14
+#define ROWS 1000
+#define PLACE_WIDTH (DECODE_PLACE_PIXELS / ROWS)
+#define TOO_WIDE_FOR_MEMORY 13
 
 struct ticket {
     struct gpu_decode decode;
@@ -29,28 +28,14 @@ struct rig {
     struct decode_queue *queue;
     sem_t started, may_end, done;
     atomic_int batches;
-    struct ticket tickets[8];
+    struct ticket tickets[2 * DECODE_BATCH_PLACES];
     int ticket_count;
 };
-
-static void *fake_allocate(struct gpu_device *device, size_t size, struct error *err)
-{
-    (void)size;
-    (void)err;
-    return device;
-}
-
-static void fake_free(struct gpu_device *device, void *handle)
-{
-    (void)device;
-    (void)handle;
-}
 
 static struct gpu_lane *fake_open_lane(struct gpu_device *device, bool high_priority,
                                        struct error *err)
 {
-    (void)high_priority;
-    (void)err;
+    (void)high_priority, (void)err;
     return &CONTAINER_OF(device, struct rig, device)->lane;
 }
 
@@ -59,48 +44,23 @@ static void fake_close_lane(struct gpu_lane *lane)
     (void)lane;
 }
 
-/* A made-up scan is as long as its picture is wide. */
-static bool fake_screen(struct gpu_lane *lane, struct buffer_pool *pool,
-                        struct buffer *const *scans, int count, struct screening *screening,
-                        struct error *err)
+static bool fake_decode(struct gpu_lane *lane, struct buffer_pool *pool,
+                        struct gpu_decode *const *files, int count, struct error *err)
 {
-    (void)lane;
     (void)pool;
-    (void)err;
-    for (int i = 0; i < count; i++)
-        screening->sound[i] = scans[i]->size != UNSOUND_WIDTH;
-    return true;
-}
-
-static void *fake_open(void *rig, struct error *err)
-{
-    (void)err;
-    return rig;
-}
-
-static void fake_close(void *rig)
-{
-    (void)rig;
-}
-
-static bool fake_decode(void *decoder, struct gpu_lane *lane, const struct screening *screening,
-                        struct gpu_decode *const *batch, int count, struct error *err)
-{
-    (void)screening;
-    (void)lane;
-    struct rig *rig = decoder;
+    struct rig *rig = CONTAINER_OF(lane, struct rig, lane);
     int number = atomic_fetch_add(&rig->batches, 1);
-    bool readable = true;
+    bool fits = true;
     for (int i = 0; i < count; i++) {
-        struct ticket *ticket = CONTAINER_OF(batch[i], struct ticket, decode);
+        struct ticket *ticket = CONTAINER_OF(files[i], struct ticket, decode);
         ticket->batch = number;
         ticket->batch_size = count;
-        readable &= ticket->header.shape.width != UNREADABLE_WIDTH;
+        fits &= ticket->header.shape.width != TOO_WIDE_FOR_MEMORY;
     }
     sem_post(&rig->started);
     sem_wait(&rig->may_end);
     sem_post(&rig->may_end);
-    return readable || fail(err, ERR_DAMAGED_IMAGE, "unreadable");
+    return fits || fail(err, ERR_DEVICE_MEMORY, "no room");
 }
 
 static void on_done(struct gpu_decode *decode)
@@ -108,48 +68,31 @@ static void on_done(struct gpu_decode *decode)
     sem_post(&CONTAINER_OF(decode, struct ticket, decode)->rig->done);
 }
 
-static struct ticket *add(struct rig *rig, int width, int channels, bool high_priority)
+static struct ticket *add(struct rig *rig, int width, bool high_priority)
 {
     struct ticket *ticket = &rig->tickets[rig->ticket_count++];
     *ticket = (struct ticket){
         .decode = {.header = &ticket->header, .high_priority = high_priority, .done = on_done},
-        .header = {.shape = {width, 10, channels}},
+        .header = {.shape = {width, ROWS, 3}},
         .rig = rig,
     };
-    ticket->decode.scan = buffer_new(rig->pool, width, &ticket->decode.err);
+    ticket->decode.scan = buffer_new(rig->pool, 1, &ticket->decode.err);
     decode_queue_add(rig->queue, &ticket->decode);
     return ticket;
 }
 
 /* Every test starts with one file on the device. A lone file that waited would hang here. */
-static void open_rig(struct rig *rig, int threads)
+static void open_rig(struct rig *rig)
 {
-    static const struct gpu_backend backend = {
-        .allocate = fake_allocate,
-        .free = fake_free,
-        .open_lane = fake_open_lane,
-        .close_lane = fake_close_lane,
-    };
+    static const struct gpu_backend backend = {.open_lane = fake_open_lane,
+                                               .close_lane = fake_close_lane};
     struct error err;
     *rig = (struct rig){{&backend}, .pool = buffer_pool_new(0)};
     sem_init(&rig->started, 0, 0);
     sem_init(&rig->may_end, 0, 0);
     sem_init(&rig->done, 0, 0);
-    assert_true(gpu_pool_open(&rig->device, GIB, GIB, &err));
-    struct decoder_kind kind = {
-        .device = &rig->device,
-        .context = rig,
-        .batch_size = ENGINES,
-        .threads = threads,
-        .batches_take_turns = true,
-        .pixel_seconds = 1e-6,
-        .screen = fake_screen,
-        .open = fake_open,
-        .close = fake_close,
-        .decode = fake_decode,
-    };
-    rig->queue = decode_queue_open(&kind, &err);
-    add(rig, 10, 3, false);
+    rig->queue = decode_queue_open(&rig->device, rig->pool, fake_decode, &err);
+    add(rig, 10, false);
     sem_wait(&rig->started);
 }
 
@@ -158,77 +101,73 @@ static void finish(struct rig *rig)
     sem_post(&rig->may_end);
     for (int i = 0; i < rig->ticket_count; i++)
         sem_wait(&rig->done);
-}
-
-static void close_rig(struct rig *rig)
-{
     decode_queue_close(rig->queue);
-    for (int i = 0; i < rig->ticket_count; i++)
-        gpu_image_release(&rig->tickets[i].decode.image);
-    assert_int_equal(gpu_memory_usage(&rig->device).live, 0);
     assert_int_equal(buffer_pool_usage(rig->pool).live, 0);
     buffer_pool_free(rig->pool);
-    gpu_pool_close(&rig->device);
 }
 
 static void a_second_batch_starts_once_it_is_full(void **state)
 {
     (void)state;
     struct rig rig;
-    open_rig(&rig, 2);
+    open_rig(&rig);
     struct shape shape = rig.tickets[0].header.shape;
     double before = decode_queue_seconds(rig.queue, shape, 0);
-    for (int i = 0; i < ENGINES; i++)
-        add(&rig, 10, 3, false);
-    sem_wait(&rig.started);
+    for (int i = 1; i < DECODE_BATCH_PLACES; i++)
+        add(&rig, 10, false);
     assert_true(decode_queue_seconds(rig.queue, shape, 0) > before);
+    add(&rig, 10, false);
+    sem_wait(&rig.started);
     finish(&rig);
-    assert_int_equal(rig.tickets[1].batch_size, ENGINES);
-    close_rig(&rig);
+    assert_int_equal(rig.tickets[1].batch_size, DECODE_BATCH_PLACES);
 }
 
-static void like_goes_with_like_and_urgent_files_first(void **state)
+static void large_files_take_more_places(void **state)
 {
     (void)state;
     struct rig rig;
-    open_rig(&rig, 1);
-    struct ticket *large = add(&rig, 1000, 3, false);
-    struct ticket *grey = add(&rig, 10, 1, false);
-    struct ticket *small = add(&rig, 10, 3, false);
-    struct ticket *urgent = add(&rig, 11, 3, true);
+    open_rig(&rig);
+    struct ticket *half = add(&rig, PLACE_WIDTH * DECODE_BATCH_PLACES / 2, false);
+    struct ticket *small = add(&rig, 10, false);
+    struct ticket *huge = add(&rig, MAX_SIDE, false);
+    sem_wait(&rig.started);
+    sem_wait(&rig.started);
     finish(&rig);
+    assert_int_equal(half->batch, small->batch);
+    assert_int_equal(huge->batch_size, 1);
+}
+
+static void an_urgent_file_waits_for_no_batch(void **state)
+{
+    (void)state;
+    struct rig rig;
+    open_rig(&rig);
+    add(&rig, 10, false);
+    struct ticket *urgent = add(&rig, 10, true);
+    sem_wait(&rig.started);
     assert_int_equal(urgent->batch, 1);
-    assert_int_equal(small->batch, 1);
-    assert_int_equal(large->batch, 2);
-    assert_int_equal(grey->batch, 3);
-    close_rig(&rig);
+    finish(&rig);
 }
 
-static void bad_files_give_no_pixels_and_spare_their_batch_mates(void **state)
+static void a_file_without_room_spares_its_batch_mates(void **state)
 {
     (void)state;
     struct rig rig;
-    open_rig(&rig, 1);
-    struct ticket *unsound = add(&rig, UNSOUND_WIDTH, 3, false);
-    struct ticket *unreadable = add(&rig, UNREADABLE_WIDTH, 3, false);
-    struct ticket *good = add(&rig, 10, 3, false);
+    open_rig(&rig);
+    struct ticket *large = add(&rig, TOO_WIDE_FOR_MEMORY, false), *small = add(&rig, 10, false);
     finish(&rig);
-    assert_int_equal(unsound->batch_size, 0);
-    assert_null(unsound->decode.image.buffer);
-    assert_int_equal(unsound->decode.err.code, ERR_DAMAGED_IMAGE);
-    assert_null(unreadable->decode.image.buffer);
-    assert_int_equal(unreadable->decode.err.code, ERR_DAMAGED_IMAGE);
-    assert_non_null(good->decode.image.buffer);
-    assert_int_equal(good->decode.err.code, ERR_NONE);
-    close_rig(&rig);
+    assert_int_equal(large->decode.err.code, ERR_DEVICE_MEMORY);
+    assert_int_equal(small->decode.err.code, ERR_NONE);
+    assert_int_equal(small->batch_size, 1);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_second_batch_starts_once_it_is_full),
-        cmocka_unit_test(like_goes_with_like_and_urgent_files_first),
-        cmocka_unit_test(bad_files_give_no_pixels_and_spare_their_batch_mates),
+        cmocka_unit_test(large_files_take_more_places),
+        cmocka_unit_test(an_urgent_file_waits_for_no_batch),
+        cmocka_unit_test(a_file_without_room_spares_its_batch_mates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -104,6 +104,7 @@ static bool open_with_coder(struct gpu_device *device, struct buffer_pool *pool,
     static struct gpu_jpeg jpeg = {can_decode, decode_seconds, start_decode, encode};
     if (!opencl_backend.open(device, pool, err))
         return false;
+    gpu_jpeg_close(device);
     coder.lane = opencl_backend.open_lane(device, false, err);
     device->jpeg = &jpeg;
     return coder.lane;
@@ -113,6 +114,7 @@ static void close_with_coder(struct gpu_device *device)
 {
     if (coder.lane)
         opencl_backend.close_lane(coder.lane);
+    device->jpeg = NULL;
     opencl_backend.close(device);
 }
 

@@ -3,16 +3,13 @@
 
 #include <cuda_runtime_api.h>
 
-#include "compute/executors/gpu/jpeg_decoders.h"
+#include "compute/executors/gpu/gpu.h"
 #include "compute/executors/gpu/staging.h"
 
 struct cuda_device {
     struct gpu_device base;
     int ordinal;
-    atomic_bool lost;
-    atomic_int waiters; /* Threads in cuda_finish(). */
-    struct jpeg_decoders decoders;
-    struct cuda_jpeg *nvjpeg; /* May be NULL. */
+    atomic_int waiters; /* Threads in cuda_wait(). */
 };
 
 struct cuda_lane {
@@ -32,28 +29,12 @@ static inline struct cuda_lane *cuda_lane_of(struct gpu_lane *lane)
     return CONTAINER_OF(lane, struct cuda_lane, base);
 }
 
-/* Whether any call has found it so. */
-static inline bool cuda_is_lost(struct gpu_device *device)
-{
-    return atomic_load(&cuda_device_of(device)->lost);
-}
-
 /* Whether a call succeeded. `doing` completes "cuda:0: ... failed". */
 bool cuda_check(struct gpu_device *device, cudaError_t status, const char *doing,
                 struct error *err);
 
 /* Makes it the calling thread's device. */
 bool cuda_select(struct gpu_device *device, struct error *err);
-
-/* Returns once the stream is idle. */
-bool cuda_finish(struct gpu_device *device, cudaStream_t stream, struct error *err);
-
-/* Page-locks a buffer that keeps coming back from its pool, for all devices. Accepts NULL. */
-void cuda_pin(struct buffer *buffer);
-
-/* Adds nvJPEG to the open decoders, or says why not. It is closed after them, in either case. */
-bool cuda_jpeg_open(struct cuda_device *device, struct error *why_not);
-void cuda_jpeg_close(struct cuda_device *device);
 
 /* The lane's part of struct gpu_backend. */
 struct gpu_lane *cuda_open_lane(struct gpu_device *device, bool high_priority, struct error *err);

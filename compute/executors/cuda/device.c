@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "compute/base/log.h"
 #include "compute/executors/cuda/backend.h"
+#include "compute/executors/gpu/jpeg.h"
 #include "compute/executors/gpu/memory.h"
 
 /*
  * By default streams share 8 hardware queues, and a lane that shares one with a JPEG decoder stands
- * still until the engines have done. The variable must be set before any thread starts.
+ * still behind its long walks. The variable must be set before any thread starts.
  */
 __attribute__((constructor)) static void give_each_stream_a_queue(void)
 {
@@ -98,23 +98,16 @@ static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool
               load_kernels(device, err) &&
               cuda_check(device, cudaMemGetInfo(&available, &total), "measuring memory", err) &&
               gpu_pool_open(device, available / 8 * 7, available / 4, err);
-    struct cuda_device *self = cuda_device_of(device);
-    struct error why_not;
     if (ok)
-        jpeg_decoders_open(&self->decoders, device, host_pool);
-    if (device->jpeg && !cuda_jpeg_open(self, &why_not))
-        log_warning("%s leaves JPEG encoding to the CPU, which is much slower: %s", device->info.id,
-                    why_not.detail);
+        gpu_jpeg_open(device, host_pool);
     return ok;
 }
 
 static void close_device(struct gpu_device *device)
 {
-    struct cuda_device *self = cuda_device_of(device);
-    jpeg_decoders_close(&self->decoders);
-    cuda_jpeg_close(self);
+    gpu_jpeg_close(device);
     gpu_pool_close(device);
-    free(self);
+    free(cuda_device_of(device));
 }
 
 static void *allocate(struct gpu_device *device, size_t size, struct error *err)

@@ -14,7 +14,8 @@ static bool create_stream(struct gpu_device *device, bool high_priority, cudaStr
                       "creating a stream", err);
 }
 
-bool cuda_finish(struct gpu_device *device, cudaStream_t stream, struct error *err)
+/* Returns once the stream is idle. */
+static bool finish(struct gpu_device *device, cudaStream_t stream, struct error *err)
 {
     atomic_int *waiters = &cuda_device_of(device)->waiters;
     cudaError_t status = cudaErrorNotReady;
@@ -41,7 +42,8 @@ static void unpin_pages(void *data)
     (void)cudaHostUnregister(data);
 }
 
-void cuda_pin(struct buffer *buffer)
+/* Page-locks a buffer that keeps coming back from its pool, for all devices. Accepts NULL. */
+static void pin(struct buffer *buffer)
 {
     if (buffer)
         buffer_pin_if_reused(buffer, pin_pages, unpin_pages);
@@ -103,7 +105,7 @@ bool cuda_upload(struct gpu_lane *lane, struct gpu_rows to, struct host_rows fro
     if (!cuda_select(lane->device, err))
         return false;
     if (!staging_upload(&cuda_lane_of(lane)->staging, &from, row_bytes, rows))
-        cuda_pin(from.buffer);
+        pin(from.buffer);
     return queue_copy(lane, address_of(to), from, row_bytes, rows, cudaMemcpyHostToDevice, err);
 }
 
@@ -113,7 +115,7 @@ bool cuda_download(struct gpu_lane *lane, struct host_rows to, struct gpu_rows f
     if (!cuda_select(lane->device, err))
         return false;
     if (!staging_download(&cuda_lane_of(lane)->staging, &to, row_bytes, rows))
-        cuda_pin(to.buffer);
+        pin(to.buffer);
     return queue_copy(lane, to, address_of(from), row_bytes, rows, cudaMemcpyDeviceToHost, err);
 }
 
@@ -157,7 +159,7 @@ bool cuda_mark(struct gpu_lane *lane, int mark, struct error *err)
 bool cuda_wait(struct gpu_lane *lane, struct error *err)
 {
     struct cuda_lane *self = cuda_lane_of(lane);
-    bool ok = cuda_select(lane->device, err) && cuda_finish(lane->device, self->stream, err);
+    bool ok = cuda_select(lane->device, err) && finish(lane->device, self->stream, err);
     staging_finish(&self->staging, ok);
     return ok;
 }

@@ -33,8 +33,6 @@ bool cuda_check(struct gpu_device *device, cudaError_t status, const char *doing
     if (status == cudaSuccess)
         return true;
     (void)cudaGetLastError();
-    if (meaning(status) == ERR_DEVICE_LOST)
-        atomic_store(&cuda_device_of(device)->lost, true);
     return fail(err, meaning(status), "%s: %s failed: %s (%s)", device->info.id, doing,
                 cudaGetErrorString(status), cudaGetErrorName(status));
 }

@@ -31,7 +31,7 @@ struct gpu_device {
     const struct gpu_backend *backend;
     struct device_info info;
     struct gpu_pool *pool; /* Set while open. */
-    struct gpu_jpeg *jpeg; /* Set while open, if the device decodes JPEG. */
+    struct gpu_jpeg *jpeg; /* Set while open, if the device codes JPEG. */
 };
 
 /* One in-order stream or queue, for one thread at a time. A back end's lane starts with this. */

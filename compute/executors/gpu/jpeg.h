@@ -1,11 +1,9 @@
-/* JPEG coding on a device, so that only compressed bytes cross the bus. */
+/* JPEG coding on a device, so that only compressed bytes cross the bus. It gives the CPU's bytes.
+ */
 #pragma once
 
 #include "compute/codecs/codec.h"
 #include "compute/executors/gpu/gpu.h"
-
-/* A coder's memory only grows, so the coder of a larger picture is not kept for the next. */
-#define GPU_JPEG_RARE_PIXELS 128000000
 
 /* The caller keeps it, and its file, until `done` has been called. */
 struct gpu_decode {
@@ -21,8 +19,7 @@ struct gpu_decode {
 
     /* Private. */
     struct gpu_decode *next;
-    struct bytes picture; /* The file, without what follows its first picture. */
-    struct buffer *scan;  /* For jpeg_screen(). */
+    struct buffer *scan; /* From jpeg_scan_new(). */
 };
 
 /* Any thread may call. */
@@ -37,7 +34,11 @@ struct gpu_jpeg {
      * held. Waiting files go to the device together; a lone one goes at once.
      */
     void (*decode)(struct gpu_jpeg *jpeg, struct gpu_decode *decode);
-    /* May be NULL. Encodes a finished u8 image of 1 or 3 channels on the lane, and waits. */
+    /* Encodes a finished u8 image of 1 or 3 channels on the lane, and waits. */
     bool (*encode)(struct gpu_jpeg *jpeg, struct gpu_lane *lane, const struct gpu_image *image,
                    const struct encode_options *options, struct file *file, struct error *err);
 };
+
+/* Sets device->jpeg if the device passes a known-answer test, and else logs why not. */
+void gpu_jpeg_open(struct gpu_device *device, struct buffer_pool *host_pool);
+void gpu_jpeg_close(struct gpu_device *device);

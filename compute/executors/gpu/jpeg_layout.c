@@ -6,7 +6,7 @@
 
 enum { MARKER_DQT = 0xDB, MARKER_APP14 = 0xEE, MARKER_APP15 = 0xEF, MARKER_COM = 0xFE };
 
-/* libjpeg does not interpolate the chroma of the narrowest pictures, and devices do. */
+/* libjpeg does not interpolate the chroma of the narrowest pictures, and our kernels do. */
 #define SMALLEST_SIDE 8
 
 struct component {
@@ -49,11 +49,8 @@ static bool read_frame(struct reading *reading, struct bytes body)
     reading->component_count = count;
     if (min_int(width, height) < SMALLEST_SIDE || !is_plain_sampling(reading->components, count))
         return false;
-    struct jpeg_grid *grid = &reading->layout->grid;
-    grid->across = reading->components[0].sampling >> 4;
-    grid->down = reading->components[0].sampling & 15;
-    grid->mcus_across = divide_up(width, 8 * grid->across);
-    grid->mcu_count = grid->mcus_across * divide_up(height, 8 * grid->down);
+    int luma = reading->components[0].sampling;
+    reading->layout->grid = jpeg_grid_of(width, height, luma >> 4, luma & 15, count);
     return true;
 }
 
@@ -117,7 +114,7 @@ static bool read_scan_header(struct reading *reading, struct bytes body)
     if (!count || body.size != 4 + 2 * (size_t)count || body.data[0] != count ||
         memcmp(body.data + body.size - 3, all_coefficients, 3))
         return false;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0, block = 0; i < count; i++) {
         struct component component = reading->components[i];
         uint8_t dc = body.data[2 + 2 * i] >> 4;
         uint8_t ac = body.data[2 + 2 * i] & 15;
@@ -127,8 +124,8 @@ static bool read_scan_header(struct reading *reading, struct bytes body)
             return false;
         layout->quantizers[i] = reading->quantizers[component.quantizer];
         for (int n = (component.sampling >> 4) * (component.sampling & 15); n > 0; n--) {
-            layout->blocks[layout->grid.mcu_blocks].dc = dc;
-            layout->blocks[layout->grid.mcu_blocks++].ac = ac;
+            layout->blocks[block].dc = dc;
+            layout->blocks[block++].ac = ac;
         }
     }
     return true;

@@ -5,9 +5,13 @@
 #include "compute/codecs/jpeg_markers.h"
 #include "kernels/maths/huffman.h"
 
-#define PIECE_BITS 2048
-/* In photos, all but a few walks in a thousand have fallen into step after this many bits. */
-#define RUN_UP_BITS 12288
+/* Long pieces spend less on running up to them; short ones have a small file done sooner. */
+#define SHORT_PIECE_BITS 2048
+#define LONG_PIECE_BITS 4096
+#define LONG_PIECES_FROM (512 * KIB)
+/* In photos, a walk in a hundred is still out of step after 8192 bits, and one in 1000 after 16384.
+ */
+#define RUN_UP_PIECES 4
 #define LARGEST_SCAN (256 * MIB) /* So that bit positions fit 32 bits. */
 /* Each list but a table's last is filled, by two of its 162 codes or more. */
 #define MOST_ENTRIES (HUFFMAN_TABLES * (HUFFMAN_SHORT_ENTRIES + 82 * HUFFMAN_LIST_ENTRIES))
@@ -80,17 +84,6 @@ static void append_tables(struct buffer *out, const struct jpeg_layout *layout)
     }
 }
 
-/* Coefficients are coded along the block's diagonals, up one and down the next. */
-static void order_coefficients(uint16_t *to, const uint8_t *quantizers)
-{
-    for (int diagonal = 0; diagonal < 15; diagonal++) {
-        for (int i = max_int(diagonal - 7, 0); i <= min_int(diagonal, 7); i++) {
-            int y = diagonal % 2 ? i : diagonal - i;
-            *to++ = (8 * y + diagonal - y) | *quantizers++ << 8;
-        }
-    }
-}
-
 /* Copies up to the next marker, without the zero that follows each FF. Returns the marker or 0. */
 static int append_unstuffed(struct buffer *out, struct bytes *coded)
 {
@@ -109,7 +102,7 @@ static int append_unstuffed(struct buffer *out, struct bytes *coded)
 }
 
 /* Cuts up what lies between two markers: the bytes of `out` from `start` on. */
-static void add_pieces(struct buffer *out, size_t start, int blocks)
+static void add_pieces(struct buffer *out, size_t start, int blocks, u32 piece_bits)
 {
     struct huffman_scan *scan = (struct huffman_scan *)out->data;
     struct huffman_piece *pieces = (struct huffman_piece *)(out->data + scan->pieces_offset);
@@ -117,18 +110,19 @@ static void add_pieces(struct buffer *out, size_t start, int blocks)
     u32 padding = min_int(__builtin_ctz(~(unsigned)out->data[out->size - 1]), 7);
     u32 first = (u32)(start - scan->data_offset) * 8;
     u32 end = (u32)(out->size - scan->data_offset) * 8 - padding;
-    for (u32 begin = first; begin < end; begin += PIECE_BITS) {
-        bool is_last = end - begin <= PIECE_BITS;
+    for (u32 begin = first; begin < end; begin += piece_bits) {
+        bool is_last = end - begin <= piece_bits;
         pieces[scan->piece_count++] = (struct huffman_piece){
-            .run_up = begin - first > RUN_UP_BITS ? begin - RUN_UP_BITS : first,
+            .run_up = begin - (u32)min_size(begin - first, RUN_UP_PIECES * piece_bits),
             .begin = begin,
-            .end = is_last ? end : begin + PIECE_BITS,
+            .end = is_last ? end : begin + piece_bits,
             .blocks_due = is_last ? blocks : 0,
         };
     }
 }
 
-static bool append_data(struct buffer *out, struct jpeg_layout *layout, int interval)
+static bool append_data(struct buffer *out, const struct jpeg_layout *layout, int interval,
+                        u32 piece_bits)
 {
     struct bytes coded = layout->scan;
     for (int left = layout->grid.mcu_count, index = 0; left > 0; left -= interval, index++) {
@@ -137,13 +131,12 @@ static bool append_data(struct buffer *out, struct jpeg_layout *layout, int inte
         if (marker != (left <= interval ? MARKER_EOI : MARKER_RST0 + index % 8) ||
             out->size == start)
             return false;
-        add_pieces(out, start, min_int(left, interval) * layout->grid.mcu_blocks);
+        add_pieces(out, start, min_int(left, interval) * layout->grid.mcu_blocks, piece_bits);
     }
-    layout->scan.size -= coded.size;
     return true;
 }
 
-struct buffer *jpeg_scan_new(struct jpeg_layout *layout, struct buffer_pool *pool,
+struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, struct buffer_pool *pool,
                              struct error *err)
 {
     size_t size = layout->scan.size;
@@ -154,7 +147,8 @@ struct buffer *jpeg_scan_new(struct jpeg_layout *layout, struct buffer_pool *poo
     int interval = layout->restart_interval ? layout->restart_interval : layout->grid.mcu_count;
     size_t intervals = min_size(divide_up(layout->grid.mcu_count, interval), size / 3);
     size_t head = round_up(sizeof(struct huffman_scan) + MOST_ENTRIES * sizeof(uint16_t), 16);
-    size_t pieces = (size / (PIECE_BITS / 8) + intervals) * sizeof(struct huffman_piece);
+    u32 piece_bits = size < LONG_PIECES_FROM ? SHORT_PIECE_BITS : LONG_PIECE_BITS;
+    size_t pieces = (size / (piece_bits / 8) + intervals) * sizeof(struct huffman_piece);
     struct buffer *out = buffer_new(pool, head + pieces + size, err);
     if (!out)
         return NULL;
@@ -162,12 +156,13 @@ struct buffer *jpeg_scan_new(struct jpeg_layout *layout, struct buffer_pool *poo
     struct huffman_scan *scan = (struct huffman_scan *)out->data;
     *scan = (struct huffman_scan){layout->grid};
     for (int i = 0; i < COUNT_OF(layout->quantizers) && layout->quantizers[i]; i++)
-        order_coefficients(scan->coefficients[i], layout->quantizers[i]);
+        for (int k = 0; k < 64; k++)
+            scan->coefficients[i][k] = jpeg_zigzag(k) | layout->quantizers[i][k] << 8;
     append_tables(out, layout);
     scan->pieces_offset = (u32)out->size;
     out->size += pieces;
     scan->data_offset = (u32)out->size;
-    if (append_data(out, layout, interval))
+    if (append_data(out, layout, interval, piece_bits))
         return out;
     buffer_release(out);
     set_error(err, ERR_DAMAGED_IMAGE, "the JPEG is cut off, or its markers are irregular");

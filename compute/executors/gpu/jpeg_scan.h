@@ -4,9 +4,6 @@
 #include "compute/base/buffer.h"
 #include "compute/executors/gpu/jpeg_layout.h"
 
-/*
- * Also ends layout->scan after the end-of-image marker. Fails with ERR_DAMAGED_IMAGE if that or a
- * restart marker is missing or out of place.
- */
-struct buffer *jpeg_scan_new(struct jpeg_layout *layout, struct buffer_pool *pool,
+/* Fails with ERR_DAMAGED_IMAGE if a restart or the end marker is missing or out of place. */
+struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, struct buffer_pool *pool,
                              struct error *err);

@@ -1,6 +1,6 @@
 #include "compute/executors/gpu/jpeg_screen.h"
 
-/* Walking a piece again takes the host some 5 us, during which the decoders may stand idle. */
+/* Walking a piece again takes the host some 10 us; libjpeg is quicker than walking them all. */
 #define REWALKS_ALWAYS_ALLOWED 256
 #define PIECES_FOR_EACH_REWALK 4
 
@@ -79,15 +79,13 @@ bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct buffer 
                  int count, struct screening *screening, struct error *err)
 {
     *screening = (struct screening){0};
-    struct totals totals = arrange(scans, count, screening->places);
+    struct totals totals = arrange(scans, count, screening->args.places);
     if (totals.scan_bytes > UINT32_MAX)
         return fail(err, ERR_DEVICE_MEMORY, "the JPEGs are too large to check together");
-    struct huffman_args args;
-    memcpy(args.places, screening->places, sizeof args.places);
     struct gpu_launch launch = {
         .grid = {GPU_jpeg_walk, divide_up(totals.most_pieces, GPU_GROUP_SIZE), count},
-        .args = &args,
-        .args_size = sizeof args,
+        .args = &screening->args,
+        .args_size = sizeof screening->args,
     };
     struct buffer *walks = buffer_new(pool, totals.pieces * sizeof(struct huffman_walk), err);
     if (walks)
@@ -99,7 +97,7 @@ bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct buffer 
     bool ok =
         launch.buffers[1] && gpu_settle(lane, queue_walks(lane, &launch, scans, walks, err), err);
     for (int i = 0; ok && i < count; i++) {
-        u32 first = args.places[i].first_piece;
+        u32 first = screening->args.places[i].first_piece;
         screening->sound[i] =
             string_together(scan_in(scans[i]), (struct huffman_walk *)walks->data + first,
                             (struct huffman_start *)screening->starts->data + first);

@@ -1,7 +1,6 @@
 /*
- * Proves the coded data of JPEGs sound before a device decodes them. The shaders rely on that, and
- * the engines report no damage: where the data runs out, they leave the pixels of whichever picture
- * they decoded before, which is another client's.
+ * The first step of decoding on a device: walks the coded data of JPEGs, and proves it sound. The
+ * later kernels check nothing, and where data ran out would leave an earlier picture's pixels.
  */
 #pragma once
 
@@ -15,7 +14,7 @@ struct screening {
      * too, for the rare data that cannot be walked in parallel.
      */
     bool sound[HUFFMAN_MAX_SCANS];
-    struct huffman_place places[HUFFMAN_MAX_SCANS]; /* But for their first blocks. */
+    struct huffman_args args; /* Without the first blocks. */
     struct gpu_buffer *scans;
     struct buffer *starts; /* A struct huffman_start for each piece of a sound scan. */
 };

@@ -1,10 +1,7 @@
-/* Known-answer tests of a device's JPEG coding against the CPU's. They also load the kernels. */
+/* The known-answer test of a device's JPEG coding, which also loads its kernels. */
 #pragma once
 
-#include "compute/executors/gpu/decode_queue.h"
+#include "compute/executors/gpu/jpeg.h"
 
-/* `queue` is of that kind. */
-bool jpeg_try_decoder(const struct decoder_kind *kind, struct decode_queue *queue,
-                      struct error *err);
-
-bool jpeg_try_encoder(struct gpu_device *device, struct buffer_pool *pool, struct error *err);
+/* Has device->jpeg decode a file and encode it again, to the same bytes as the CPU. */
+bool jpeg_trial(struct gpu_device *device, struct buffer_pool *pool, struct error *err);

@@ -4,7 +4,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "compute/executors/gpu/jpeg_decoders.h"
+#include "compute/executors/gpu/gpu.h"
 
 struct opencl_device {
     struct gpu_device base;
@@ -12,7 +12,6 @@ struct opencl_device {
     cl_context context;
     cl_program program;
     atomic_int waiters; /* Threads in opencl_wait(). */
-    struct jpeg_decoders decoders;
 };
 
 static inline struct opencl_device *opencl_device_of(struct gpu_device *device)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compute/base/log.h"
+#include "compute/executors/gpu/jpeg.h"
 #include "compute/executors/gpu/memory.h"
 #include "compute/executors/opencl/backend.h"
 
@@ -75,16 +76,16 @@ static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool
     bool is_gpu = device->info.is_gpu;
     bool ok = opencl_check(device, status, "creating a context", err) && build_program(self, err) &&
               gpu_pool_open(device, memory / 8 * 7, is_gpu ? memory / 8 : CPU_IDLE_LIMIT, err);
-    /* The kernels read the data many times over, which pays only with a GPU's threads. */
+    /* The decoder reads the data several times over, which pays only with a GPU's threads. */
     if (ok && is_gpu)
-        jpeg_decoders_open(&self->decoders, device, host_pool);
+        gpu_jpeg_open(device, host_pool);
     return ok;
 }
 
 static void close_device(struct gpu_device *device)
 {
     struct opencl_device *self = opencl_device_of(device);
-    jpeg_decoders_close(&self->decoders);
+    gpu_jpeg_close(device);
     gpu_pool_close(device);
     if (self->program)
         clReleaseProgram(self->program);

@@ -1,4 +1,4 @@
-/* The kernels that check and decode JPEG, on OpenCL and on CUDA, against libjpeg. */
+/* The kernels that check, decode and encode JPEG, on OpenCL and on CUDA, against libjpeg. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -11,8 +11,10 @@
 
 #undef fail   /* cmocka's. */
 #undef GLOBAL /* libjpeg's. */
+#include "compute/executors/gpu/jpeg_decoder.h"
+#include "compute/executors/gpu/jpeg_encoder.h"
 #include "compute/executors/gpu/jpeg_scan.h"
-#include "compute/executors/gpu/jpeg_shaders.h"
+#include "compute/executors/gpu/jpeg_screen.h"
 
 #define WIDEST 700
 #define BATCH 5
@@ -159,27 +161,20 @@ static void assert_batch_decodes(const struct bench *bench, const struct recipe 
         skip();
     struct error err;
     struct gpu_decode decodes[BATCH], *batch[BATCH];
-    struct buffer *scans[BATCH];
+    struct header headers[BATCH];
     for (int i = 0; i < count; i++) {
         struct jpeg_file file = make_file(recipes[i]);
-        struct shape shape = {recipes[i].width, recipes[i].height, recipes[i].channels};
-        decodes[i] = (struct gpu_decode){.file = {{file.data, file.size}}};
+        headers[i].shape = (struct shape){recipes[i].width, recipes[i].height, recipes[i].channels};
+        decodes[i] = (struct gpu_decode){{{file.data, file.size}}, &headers[i]};
         batch[i] = &decodes[i];
-        assert_true(decode_prepare(batch[i], bench->pool));
-        assert_true(gpu_image_new(&batch[i]->image, bench->device, shape, shape_rect(shape), &err));
-        scans[i] = batch[i]->scan;
+        assert_true(jpeg_prepare(batch[i], bench->pool));
     }
-    struct screening screening;
-    assert_true(jpeg_screen(bench->lane, bench->pool, scans, count, &screening, &err));
-    for (int i = 0; i < count; i++)
-        assert_true(screening.sound[i]);
-    assert_true(
-        shader_decoder(bench->device).decode(NULL, bench->lane, &screening, batch, count, &err));
-    screening_release(&screening);
+    assert_true(jpeg_decode_on_device(bench->lane, bench->pool, batch, count, &err));
     for (int i = 0; i < count; i++) {
+        assert_int_equal(batch[i]->err.code, ERR_NONE);
         assert_pixels_are_libjpegs(bench, batch[i]);
         gpu_image_release(&batch[i]->image);
-        buffer_release(scans[i]);
+        buffer_release(batch[i]->scan);
         free((void *)batch[i]->file.bytes.data);
     }
 }
@@ -221,6 +216,72 @@ static void so_do_mixed_batches(void **bench)
         }
         assert_batch_decodes(*bench, recipes, BATCH);
     }
+}
+
+static struct image make_picture(const struct bench *bench, struct shape shape, unsigned *seed)
+{
+    struct error err;
+    struct image image;
+    assert_true(image_new(&image, bench->pool, shape, &err));
+    int style = draw(seed, 0, 3);
+    for (int y = 0; y < shape.height; y++)
+        for (int i = 0; i < shape.width * shape.channels; i++)
+            image_at(&image, 0, y)[i] = style == 0   ? 255 * draw(seed, 0, 1)
+                                        : style == 1 ? 255 * ((i / shape.channels / 8 + y / 8) % 2)
+                                                     : sample_at(i, y, seed);
+    return image;
+}
+
+static void assert_encodes_as_the_cpu(const struct bench *bench, struct shape shape, int quality,
+                                      unsigned *seed)
+{
+    if (!bench->lane)
+        skip();
+    struct error err;
+    struct image image = make_picture(bench, shape, seed);
+    struct gpu_image resident;
+    assert_true(gpu_image_new(&resident, bench->device, shape, shape_rect(shape), &err));
+    assert_true(bench->device->backend->upload(bench->lane, gpu_image_rows(&resident, 0, 0),
+                                               (struct host_rows){image.pixels, image.stride},
+                                               shape_row_bytes(shape), shape.height, &err));
+    struct encode_options options = {quality, .profile = {image.pixels, shape.width % 3}};
+    struct codec_env env = {bench->pool, .threads = 1};
+    struct file ours, cpus;
+    assert_true(jpeg_encode_on_device(bench->lane, bench->pool, &resident, &options, &ours, &err));
+    assert_true(codec_jpeg.encode(&env, &image, &options, &cpus, &err));
+    if (ours.bytes.size != cpus.bytes.size ||
+        memcmp(ours.bytes.data, cpus.bytes.data, cpus.bytes.size))
+        print_error("%d x %d x %d at quality %d\n", shape.width, shape.height, shape.channels,
+                    quality);
+    assert_int_equal(ours.bytes.size, cpus.bytes.size);
+    assert_memory_equal(ours.bytes.data, cpus.bytes.data, cpus.bytes.size);
+    buffer_release(ours.buffer);
+    buffer_release(cpus.buffer);
+    gpu_image_release(&resident);
+    image_release(&image);
+}
+
+static void encoding_gives_the_cpus_bytes(void **bench)
+{
+    unsigned seed = 5;
+    for (int round = 0; round < 400; round++) {
+        int most = round % 8 ? 40 : 300;
+        struct shape shape = {draw(&seed, 1, most), draw(&seed, 1, most), round % 3 ? 3 : 1};
+        assert_encodes_as_the_cpu(*bench, shape, round % 5 ? draw(&seed, 1, 100) : 100, &seed);
+    }
+}
+
+/* Restart intervals, the longest sides, and last chunks of one MCU. */
+static void and_so_it_does_for_large_and_awkward_shapes(void **bench)
+{
+    static const struct shape shapes[] = {
+        {1203, 901, 3}, {1025, 1281, 1}, {65500, 17, 3}, {2, 65500, 3},
+        {512, 16, 3},   {1536, 8, 1},    {496, 16, 3},   {1528, 8, 1},
+    };
+    unsigned seed = 6;
+    for (int i = 0; i < COUNT_OF(shapes); i++)
+        for (int quality = 2; quality <= 100; quality += 49)
+            assert_encodes_as_the_cpu(*bench, shapes[i], quality, &seed);
 }
 
 static void other_kinds_are_left_to_the_cpu(void **bench)
@@ -296,6 +357,8 @@ static int run_on(const struct gpu_backend *backend)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(plain_files_give_libjpegs_pixels, &bench),
         cmocka_unit_test_prestate(so_do_mixed_batches, &bench),
+        cmocka_unit_test_prestate(encoding_gives_the_cpus_bytes, &bench),
+        cmocka_unit_test_prestate(and_so_it_does_for_large_and_awkward_shapes, &bench),
         cmocka_unit_test_prestate(other_kinds_are_left_to_the_cpu, &bench),
         cmocka_unit_test_prestate(a_cut_is_found_even_with_an_end_marker_after_it, &bench),
         cmocka_unit_test_prestate(what_passes_after_damage_libjpeg_reads_without_complaint, &bench),
