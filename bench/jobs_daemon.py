@@ -5,11 +5,13 @@ import http.client
 import json
 import math
 import os
+import random
 import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -72,6 +74,9 @@ class Daemon:
     def executors(self) -> list[str]:
         return sorted({d["executor"] for d in self.devices() if d["state"] == "ready"})
 
+    def jobs_done(self) -> Counter[str]:
+        return sum((Counter({d["executor"]: d["jobs"]}) for d in self.devices()), Counter())
+
     def cpu_seconds(self) -> float:
         fields = (self.proc / "stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -90,9 +95,13 @@ class Daemon:
         )
 
     def alone(self, requests: list[Request], check: Check, rounds: int) -> list[Answer]:
-        """The median answer to each request. They take turns, so that drift hits all alike."""
+        """The median answer to each request. They take turns, in any order: each warms the next."""
         self.connection.close()
-        answers = [[self.post(request) for request in requests] for _ in range(rounds)]
+        shuffler, answers = random.Random(0), []
+        for _ in range(rounds):
+            order = shuffler.sample(range(len(requests)), len(requests))
+            row = {index: self.post(requests[index]) for index in order}
+            answers.append([row[index] for index in sorted(row)])
         if not all(map(check, {answer.body for row in answers for answer in row})):
             sys.exit(f"{requests[0].target}: a wrong answer")
         settled = answers[rounds // 4 :]

@@ -6,7 +6,9 @@ import itertools
 import math
 import statistics
 import time
+from collections import Counter
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from jobs_wrk import CORES, Check, Window, Wrk, wait_out
 SIZES = ["64x64", "256x256", "1024x768", "1600x1200", "4000x3000", "8000x6000"]
 CHAINS = {"light": "invert", "heavy": "gaussian(sigma=8),sharpen"}
 CONNECTIONS = 4 * CORES
+MOST_BYTES_UNDER_LOAD = 16e6  # wrk takes many seconds to grow its buffers any further.
 ALLOWED_RATIO, ALLOWED_EXTRA_MS = 1.15, 0.2
 
 
@@ -37,25 +40,40 @@ def compare_alone(daemon: Daemon, request: Request, pixels: int) -> dict[str, An
     return {"ms": times, "chosen": answers[0].executor, "met": met}
 
 
+@dataclass
+class Side:
+    """One of two loads that take turns. The jobs are those that ended within its windows."""
+
+    wrk: Wrk
+    windows: list[Window] = field(default_factory=list)
+    jobs: Counter[str] = field(default_factory=Counter)
+
+    def take_turn(self, daemon: Daemon, seconds: float) -> None:
+        daemon.await_idle()
+        self.wrk.resume()
+        time.sleep(seconds / 2)
+        before = daemon.jobs_done()
+        self.windows.append(wait_out(seconds))
+        self.jobs += daemon.jobs_done() - before
+        self.wrk.pause()
+
+    def rates(self) -> list[float]:
+        return [self.wrk.rate(window) for window in self.windows]
+
+
 def duel(
     daemon: Daemon, requests: list[Request], check: Check, args: argparse.Namespace
-) -> tuple[list[list[float]], list[Wrk]]:
-    """Two loads take short turns, in the order ABBA, so that drift hits both alike."""
-    windows: list[list[Window]] = [[], []]
-    loads = []
+) -> list[Side]:
+    """Short turns in the order ABBA, so that drift hits both alike."""
+    sides = []
     with ExitStack() as stack:
         for request in requests:
-            loads.append(stack.enter_context(daemon.loaded(request, check, CONNECTIONS)))
-            loads[-1].pause()
+            sides.append(Side(stack.enter_context(daemon.loaded(request, check, CONNECTIONS))))
+            sides[-1].wrk.pause()
         for turn in range(2 * args.turns):
-            side = (turn + 1) // 2 % 2
-            daemon.await_idle()
-            loads[side].resume()
-            time.sleep(args.seconds / 2)
-            windows[side].append(wait_out(args.seconds))
-            loads[side].pause()
+            sides[(turn + 1) // 2 % 2].take_turn(daemon, args.seconds)
     daemon.await_idle()
-    return [[load.rate(window) for window in own] for load, own in zip(loads, windows)], loads
+    return sides
 
 
 def compare_under_load(
@@ -64,20 +82,22 @@ def compare_under_load(
     """Where auto takes the best executor's route the two tie, so the ratio comes with its error."""
     check = check_for(daemon, request)
     rates = {
-        name: daemon.under_load(request.having(executor=name), check, CONNECTIONS, 1).rate
+        name: daemon.under_load(
+            request.having(executor=name), check, CONNECTIONS, 2 * args.seconds
+        ).rate
         for name in daemon.executors()
     }
     best = max(rates, key=rates.__getitem__)
-    (autos, bests), (auto, _) = duel(
+    auto, named = duel(
         daemon, [request.having(executor=name) for name in ("auto", best)], check, args
     )
-    rates |= {best: statistics.mean(bests), "auto": statistics.mean(autos)}
+    rates |= {best: statistics.mean(named.rates()), "auto": statistics.mean(auto.rates())}
 
     ratio = rates["auto"] / rates[best]
-    gaps = [(ours - theirs) / rates[best] for ours, theirs in zip(autos, bests)]
+    gaps = [(ours - theirs) / rates[best] for ours, theirs in zip(auto.rates(), named.rates())]
     error = 2 * statistics.stdev(gaps) / math.sqrt(len(gaps))
     verdict = "ahead" if ratio - error > 1 else "MISSED" if ratio + error < 1 else "a tie"
-    share = auto.report["executors"].get(best, 0) / sum(auto.report["executors"].values())
+    share = auto.jobs[best] / auto.jobs.total()
     summary = f"{ratio:.3f} +- {error:.3f} x {best}, which got {share:.1%}: {verdict}"
     print(f"  /s {table(rates)}  {summary}", flush=True)
     return {"rate": rates, "ratio": ratio, "error": error, "share": share, "verdict": verdict}
@@ -87,7 +107,7 @@ def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("photo", type=Path, help="tiled to each size")
     parser.add_argument("--sizes", nargs="+", default=SIZES, metavar="WxH")
-    parser.add_argument("--formats", nargs="+", default=["jpeg", "npy"], choices=["jpeg", "npy"])
+    parser.add_argument("--formats", nargs="+", default=["jpeg"], choices=["jpeg", "npy"])
     parser.add_argument("--seconds", type=float, default=0.5, help="of a turn; 0 for no load")
     parser.add_argument("--turns", type=int, default=16, help="for each of auto and the best")
     args = parser.parse_args()
@@ -102,7 +122,7 @@ def main() -> None:
                 request = Request(file, {"ops": chain})
                 result = {"size": size, "format": file_format, "chain": chain}
                 result["alone"] = compare_alone(daemon, request, width * height)
-                if args.seconds:
+                if args.seconds and len(file) <= MOST_BYTES_UNDER_LOAD:
                     result["load"] = compare_under_load(daemon, request, args)
                 results.append(result)
     save(args.json, {"machine": machine, "routing": results})

@@ -17,7 +17,7 @@ BENCH = Path(__file__).resolve().parent
 CORES = len(os.sched_getaffinity(0))
 # A connection's first answers are slow, while wrk grows its buffers and the daemon its pools.
 SETTLING_ANSWERS = 3
-SETTLING_SECONDS = (0.3, 3)
+SETTLING_SECONDS = (0.3, 4)
 
 Check = Callable[[bytes], bool]
 Window = range  # Of milliseconds on the monotonic clock.
