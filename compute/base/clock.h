@@ -9,6 +9,9 @@
 /* Seconds on CLOCK_MONOTONIC. */
 double clock_now(void);
 
+/* The CPU time that the calling thread has taken. */
+double clock_thread_seconds(void);
+
 /* Like pthread_cond_wait(), but false once clock_now() has reached `at`. */
 bool clock_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double at);
 

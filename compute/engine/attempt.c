@@ -5,6 +5,8 @@
 
 /* Every job in the queue may hold a plan of this size outside the budget. */
 #define SMALL_PLAN_BYTES (256 * KIB)
+/* The rest of a launch leg is taken by the decoder's threads and the driver's. */
+#define LANE_SHARE_OF_FEEDING 0.8
 
 static struct engine *engine_of(const struct attempt *attempt)
 {
@@ -159,7 +161,9 @@ static bool run_on_lane(struct worker *worker, struct attempt *attempt, struct e
 
     struct gpu_runner runner = gpu_runner(engine->shop.pool, worker->lane);
     bool encodes = attempt->route.device_encodes;
+    double cpu_before = clock_thread_seconds();
     bool ok = work_run(&attempt->work, &runner.runner, worker->lane, encodes, err);
+    double cpu_seconds = clock_thread_seconds() - cpu_before;
     bool encoded = attempt->work.result.file.buffer;
     if (encodes && !encoded)
         attempt->route.encode = (struct leg){attempt->needs.demand.encode_seconds};
@@ -168,6 +172,9 @@ static bool run_on_lane(struct worker *worker, struct attempt *attempt, struct e
     visit_end(device, &attempt->visit);
     engine->gpu_encodes += encoded;
     if (ok) {
+        const struct leg *launch = &attempt->route.launch;
+        pace_record(&engine->pace, launch->key, launch->modelled,
+                    cpu_seconds / LANE_SHARE_OF_FEEDING, clock_now());
         device->failures_in_a_row = 0;
     } else if (is_device_error(err->code)) {
         worker->fault = *err;

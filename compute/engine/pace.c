@@ -3,10 +3,15 @@
 #include <math.h>
 #include <stddef.h>
 
+#include "kernels/geometry.h"
+
 /* Without a new sample, half of a bad verdict is left after this long. */
 #define FADE_SECONDS 10.0
 /* Shorter work is mostly fixed costs, which say little about other work. */
 #define TELLING_SECONDS 200e-6
+/* Verdicts that jitter would send some jobs by the second-best route. */
+#define SMOOTHING_SECONDS 0.05
+#define SMOOTHING_SAMPLES 256
 
 static size_t place_of(uint64_t key)
 {
@@ -16,12 +21,13 @@ static size_t place_of(uint64_t key)
 static double ratio_of(const struct pace *pace, uint64_t key, double prior, double now)
 {
     const struct gauge *gauge = &pace->gauges[place_of(key)];
-    if (gauge->key != key || gauge->median <= 0)
+    double verdict = gauge->verdict, age = now - gauge->updated;
+    if (gauge->key != key || verdict <= 0)
         return prior;
     /* Too good a verdict draws work, which corrects it. */
-    if (gauge->median <= prior)
-        return gauge->median;
-    return prior * pow(gauge->median / prior, exp2((gauge->updated - now) / FADE_SECONDS));
+    if (verdict <= prior || age < SMOOTHING_SECONDS)
+        return verdict;
+    return prior * pow(verdict / prior, exp2(-age / FADE_SECONDS));
 }
 
 double pace_predict(const struct pace *pace, struct pace_key key, double modelled, double now)
@@ -46,11 +52,13 @@ static float median_of(const float ratios[PACE_SAMPLES])
 static void add_sample(struct pace *pace, uint64_t key, double prior, double ratio, double now)
 {
     struct gauge *gauge = &pace->gauges[place_of(key)];
-    if (gauge->key != key || gauge->median <= 0) {
+    double age = now - gauge->updated;
+    if (gauge->key != key || gauge->verdict <= 0) {
         gauge->key = key;
+        gauge->count = 0;
         for (int i = 0; i < PACE_SAMPLES; i++)
             gauge->ratios[i] = (float)prior;
-    } else if (now - gauge->updated > FADE_SECONDS / 4) {
+    } else if (age > FADE_SECONDS / 4) {
         /* Accidents only slow work down, so one good run after a pause clears an old verdict. */
         for (int i = 0; i < PACE_SAMPLES; i++)
             gauge->ratios[i] = fminf(gauge->ratios[i], (float)ratio);
@@ -58,7 +66,11 @@ static void add_sample(struct pace *pace, uint64_t key, double prior, double rat
     for (int i = PACE_SAMPLES - 1; i > 0; i--)
         gauge->ratios[i] = gauge->ratios[i - 1];
     gauge->ratios[0] = (float)ratio;
-    gauge->median = median_of(gauge->ratios);
+    /* After a pause, only the samples since then count, once they are enough for a median. */
+    gauge->count = age > SMOOTHING_SECONDS ? 0 : min_int(gauge->count + 1, SMOOTHING_SAMPLES);
+    double weight = fmax(age / SMOOTHING_SECONDS, 1.0 / max_int(gauge->count - PACE_SAMPLES, 1));
+    float verdict = gauge->verdict;
+    gauge->verdict = verdict + (median_of(gauge->ratios) - verdict) * (float)fmin(weight, 1);
     gauge->updated = now;
 }
 

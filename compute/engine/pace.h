@@ -1,10 +1,12 @@
 /*
  * How long work really takes, as a ratio to its model, learnt as jobs end. One odd sample changes
  * nothing, and a bad verdict fades while it keeps work away, so every route is tried again.
- * A zeroed pace knows nothing. One thread at a time.
+ * A zeroed pace knows nothing. One thread at a time records, while any may predict: one that meets
+ * a gauge in mid-change only gets an odd estimate.
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 #define PACE_SAMPLES 5
@@ -16,10 +18,11 @@ struct pace_key {
 };
 
 struct gauge {
-    uint64_t key;
-    double updated;
+    _Atomic uint64_t key;
+    _Atomic double updated;
+    _Atomic float verdict; /* The median of the ratios; a mean of such, where they come thick. */
     float ratios[PACE_SAMPLES]; /* The newest first. */
-    float median;
+    int count;
 };
 
 struct pace {

@@ -21,6 +21,8 @@ static void make_offers(const struct ticket *ticket, uint32_t excluded, struct o
             .excluded = (ticket->failed_devices | excluded) >> i & 1,
             .speeds = device->speeds,
             .lane_wait = waits ? station_wait(&device->lanes, device->crew.count - 1) : 0,
+            /* Decoded images that wait for a lane may fill a quarter of the device. */
+            .has_room_to_decode = device->decoded_bytes <= device->status.info.memory_bytes / 4,
             .encodes_jpeg = device->status.codes_jpeg,
         };
     }
@@ -103,36 +105,29 @@ bool attempt_admit(struct attempt *attempt, struct error *err)
     return ok;
 }
 
-/* What a device can say only when asked, which is done without the lock. */
-struct quote {
-    double decode_seconds, resident_bytes;
-};
-
-static struct quote ask(const struct attempt *attempt, const struct gpu_device *gpu)
+/* Adds what a device can say only when asked. */
+static void ask(const struct attempt *attempt, const struct gpu_device *gpu, struct offer *offer)
 {
     const struct work *work = &attempt->work;
     const struct file_source *file = work_pending_file(work, 0);
-    struct quote quote = {.resident_bytes =
-                              work_resident_bytes(work, gpu, attempt->needs.demand.source_bytes)};
+    offer->resident_bytes = work_resident_bytes(work, gpu, attempt->needs.demand.source_bytes);
     struct gpu_jpeg *jpeg = gpu->jpeg;
-    if (jpeg && file && file->header.codec == &codec_jpeg && !work->request->exact &&
-        jpeg->can_decode(jpeg, file->file, &file->header))
-        quote.decode_seconds = fmax(jpeg->decode_seconds(jpeg, file->file, &file->header), 1e-6);
-    return quote;
+    if (jpeg && offer->has_room_to_decode && file && file->header.codec == &codec_jpeg &&
+        !work->request->exact && jpeg->can_decode(jpeg, file->file, &file->header))
+        offer->decode_seconds = fmax(jpeg->decode_seconds(jpeg, file->file, &file->header), 1e-6);
 }
 
 /* On an idle machine, and with the benefit of every doubt. */
-static bool could_end_in_time(const struct attempt *attempt, struct offer *offers,
+static bool could_end_in_time(const struct attempt *attempt, struct offer *offers, int count,
                               uint32_t candidates, struct error *err)
 {
-    const struct engine *engine = attempt->ticket->engine;
-    const struct engine_settings *settings = &engine->shop.settings;
-    for (int i = 0; i < engine->device_count; i++) {
+    const struct engine_settings *settings = &attempt->ticket->engine->shop.settings;
+    for (int i = 0; i < count; i++) {
         offers[i].lane_wait = 0;
         offers[i].decode_seconds = fmin(offers[i].decode_seconds, 1e-6);
     }
     offers[0].speeds.compute = fmin(offers[0].speeds.compute, 1);
-    struct situation idle = {offers, engine->device_count, .threads = settings->threads};
+    struct situation idle = {offers, count, .threads = settings->threads};
     double seconds = schedule_route(&attempt->needs.demand, &idle, candidates).finish;
     return seconds <= HOPELESS_FACTOR * settings->timeout ||
            fail(err, ERR_TOO_LARGE,
@@ -140,6 +135,7 @@ static bool could_end_in_time(const struct attempt *attempt, struct offer *offer
                 settings->timeout);
 }
 
+/* It points to the offers, and to the pace, which needs no lock. */
 static struct situation survey(const struct ticket *ticket, struct offer *offers)
 {
     const struct engine *engine = ticket->engine;
@@ -160,58 +156,51 @@ static struct situation survey(const struct ticket *ticket, struct offer *offers
     };
 }
 
-/* Gives up the lock for a while, so it makes the offers anew. */
-static struct route choose_by_quotes(const struct attempt *attempt, uint32_t candidates,
-                                     struct offer *offers)
+/* Without the lock, which every job would wait for while routes are priced. */
+static struct route choose(const struct attempt *attempt, uint32_t candidates,
+                           const struct situation *situation, struct offer *offers)
 {
-    struct engine *engine = attempt->ticket->engine;
-    struct quote quotes[MAX_DEVICES] = {0};
-    pthread_mutex_unlock(&engine->lock);
-    for (int i = 1; i < MAX_DEVICES; i++)
+    const struct demand *demand = &attempt->needs.demand;
+    struct route route;
+    if (schedule_on_host(demand, situation, candidates, &route))
+        return route;
+    for (int i = 1; i < situation->count; i++)
         if (candidates >> i & 1)
-            quotes[i] = ask(attempt, engine->devices[i].gpu);
-    pthread_mutex_lock(&engine->lock);
-
-    struct situation situation = survey(attempt->ticket, offers);
-    for (int i = 0; i < engine->device_count; i++) {
-        const struct device *device = &engine->devices[i];
-        offers[i].resident_bytes = quotes[i].resident_bytes;
-        /* Decoded images that wait for a lane may fill a quarter of the device. */
-        if (device->decoded_bytes <= device->status.info.memory_bytes / 4)
-            offers[i].decode_seconds = quotes[i].decode_seconds;
-    }
-    return schedule_route(&attempt->needs.demand, &situation, candidates);
+            ask(attempt, attempt->ticket->engine->devices[i].gpu, &offers[i]);
+    return schedule_route(demand, situation, candidates);
 }
 
-static bool choose(struct attempt *attempt, uint32_t candidates, struct error *err)
+static void book(struct attempt *attempt, double now)
 {
-    const struct ticket *ticket = attempt->ticket;
-    struct engine *engine = ticket->engine;
-    const struct demand *demand = &attempt->needs.demand;
-    struct route *route = &attempt->route;
-    struct offer offers[MAX_DEVICES];
-    struct situation situation = survey(ticket, offers);
-    if (!schedule_on_host(demand, &situation, candidates, route))
-        *route = choose_by_quotes(attempt, candidates, offers);
-    if (route->finish > engine->shop.settings.timeout && !ticket->failed_devices &&
-        !could_end_in_time(attempt, offers, candidates, err))
-        return false;
-    attempt->device = &engine->devices[route->device];
-    if (route->device_decodes) {
-        attempt->decoded_bytes = (size_t)demand->input_bytes;
+    struct engine *engine = attempt->ticket->engine;
+    attempt->device = &engine->devices[attempt->route.device];
+    if (attempt->route.device_decodes) {
+        attempt->decoded_bytes = (size_t)attempt->needs.demand.input_bytes;
         attempt->device->decoded_bytes += attempt->decoded_bytes;
     }
-    if (route->feeding)
-        note_feeding(engine, route->feeding, clock_now());
-    return true;
+    if (attempt->route.feeding)
+        note_feeding(engine, attempt->route.feeding, now);
 }
 
 bool attempt_place(struct attempt *attempt, struct error *err)
 {
-    struct engine *engine = attempt->ticket->engine;
+    const struct ticket *ticket = attempt->ticket;
+    struct engine *engine = ticket->engine;
+    struct offer offers[MAX_DEVICES];
     pthread_mutex_lock(&engine->lock);
     uint32_t candidates = find_candidates(attempt, err);
-    bool ok = candidates && choose(attempt, candidates, err);
+    struct situation situation = survey(ticket, offers);
+    bool is_retry = ticket->failed_devices;
     pthread_mutex_unlock(&engine->lock);
-    return ok;
+    if (!candidates)
+        return false;
+
+    attempt->route = choose(attempt, candidates, &situation, offers);
+    if (attempt->route.finish > engine->shop.settings.timeout && !is_retry &&
+        !could_end_in_time(attempt, offers, situation.count, candidates, err))
+        return false;
+    pthread_mutex_lock(&engine->lock);
+    book(attempt, clock_now());
+    pthread_mutex_unlock(&engine->lock);
+    return true;
 }

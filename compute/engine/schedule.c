@@ -15,13 +15,17 @@
 /* What the host does for a job on a GPU: launches and waits; and moving the file about. */
 #define FEEDING_SECONDS 0.2e-3
 #define FEEDING_SECONDS_PER_BYTE 1e-9
+/* Pixels that cross the bus leave the cache, as far as they fit it, and HTTP then moves them
+ * slowly. */
+#define UNCACHED_SECONDS_PER_BYTE 0.1e-9
+#define CACHED_BYTES 8e6
 /*
  * Busy cores slow the threads that feed a GPU. One that takes this share of them to feed is so fast
  * that a core's own jobs cost it about as many as they add.
  */
 #define TELLING_FEEDING_SHARE 0.08
 
-enum leg_kind { LEG_DECODE, LEG_RUN, LEG_ENCODE };
+enum leg_kind { LEG_DECODE, LEG_RUN, LEG_ENCODE, LEG_LAUNCH };
 
 bool device_is_named(const struct device_info *info, const char *name)
 {
@@ -76,10 +80,16 @@ static struct leg make_leg(const struct situation *situation, enum leg_kind leg,
                         key};
 }
 
-static double on_threads(double seconds, int threads)
+static double team_for(double seconds, int threads)
 {
     double used = fmin(threads, seconds / PIECE_SECONDS);
-    return used < 2 ? seconds : TEAM_SECONDS + seconds / (1 + (used - 1) * THREAD_YIELD);
+    return used < 2 ? 1 : used;
+}
+
+static double on_threads(double seconds, int threads)
+{
+    double used = team_for(seconds, threads);
+    return used == 1 ? seconds : TEAM_SECONDS + seconds / (1 + (used - 1) * THREAD_YIELD);
 }
 
 /* Codecs differ in how they use threads, so the pace learns each for every size of team. */
@@ -88,6 +98,13 @@ static struct leg codec_leg(const struct situation *situation, enum leg_kind leg
 {
     return make_leg(situation, leg, 0, hash_number(kind, (uint64_t)ilogb(situation->threads)),
                     seconds);
+}
+
+/* A codec that ends sooner than its model has had a team, which takes no less of the cores. */
+static double coding_on_cores(const struct route *route)
+{
+    return fmax(route->decode.seconds, route->decode.modelled) +
+           fmax(route->encode.seconds, route->encode.modelled);
 }
 
 static struct route host_route(const struct demand *demand, const struct situation *situation,
@@ -105,23 +122,29 @@ static struct route host_route(const struct demand *demand, const struct situati
     };
     route.finish =
         situation->core_wait + route.decode.seconds + route.run.seconds + route.encode.seconds;
+    route.on_cores =
+        coding_on_cores(&route) + route.run.seconds * team_for(run, situation->threads);
     return route;
+}
+
+static double copied_bytes(const struct demand *demand, const struct offer *offer,
+                           const struct route *route)
+{
+    double spared = demand->input_bytes * (route->device_decodes ? 1 : 1 - demand->shrink);
+    return fmax(0, demand->source_bytes - spared - offer->resident_bytes) +
+           (route->device_encodes ? 0 : demand->result_bytes);
 }
 
 static double lane_seconds(const struct demand *demand, const struct offer *offer,
                            const struct route *route)
 {
     double shrink = route->device_decodes ? 1 : demand->shrink;
-    double spared = demand->input_bytes * (route->device_decodes ? 1 : 1 - shrink);
-    double copied = fmax(0, demand->source_bytes - spared - offer->resident_bytes);
     double seconds = offer->speeds.latency + demand->launches * LAUNCH_SECONDS +
                      demand->gpu_seconds * shrink * offer->speeds.compute;
     if (route->device_encodes)
         seconds += DEVICE_ENCODE_SECONDS +
                    demand->result_bytes / DEVICE_ENCODE_BYTES_PER_SECOND * offer->speeds.compute;
-    else
-        copied += demand->result_bytes;
-    return seconds + copied / offer->speeds.bus;
+    return seconds + copied_bytes(demand, offer, route) / offer->speeds.bus;
 }
 
 /* When a stage on the CPU that may start at `ready` ends. A brief one waits for no core. */
@@ -133,36 +156,44 @@ static double after_core(const struct situation *situation, double ready, struct
 }
 
 static struct route device_route(const struct demand *demand, const struct situation *situation,
-                                 int device, bool decodes, bool encodes)
+                                 int device, bool decodes)
 {
     const struct offer *offer = &situation->offers[device];
+    /* Encoding there takes about as long as fetching the pixels would. */
+    bool encodes = demand->device_may_encode && offer->encodes_jpeg;
     struct route route = {.device = device, .device_decodes = decodes, .device_encodes = encodes};
     route.decode =
         codec_leg(situation, LEG_DECODE, demand->decode_kind + decodes,
                   demand->parts_decode_seconds + (decodes ? 0 : demand->input_decode_seconds));
-    route.run = make_leg(situation, LEG_RUN, device << 2 | decodes << 1 | encodes, demand->run_kind,
-                         lane_seconds(demand, offer, &route));
+    int place = device << 2 | decodes << 1 | encodes;
+    route.run =
+        make_leg(situation, LEG_RUN, place, demand->run_kind, lane_seconds(demand, offer, &route));
     route.encode =
         codec_leg(situation, LEG_ENCODE, demand->encode_kind, encodes ? 0 : demand->encode_seconds);
-    route.feeding = FEEDING_SECONDS + (decodes ? FEEDING_SECONDS_PER_BYTE * demand->file_bytes : 0);
+    route.launch = make_leg(situation, LEG_LAUNCH, device, route.run.key.narrow, FEEDING_SECONDS);
+    route.feeding =
+        route.launch.seconds + (decodes ? FEEDING_SECONDS_PER_BYTE * demand->file_bytes : 0);
+    route.on_cores = coding_on_cores(&route) + route.feeding +
+                     HANDOVER_SECONDS * ((route.decode.seconds >= BRIEF_SECONDS) +
+                                         (route.encode.seconds >= BRIEF_SECONDS));
 
     double decoded = after_core(situation, decodes ? offer->decode_seconds : 0, route.decode);
     double ran = fmax(decoded, offer->lane_wait) + HANDOVER_SECONDS + route.run.seconds;
     route.finish = after_core(situation, ran, route.encode);
+    if (situation->crowded)
+        route.finish +=
+            UNCACHED_SECONDS_PER_BYTE * fmin(copied_bytes(demand, offer, &route), CACHED_BYTES);
     return route;
 }
 
 double price_of_cores(int cores, int waiting, double feeding)
 {
-    return (double)waiting / cores + pow(feeding / cores / TELLING_FEEDING_SHARE, 2);
+    return (double)waiting / cores + pow(feeding / cores / TELLING_FEEDING_SHARE, 3);
 }
 
 static double cost_of(const struct situation *situation, struct route route)
 {
-    bool is_host = situation->offers[route.device].is_host;
-    double on_cores =
-        route.decode.seconds + (is_host ? route.run.seconds : route.feeding) + route.encode.seconds;
-    return route.finish + situation->core_price * on_cores;
+    return route.finish + situation->core_price * route.on_cores;
 }
 
 static struct route better(const struct situation *situation, struct route a, struct route b)
@@ -173,12 +204,18 @@ static struct route better(const struct situation *situation, struct route a, st
 bool schedule_on_host(const struct demand *demand, const struct situation *situation,
                       uint32_t candidates, struct route *route)
 {
-    if (!(candidates & 1U << HOST_DEVICE))
+    bool has_choice = candidates != 1U << HOST_DEVICE;
+    double modelled = demand->input_decode_seconds + demand->parts_decode_seconds +
+                      demand->cpu_seconds * demand->shrink + demand->encode_seconds;
+    if (!(candidates & 1U << HOST_DEVICE) || (has_choice && modelled > 2 * FEEDING_SECONDS))
         return false;
     *route = host_route(demand, situation, HOST_DEVICE);
-    return candidates == 1U << HOST_DEVICE ||
-           (route->finish - situation->core_wait <= FEEDING_SECONDS &&
-            situation->core_wait <= (1 + situation->core_price) * FEEDING_SECONDS);
+    /* Model against model too, because a slow or busy machine feeds slowly: within reason. */
+    double paced = route->finish - situation->core_wait;
+    bool is_tiny = paced <= FEEDING_SECONDS * (modelled <= FEEDING_SECONDS ? 3 : 1);
+    /* On a device it could pass a line of long jobs. */
+    bool line_is_brief = situation->core_wait <= (1 + situation->core_price) * 2 * FEEDING_SECONDS;
+    return !has_choice || (is_tiny && line_is_brief);
 }
 
 struct route schedule_route(const struct demand *demand, const struct situation *situation,
@@ -193,12 +230,11 @@ struct route schedule_route(const struct demand *demand, const struct situation 
             best = better(situation, best, host_route(demand, situation, i));
             continue;
         }
-        bool may_encode = demand->device_may_encode && offer->encodes_jpeg;
-        bool may_decode = offer->decode_seconds > 0, must = demand->names_executor;
-        for (int decodes = must && may_decode; decodes <= may_decode; decodes++)
-            for (int encodes = must && may_encode; encodes <= may_encode; encodes++)
-                best =
-                    better(situation, best, device_route(demand, situation, i, decodes, encodes));
+        bool may_decode = offer->decode_seconds > 0;
+        if (!may_decode || !demand->names_executor)
+            best = better(situation, best, device_route(demand, situation, i, false));
+        if (may_decode)
+            best = better(situation, best, device_route(demand, situation, i, true));
     }
     return best;
 }

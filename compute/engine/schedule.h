@@ -20,7 +20,7 @@ struct demand {
     double file_bytes, source_bytes, result_bytes;
     double encode_seconds;
     bool device_may_encode;
-    bool names_executor; /* A device then codes whatever it can, so that shrink-on-load never
+    bool names_executor; /* A device then decodes whatever it can, so that shrink-on-load never
                             varies. */
     uint64_t decode_kind, run_kind, encode_kind; /* Equal for work that behaves alike. */
 };
@@ -42,7 +42,7 @@ struct offer {
     struct speeds speeds;
     double lane_wait;      /* Seconds until a lane is free. */
     double decode_seconds; /* Until its decoder would have the input; 0 if it would not. */
-    bool encodes_jpeg;
+    bool has_room_to_decode, encodes_jpeg;
     double resident_bytes; /* Of the sources, those that need no upload. */
 };
 
@@ -67,7 +67,9 @@ struct route {
     int device; /* An index into the offers. */
     bool device_decodes, device_encodes;
     struct leg decode, run, encode; /* Decoding and encoding are what the CPU does of them. */
-    double feeding;                 /* What a GPU's job takes of the cores besides those. */
+    struct leg launch;              /* Not a stage: the CPU time of a GPU's launches and waits. */
+    double feeding;                 /* What a GPU's job takes of the cores besides the stages. */
+    double on_cores;                /* All that it takes of them. */
     double finish;                  /* Seconds from now. */
 };
 

@@ -175,6 +175,29 @@ static void idle_cores_help_a_slow_device_and_make_way_for_a_fast_one(void **sta
     assert_true(route.device == CUDA && route.device_decodes && route.device_encodes);
 }
 
+static void a_device_that_is_costly_to_feed_loses_its_small_jobs(void **state)
+{
+    struct machine *machine = *state;
+    machine->offers[SECOND_CUDA].ready = false;
+    machine->offers[CUDA].decode_seconds = 1e-3;
+    machine->situation.core_price = price_of_cores(16, 0, 6);
+    struct route route = route_for(machine, jpeg(256 * 256, 1));
+    assert_int_equal(route.device, CUDA);
+    for (int i = 0; i < PACE_SAMPLES; i++)
+        pace_record(&machine->pace, route.launch.key, route.launch.modelled, 2e-3,
+                    machine->situation.now);
+    assert_false(route_for(machine, jpeg(256 * 256, 1)).device_decodes);
+    assert_true(route_for(machine, jpeg(2e6, 1)).device_decodes);
+}
+
+static void a_team_pays_for_all_its_threads(void **state)
+{
+    struct machine *machine = *state;
+    assert_int_equal(route_for(machine, samples(12e6, 0.3)).device, HOST);
+    machine->situation.core_price = 2;
+    assert_int_equal(route_for(machine, samples(12e6, 0.3)).device, CUDA);
+}
+
 static void no_device_is_asked_about_a_tiny_job_unless_the_cores_are_held_up(void **state)
 {
     struct machine *machine = *state;
@@ -193,13 +216,13 @@ static void no_device_is_asked_about_a_tiny_job_unless_the_cores_are_held_up(voi
     assert_false(schedule_on_host(&tiny, situation, candidates(machine, NULL), &route));
 }
 
-static void a_named_device_codes_even_where_the_cpu_would_be_quicker(void **state)
+static void a_named_device_decodes_even_where_the_cpu_would_be_quicker(void **state)
 {
     struct machine *machine = *state;
     struct demand demand = jpeg(64 * 64, 1);
     machine->offers[CUDA].decode_seconds = 0.2;
     struct route route = schedule_route(&demand, &machine->situation, 1 << CUDA);
-    assert_false(route.device_decodes || route.device_encodes);
+    assert_false(route.device_decodes);
     demand.names_executor = true;
     route = schedule_route(&demand, &machine->situation, 1 << CUDA);
     assert_true(route.device_decodes && route.device_encodes);
@@ -283,6 +306,19 @@ static void a_slow_device_is_left_but_not_for_ever(void **state)
     assert_int_equal(jobs_on_gpu(*state, 100, 1), 100);
 }
 
+static void a_thick_stream_of_noisy_samples_gives_a_steady_verdict(void **state)
+{
+    struct pace *pace = &((struct machine *)*state)->pace;
+    struct pace_key key = {1, 2};
+    unsigned seed = 1;
+    for (int i = 0; i < 5000; i++) {
+        double now = 1000 + i * 50e-6;
+        pace_record(pace, key, 1e-3, (1 + rand_r(&seed) % 201 / 100.0) * 1e-3, now);
+        if (i > 500)
+            assert_in_range(pace_predict(pace, key, 1e-3, now) * 1e6, 1800, 2200);
+    }
+}
+
 static void times_under_load_are_not_held_against_a_lone_job(void **state)
 {
     struct machine *machine = *state;
@@ -306,13 +342,16 @@ int main(void)
         ON_MACHINE(the_cpu_decodes_while_the_decoder_is_behind),
         ON_MACHINE(scarce_cores_are_taken_only_for_a_clear_gain),
         ON_MACHINE(idle_cores_help_a_slow_device_and_make_way_for_a_fast_one),
+        ON_MACHINE(a_device_that_is_costly_to_feed_loses_its_small_jobs),
+        ON_MACHINE(a_team_pays_for_all_its_threads),
         ON_MACHINE(no_device_is_asked_about_a_tiny_job_unless_the_cores_are_held_up),
-        ON_MACHINE(a_named_device_codes_even_where_the_cpu_would_be_quicker),
+        ON_MACHINE(a_named_device_decodes_even_where_the_cpu_would_be_quicker),
         ON_MACHINE(shrink_on_load_counts_for_the_cpu_alone),
         ON_MACHINE(work_follows_stored_pixels),
         ON_MACHINE(a_burst_is_shared_by_speed),
         ON_MACHINE(one_slow_run_changes_nothing),
         ON_MACHINE(a_slow_device_is_left_but_not_for_ever),
+        ON_MACHINE(a_thick_stream_of_noisy_samples_gives_a_steady_verdict),
         ON_MACHINE(times_under_load_are_not_held_against_a_lone_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
