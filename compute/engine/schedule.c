@@ -15,8 +15,7 @@
 /* What the host does for a job on a GPU: launches and waits; and moving the file about. */
 #define FEEDING_SECONDS 0.2e-3
 #define FEEDING_SECONDS_PER_BYTE 1e-9
-/* Pixels that cross the bus leave the cache, as far as they fit it, and HTTP then moves them
- * slowly. */
+/* Pixels that cross the bus leave the cache, if they fitted it, and that slows a busy server. */
 #define UNCACHED_SECONDS_PER_BYTE 0.1e-9
 #define CACHED_BYTES 8e6
 /*
