@@ -109,7 +109,7 @@ static bool describe_head(struct jpeg_head *head, struct buffer *model, struct s
                           struct bytes profile, struct error *err)
 {
     struct jpeg_markers markers;
-    if (!jpeg_markers_head(buffer_bytes(model), &markers, err))
+    if (!jpeg_markers_head((struct bytes){model->data, model->size}, &markers, err))
         return false;
     size_t size = markers.entropy_offset + jpeg_profile_segments_size(profile);
     *head = (struct jpeg_head){

@@ -110,11 +110,18 @@ static bool libjpeg_has_no_complaint(struct bytes file)
     return true;
 }
 
+static void needs_device(const struct bench *bench)
+{
+    if (bench->lane)
+        return;
+    skip();
+    abort(); /* Not reached, which the analyser cannot tell. */
+}
+
 /* It is screened twice in one batch, so that the second copy does not start the device's memory. */
 static bool is_sound(const struct bench *bench, struct bytes file)
 {
-    if (!bench->lane)
-        skip();
+    needs_device(bench);
     struct error err;
     struct jpeg_layout layout;
     struct buffer *scan =
@@ -157,8 +164,7 @@ static void assert_pixels_are_libjpegs(const struct bench *bench, const struct g
 
 static void assert_batch_decodes(const struct bench *bench, const struct recipe *recipes, int count)
 {
-    if (!bench->lane)
-        skip();
+    needs_device(bench);
     struct error err;
     struct gpu_decode decodes[BATCH], *batch[BATCH];
     struct header headers[BATCH];
@@ -235,8 +241,7 @@ static struct image make_picture(const struct bench *bench, struct shape shape, 
 static void assert_encodes_as_the_cpu(const struct bench *bench, struct shape shape, int quality,
                                       unsigned *seed)
 {
-    if (!bench->lane)
-        skip();
+    needs_device(bench);
     struct error err;
     struct image image = make_picture(bench, shape, seed);
     struct gpu_image resident;

@@ -123,7 +123,14 @@ bool gpu_download_buffer(struct gpu_lane *lane, struct buffer *to, struct gpu_bu
                          struct error *err);
 
 /* Waits even if the work was not all `queued`, since the device may still be using its buffers. */
-bool gpu_settle(struct gpu_lane *lane, bool queued, struct error *err);
+static inline bool gpu_settle(struct gpu_lane *lane, bool queued, struct error *err)
+{
+    struct error waiting;
+    if (lane->device->backend->wait(lane, &waiting))
+        return queued;
+    *err = waiting;
+    return false;
+}
 
 /* Unwritten memory from the device's pool. */
 struct gpu_buffer *gpu_buffer_new(struct gpu_device *device, size_t size, struct error *err);

@@ -88,8 +88,9 @@ bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct buffer 
         .args_size = sizeof screening->args,
     };
     struct buffer *walks = buffer_new(pool, totals.pieces * sizeof(struct huffman_walk), err);
-    if (walks)
-        screening->starts = buffer_new(pool, totals.pieces * sizeof(struct huffman_start), err);
+    if (!walks)
+        return false;
+    screening->starts = buffer_new(pool, totals.pieces * sizeof(struct huffman_start), err);
     if (screening->starts)
         launch.buffers[0] = gpu_buffer_new(lane->device, walks->size, err);
     if (launch.buffers[0])

@@ -1,4 +1,4 @@
-/* Shorthands over a back end's calls. */
+/* Copies of whole buffers between the host and a device. */
 #include "compute/executors/gpu/gpu.h"
 
 bool gpu_upload_buffer(struct gpu_lane *lane, struct gpu_buffer *to, size_t offset,
@@ -15,13 +15,4 @@ bool gpu_download_buffer(struct gpu_lane *lane, struct buffer *to, struct gpu_bu
     size_t size = to->size;
     return lane->device->backend->download(lane, (struct host_rows){to->data, size, to},
                                            (struct gpu_rows){from, 0, size}, size, 1, err);
-}
-
-bool gpu_settle(struct gpu_lane *lane, bool queued, struct error *err)
-{
-    struct error waiting;
-    if (lane->device->backend->wait(lane, &waiting))
-        return queued;
-    *err = waiting;
-    return false;
 }
