@@ -23,6 +23,7 @@
  * that a core's own jobs cost it about as many as they add.
  */
 #define TELLING_FEEDING_SHARE 0.08
+#define HIGHEST_FEEDING_PRICE 64 /* Bounds how long a job waits for a GPU beside idle cores. */
 
 enum leg_kind { LEG_DECODE, LEG_RUN, LEG_ENCODE, LEG_LAUNCH };
 
@@ -169,7 +170,10 @@ static struct route device_route(const struct demand *demand, const struct situa
         make_leg(situation, LEG_RUN, place, demand->run_kind, lane_seconds(demand, offer, &route));
     route.encode =
         codec_leg(situation, LEG_ENCODE, demand->encode_kind, encodes ? 0 : demand->encode_seconds);
-    route.launch = make_leg(situation, LEG_LAUNCH, device, route.run.key.narrow, FEEDING_SECONDS);
+    /* Large jobs copy on the lane's thread, so they say nothing about small ones. */
+    int size_class = (uint8_t)ilogb(route.run.modelled);
+    route.launch = make_leg(situation, LEG_LAUNCH, device << 8 | size_class, route.run.key.narrow,
+                            FEEDING_SECONDS);
     route.feeding =
         route.launch.seconds + (decodes ? FEEDING_SECONDS_PER_BYTE * demand->file_bytes : 0);
     route.on_cores = coding_on_cores(&route) + route.feeding +
@@ -187,7 +191,8 @@ static struct route device_route(const struct demand *demand, const struct situa
 
 double price_of_cores(int cores, int waiting, double feeding)
 {
-    return (double)waiting / cores + pow(feeding / cores / TELLING_FEEDING_SHARE, 3);
+    double for_feeding = pow(feeding / cores / TELLING_FEEDING_SHARE, 3);
+    return (double)waiting / cores + fmin(for_feeding, HIGHEST_FEEDING_PRICE);
 }
 
 static double cost_of(const struct situation *situation, struct route route)

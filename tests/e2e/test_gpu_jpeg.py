@@ -134,6 +134,13 @@ def test_the_cpu_decodes_other_kinds(card, options):
     assert np.array_equal(card.pixels(file, decodes=0), exact)
 
 
+def test_a_page_that_is_mostly_blank_stays_on_the_device(card):
+    pixels = np.full((3000, 4000, 3), 255, np.uint8)
+    pixels[100:200, 100:300] = picture(200, 100)
+    file = to_jpeg(pixels)
+    assert np.array_equal(card.pixels(file), opened(file))
+
+
 def test_a_second_picture_after_the_first_is_ignored(card):
     first = to_jpeg(picture(1200, 800))
     assert np.array_equal(card.pixels(first + to_jpeg(picture(1200, 800, seed=1))), opened(first))

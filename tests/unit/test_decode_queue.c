@@ -82,7 +82,7 @@ static struct ticket *add(struct rig *rig, int width, bool high_priority)
 }
 
 /* Every test starts with one file on the device. A lone file that waited would hang here. */
-static void open_rig(struct rig *rig)
+static void open_rig(struct rig *rig, int width)
 {
     static const struct gpu_backend backend = {.open_lane = fake_open_lane,
                                                .close_lane = fake_close_lane};
@@ -92,7 +92,7 @@ static void open_rig(struct rig *rig)
     sem_init(&rig->may_end, 0, 0);
     sem_init(&rig->done, 0, 0);
     rig->queue = decode_queue_open(&rig->device, rig->pool, fake_decode, &err);
-    add(rig, 10, false);
+    add(rig, width, false);
     sem_wait(&rig->started);
 }
 
@@ -110,7 +110,7 @@ static void a_second_batch_starts_once_it_is_full(void **state)
 {
     (void)state;
     struct rig rig;
-    open_rig(&rig);
+    open_rig(&rig, 10);
     struct shape shape = rig.tickets[0].header.shape;
     double before = decode_queue_seconds(rig.queue, shape, 0);
     for (int i = 1; i < DECODE_BATCH_PLACES; i++)
@@ -126,7 +126,7 @@ static void large_files_take_more_places(void **state)
 {
     (void)state;
     struct rig rig;
-    open_rig(&rig);
+    open_rig(&rig, 10);
     struct ticket *half = add(&rig, PLACE_WIDTH * DECODE_BATCH_PLACES / 2, false);
     struct ticket *small = add(&rig, 10, false);
     struct ticket *huge = add(&rig, MAX_SIDE, false);
@@ -137,11 +137,22 @@ static void large_files_take_more_places(void **state)
     assert_int_equal(huge->batch_size, 1);
 }
 
+static void a_small_file_does_not_wait_for_a_large_one(void **state)
+{
+    (void)state;
+    struct rig rig;
+    open_rig(&rig, MAX_SIDE);
+    add(&rig, 10, false);
+    sem_wait(&rig.started);
+    assert_int_equal(rig.tickets[1].batch, 1);
+    finish(&rig);
+}
+
 static void an_urgent_file_waits_for_no_batch(void **state)
 {
     (void)state;
     struct rig rig;
-    open_rig(&rig);
+    open_rig(&rig, 10);
     add(&rig, 10, false);
     struct ticket *urgent = add(&rig, 10, true);
     sem_wait(&rig.started);
@@ -153,7 +164,7 @@ static void a_file_without_room_spares_its_batch_mates(void **state)
 {
     (void)state;
     struct rig rig;
-    open_rig(&rig);
+    open_rig(&rig, 10);
     struct ticket *large = add(&rig, TOO_WIDE_FOR_MEMORY, false), *small = add(&rig, 10, false);
     finish(&rig);
     assert_int_equal(large->decode.err.code, ERR_DEVICE_MEMORY);
@@ -166,6 +177,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_second_batch_starts_once_it_is_full),
         cmocka_unit_test(large_files_take_more_places),
+        cmocka_unit_test(a_small_file_does_not_wait_for_a_large_one),
         cmocka_unit_test(an_urgent_file_waits_for_no_batch),
         cmocka_unit_test(a_file_without_room_spares_its_batch_mates),
     };

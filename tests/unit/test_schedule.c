@@ -173,6 +173,9 @@ static void idle_cores_help_a_slow_device_and_make_way_for_a_fast_one(void **sta
     machine->situation.core_price = price_of_cores(16, 0, 6);
     struct route route = route_for(machine, demand);
     assert_true(route.device == CUDA && route.device_decodes && route.device_encodes);
+    machine->offers[CUDA].lane_wait = 3;
+    machine->situation.core_price = price_of_cores(16, 0, 12);
+    assert_int_equal(route_for(machine, demand).device, HOST);
 }
 
 static void a_device_that_is_costly_to_feed_loses_its_small_jobs(void **state)
@@ -187,7 +190,7 @@ static void a_device_that_is_costly_to_feed_loses_its_small_jobs(void **state)
         pace_record(&machine->pace, route.launch.key, route.launch.modelled, 2e-3,
                     machine->situation.now);
     assert_false(route_for(machine, jpeg(256 * 256, 1)).device_decodes);
-    assert_true(route_for(machine, jpeg(2e6, 1)).device_decodes);
+    assert_true(route_for(machine, jpeg(12e6, 1)).launch.seconds == route.launch.seconds);
 }
 
 static void a_team_pays_for_all_its_threads(void **state)

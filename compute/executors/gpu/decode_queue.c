@@ -11,6 +11,8 @@
 #define BATCH_SECONDS 0.6e-3
 #define PIXEL_SECONDS 0.02e-9
 #define BYTE_SECONDS 0.15e-9
+/* A bad verdict keeps files away, so half of it is forgotten after this long without any. */
+#define FADE_SECONDS 10.0
 
 _Static_assert(DECODE_BATCH_PLACES <= HUFFMAN_MAX_SCANS, "a batch is one call of the decoder");
 
@@ -26,8 +28,10 @@ struct decode_queue {
     bool closing;
     struct gpu_decode *first;
     int waiting, running; /* Places; batches. */
-    double backlog;       /* The cost of the waiting files, in full batches. */
-    double slowness[2];   /* Measured time over cost: of a batch alone, and beside others. */
+    int small_running;
+    double last_end;
+    double backlog;     /* The cost of the waiting files, in full batches. */
+    double slowness[2]; /* Measured time over cost: of a batch alone, and beside others. */
 };
 
 struct batch {
@@ -60,12 +64,23 @@ static void count_waiting(struct decode_queue *queue, const struct gpu_decode *d
     queue->backlog = queue->waiting ? queue->backlog + sign * cost : 0;
 }
 
-/* A batch costs the host the same launches and waits at any size, so only the first may be small.
- */
+/* Large ones take too long to be waited for. */
+static bool is_small(const struct batch *batch)
+{
+    return batch->places <= DECODE_BATCH_PLACES / 2;
+}
+
+/* A batch costs the host as many calls at any size, so files gather while a small one runs. */
 static bool should_start(const struct decode_queue *queue)
 {
-    return queue->first && (!queue->running || queue->waiting >= DECODE_BATCH_PLACES ||
+    return queue->first && (!queue->small_running || queue->waiting >= DECODE_BATCH_PLACES ||
                             queue->first->high_priority);
+}
+
+static double slowness_of(const struct decode_queue *queue, bool is_crowded, double now)
+{
+    double slowness = queue->slowness[is_crowded], age = now - queue->last_end;
+    return age > 1 && slowness > 1 ? pow(slowness, exp2(-age / FADE_SECONDS)) : slowness;
 }
 
 static void gather(struct decode_queue *queue, struct batch *batch)
@@ -89,8 +104,10 @@ static bool take_batch(struct decode_queue *queue, struct batch *batch)
     while (!should_start(queue) && !queue->closing)
         pthread_cond_wait(&queue->has_batch, &queue->lock);
     gather(queue, batch);
-    if (batch->count)
+    if (batch->count) {
         batch->is_crowded = queue->running++ > 0;
+        queue->small_running += is_small(batch);
+    }
     if (should_start(queue))
         pthread_cond_signal(&queue->has_batch);
     pthread_mutex_unlock(&queue->lock);
@@ -101,9 +118,13 @@ static bool take_batch(struct decode_queue *queue, struct batch *batch)
 static double retire_batch(struct decode_queue *queue, const struct batch *batch)
 {
     pthread_mutex_lock(&queue->lock);
-    double seconds = clock_now() - batch->start, *slowness = &queue->slowness[batch->is_crowded];
+    double now = clock_now(), seconds = now - batch->start;
+    double slowness = slowness_of(queue, batch->is_crowded, now);
     /* Capped, so that one stall or allocation does not drive the next files away. */
-    *slowness += (fmin(seconds / batch->cost, 2 * *slowness) - *slowness) / 16;
+    queue->slowness[batch->is_crowded] =
+        slowness + (fmin(seconds / batch->cost, 2 * slowness) - slowness) / 16;
+    queue->last_end = now;
+    queue->small_running -= is_small(batch);
     queue->running--;
     if (should_start(queue))
         pthread_cond_signal(&queue->has_batch);
@@ -127,9 +148,9 @@ static void decode_batch(const struct decode_queue *queue, struct gpu_lane **lan
     if (try_files(queue, lane, batch->files, batch->count, &err))
         return;
     /* There may be memory for each of them alone. */
+    bool retries = batch->count > 1 && err.code == ERR_DEVICE_MEMORY;
     for (int i = 0; i < batch->count; i++)
-        if (batch->count == 1 || err.code != ERR_DEVICE_MEMORY ||
-            !try_files(queue, lane, &batch->files[i], 1, &err))
+        if (!retries || !try_files(queue, lane, &batch->files[i], 1, &err))
             batch->files[i]->err = err;
 }
 
@@ -194,7 +215,7 @@ double decode_queue_seconds(struct decode_queue *queue, struct shape shape, size
 {
     pthread_mutex_lock(&queue->lock);
     double cost = BATCH_SECONDS + cost_of(shape, file_size) + queue->backlog / DECODE_THREADS;
-    double seconds = cost * queue->slowness[queue->running > 0];
+    double seconds = cost * slowness_of(queue, queue->running > 0, clock_now());
     pthread_mutex_unlock(&queue->lock);
     return seconds;
 }

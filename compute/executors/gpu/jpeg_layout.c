@@ -30,10 +30,10 @@ static bool is_plain_sampling(const struct component *components, int count)
     int luma = components[0].sampling;
     if (count == 1)
         return luma == 0x11;
-    /* Components named R, G and B are just that. */
+    /* Rising names rule out components called R, G and B, which are just that. */
     return (luma == 0x11 || luma == 0x21 || luma == 0x22) && components[1].sampling == 0x11 &&
-           components[2].sampling == 0x11 && components[0].id != 'R' &&
-           components[0].id < components[1].id && components[1].id < components[2].id;
+           components[2].sampling == 0x11 && components[0].id < components[1].id &&
+           components[1].id < components[2].id;
 }
 
 static bool read_frame(struct reading *reading, struct bytes body)

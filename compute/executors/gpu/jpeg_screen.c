@@ -1,8 +1,12 @@
 #include "compute/executors/gpu/jpeg_screen.h"
 
-/* Walking a piece again takes the host some 10 us; libjpeg is quicker than walking them all. */
+/*
+ * Walking a piece again takes the host some 10 us, which the whole batch waits for. Flat areas
+ * repeat a few codes and may never fall into step, but they have hundreds of blocks to a piece.
+ */
 #define REWALKS_ALWAYS_ALLOWED 256
 #define PIECES_FOR_EACH_REWALK 4
+#define BLOCKS_FOR_EACH_REWALK 256
 
 struct totals {
     size_t scan_bytes, pieces;
@@ -26,7 +30,8 @@ static struct huffman_start start_after(struct huffman_start start, const struct
 static bool string_together(const struct huffman_scan *scan, struct huffman_walk *walks,
                             struct huffman_start *starts)
 {
-    u32 rewalks_left = REWALKS_ALWAYS_ALLOWED + scan->piece_count / PIECES_FOR_EACH_REWALK;
+    u32 rewalks_left = REWALKS_ALWAYS_ALLOWED + scan->piece_count / PIECES_FOR_EACH_REWALK +
+                       (u32)jpeg_block_count(scan->grid) / BLOCKS_FOR_EACH_REWALK;
     u32 blocks_due = 0;
     struct huffman_start start = {0};
     for (u32 i = 0; i < scan->piece_count; i++) {
