@@ -17,7 +17,6 @@ struct walk {
     size_t offset; /* After the last segment. */
     int code;
     struct bytes payload;
-    bool skipped; /* Whether more than fill bytes lay before the last segment. */
 };
 
 /* What decides the colour space of three components. */
@@ -50,9 +49,6 @@ static bool next_segment(struct walk *walk)
     size_t at = jpeg_next_marker(walk->file, walk->offset);
     if (at == walk->file.size)
         return false;
-    walk->skipped = false;
-    for (size_t i = walk->offset; i < at && !walk->skipped; i++)
-        walk->skipped = walk->file.data[i] != 0xff;
     int code = walk->code = walk->file.data[at + 1];
     walk->offset = at + 2;
     walk->payload = (struct bytes){0};
@@ -114,9 +110,7 @@ static void read_other_segment(const struct walk *walk, struct jpeg_markers *mar
                                struct color_hints *hints)
 {
     struct bytes payload = walk->payload;
-    if (walk->code == MARKER_DHT) {
-        markers->has_huffman_tables = true;
-    } else if (walk->code == MARKER_DRI && payload.size == 2) {
+    if (walk->code == MARKER_DRI && payload.size == 2) {
         markers->restart_interval = (int)load_be16(payload.data);
     } else if (walk->code == MARKER_APP0 && payload.size >= 14) {
         hints->jfif |= bytes_match(payload, 0, LITERAL("JFIF\0"));
@@ -151,7 +145,6 @@ bool jpeg_markers_head(struct bytes file, struct jpeg_markers *markers, struct e
             return fail_cut_off(err, "JPEG");
         if (walk.code == MARKER_EOI)
             return fail_damaged(err, "JPEG", "it ends before any picture");
-        markers->stray_bytes |= walk.skipped;
         if (!is_frame(walk.code))
             read_other_segment(&walk, markers, &hints);
         else if (!read_frame(&walk, markers, &hints, err))
@@ -182,7 +175,6 @@ bool jpeg_markers_scan(struct bytes file, struct jpeg_markers *markers, struct e
     struct walk walk = {file, markers->entropy_offset};
     bool in_scan = true, in_order = true;
     for (int64_t restarts = 0; next_segment(&walk);) {
-        markers->stray_bytes |= walk.skipped && !in_scan;
         if (is_restart(walk.code)) {
             in_order &= in_scan && walk.code == MARKER_RST0 + restarts++ % 8;
             continue;

@@ -25,10 +25,8 @@ struct jpeg_markers {
     int mcu_width, mcu_height; /* In pixels, for a scan of all components. */
     /* As libjpeg decides it. COLOR_INK is CMYK or YCCK. */
     enum { COLOR_GREY, COLOR_YCBCR, COLOR_RGB, COLOR_INK, COLOR_OTHER } color;
-    int restart_interval;    /* Of the first scan, in MCUs; 0 for none. */
-    bool has_huffman_tables; /* Motion JPEG frames leave them out. */
-    bool single_scan;        /* Sequential, with every component in the first scan. */
-    bool stray_bytes;        /* Between two segments, where libjpeg skips them. */
+    int restart_interval; /* Of the first scan, in MCUs; 0 for none. */
+    bool single_scan;     /* Sequential, with every component in the first scan. */
     struct bytes exif;
     size_t height_offset;  /* Of the frame's 16-bit height. */
     size_t entropy_offset; /* Of the first scan's data. */
