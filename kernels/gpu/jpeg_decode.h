@@ -31,8 +31,7 @@ K_ENTRY void k_jpeg_walk(TASK_PARAMETERS, struct huffman_args args)
         huffman_walk_piece(scan, piece, huffman_run_up(scan, piece));
 }
 
-/* A thread to each struct huffman_start of src1; it writes a struct huffman_block for each block.
- */
+/* A thread to each struct huffman_start of src1; it writes its piece's struct huffman_blocks. */
 K_ENTRY void k_jpeg_find_blocks(TASK_PARAMETERS, struct huffman_args args)
 {
     struct huffman_place place = args.places[group_y()];

@@ -142,8 +142,7 @@ K_FN i32 transform_block(SHARED u32 *columns, GLOBAL const struct jpeg_coding *c
     return count;
 }
 
-/* The DC value before the block's. `dcs` are in the file's order, where it has the place `order`.
- */
+/* The DC value before the block's. `dcs` are in the file's order, and its own is at `order`. */
 K_FN i32 dc_before(SHARED const i16 *dcs, i32 order, i32 place, bool is_color)
 {
     if (!is_color || place >= 4)
@@ -200,8 +199,8 @@ K_ENTRY void k_jpeg_code(TASK_PARAMETERS, struct jpeg_encode_args args)
     SHARED_ARRAY u32 columns[32 * JPEG_CHUNK_BLOCKS], scratch[SCAN_WORDS];
     SHARED_ARRAY i16 dcs[GPU_GROUP_SIZE];
     struct view src = TASK.src[0];
-    bool is_color = has_color(src.at.shape.channels),
-         has_block = group_thread() < JPEG_CHUNK_BLOCKS;
+    bool is_color = has_color(src.at.shape.channels);
+    bool has_block = group_thread() < JPEG_CHUNK_BLOCKS;
     struct chunk_block block = chunk_block_of(args, is_color);
     if (block.is_in_interval && is_color)
         sample_color(src, block, columns);

@@ -20,8 +20,7 @@ K_FN u32 scan_sixteen(SHARED u32 *values, i32 stride)
     return sum;
 }
 
-/* All threads call, each with another `order` below GPU_GROUP_SIZE. `scratch` is then free again.
- */
+/* All threads call, each with its own `order` in the group. `scratch` is then free again. */
 K_FN struct prefix group_scan(SHARED u32 *scratch, i32 order, u32 value)
 {
     i32 row = order / 16, thread = group_thread();

@@ -1,5 +1,4 @@
-/* JPEG coding on a device, so that only compressed bytes cross the bus. It gives the CPU's bytes.
- */
+/* JPEG coding on a device, to the CPU's bytes, so that only compressed data crosses the bus. */
 #pragma once
 
 #include "compute/codecs/codec.h"

@@ -9,8 +9,7 @@
 #define SHORT_PIECE_BITS 2048
 #define LONG_PIECE_BITS 4096
 #define LONG_PIECES_FROM (512 * KIB)
-/* In photos, a walk in a hundred is still out of step after 8192 bits, and one in 1000 after 16384.
- */
+/* In photos, 1 walk in 100 is still out of step after 8192 bits, and 1 in 1000 after 16384. */
 #define RUN_UP_PIECES 4
 #define LARGEST_SCAN (256 * MIB) /* So that bit positions fit 32 bits. */
 /* Each list but a table's last is filled, by two of its 162 codes or more. */
