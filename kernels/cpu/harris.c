@@ -28,10 +28,10 @@ static void load_rgb8_lumas(float *restrict out, const u8 *restrict in, int coun
     enum { STEP = VECTOR_BYTES / 4 };
     for (ptrdiff_t i = 0; i < count; i += STEP) {
         vector pixels = vector_load_triples(in + 3 * i), low_bytes = V(set1_epi16)(0xff);
-        vector sums =
-            V(madd_epi16)(pixels & low_bytes, V(set1_epi32)(HARRIS_BLUE << 16 | HARRIS_RED));
-        sums = vector_add_products(sums, V(srli_epi16)(pixels, 8), V(set1_epi32)(HARRIS_GREEN));
-        V(storeu_ps)(out + i, V(cvtepi32_ps)(sums) * harris_luma_of_sum(1));
+        int_vector sums =
+            vector_products(pixels & low_bytes, V(set1_epi32)(HARRIS_BLUE << 16 | HARRIS_RED)) +
+            vector_products(V(srli_epi16)(pixels, 8), V(set1_epi32)(HARRIS_GREEN));
+        V(storeu_ps)(out + i, V(cvtepi32_ps)((vector)sums) * harris_luma_of_sum(1));
     }
 #else
     load_lumas_of(out, in, count, SAMPLE_U8, 3);

@@ -6,12 +6,12 @@
 
 /* 32-bit sums for a vector of bytes, in the order that interleaving twice leaves them. */
 struct sums {
-    vector part[4];
+    int_vector part[4];
 };
 
 K_FN struct sums sums_start(int shift)
 {
-    vector start = V(set1_epi32)(rounding_for(shift));
+    int_vector start = (int_vector)V(set1_epi32)(rounding_for(shift));
     return (struct sums){{start, start, start, start}};
 }
 
@@ -19,17 +19,16 @@ K_FN struct sums sums_start(int shift)
 K_FN void sums_add(struct sums *sums, const vector a[2], const vector b[2], vector weights)
 {
     for (int i = 0; i < 2; i++) {
-        vector *part = &sums->part[2 * i];
-        part[0] = vector_add_products(part[0], V(unpacklo_epi16)(a[i], b[i]), weights);
-        part[1] = vector_add_products(part[1], V(unpackhi_epi16)(a[i], b[i]), weights);
+        int_vector *part = &sums->part[2 * i];
+        part[0] += vector_products(V(unpacklo_epi16)(a[i], b[i]), weights);
+        part[1] += vector_products(V(unpackhi_epi16)(a[i], b[i]), weights);
     }
 }
 
 K_FN vector sums_narrow(const struct sums *sums, int i, int shift)
 {
-    vector bits = V(set1_epi32)(shift);
-    return V(packs_epi32)(V(srav_epi32)(sums->part[2 * i], bits),
-                          V(srav_epi32)(sums->part[2 * i + 1], bits));
+    return V(packs_epi32)((vector)(sums->part[2 * i] >> shift),
+                          (vector)(sums->part[2 * i + 1] >> shift));
 }
 
 static void down_any(i16 *out, const u8 *const *rows, const i16 *weights, int count, int shift,
@@ -43,9 +42,9 @@ static void down_any(i16 *out, const u8 *const *rows, const i16 *weights, int co
             vector pair = vector_repeat_pair(weights + t);
             vector both[2] = {V(unpacklo_epi8)(a, b), V(unpackhi_epi8)(a, b)};
             for (int j = 0; j < 2; j++) {
-                vector *part = &sums.part[2 * j];
-                part[0] = vector_add_products(part[0], V(unpacklo_epi8)(both[j], zero), pair);
-                part[1] = vector_add_products(part[1], V(unpackhi_epi8)(both[j], zero), pair);
+                int_vector *part = &sums.part[2 * j];
+                part[0] += vector_products(V(unpacklo_epi8)(both[j], zero), pair);
+                part[1] += vector_products(V(unpackhi_epi8)(both[j], zero), pair);
             }
         }
         vector_store_alternating(out + i, sums_narrow(&sums, 0, shift),
@@ -129,21 +128,20 @@ static void across_symmetric(u8 *out, const i16 *mid, const i16 *weights, int co
 K_FN vector across_lanes(const i16 *mid, ptrdiff_t stride, const i16 *weights, int count,
                          int channels)
 {
-    vector sums = V(set1_epi32)(0);
+    int_vector sums = {0};
     if (channels == 1) {
         for (int t = 0; t < count; t += 8)
-            sums = vector_add_products(sums, vector_load_lanes(mid + t, stride),
-                                       vector_repeat_lane(lane_load(weights + t)));
-        sums = V(add_epi32)(sums, V(shuffle_epi32)(sums, 0x4e));
-        return V(add_epi32)(sums, V(shuffle_epi32)(sums, 0xb1));
+            sums += vector_products(vector_load_lanes(mid + t, stride),
+                                    vector_repeat_lane(lane_load(weights + t)));
+        sums += (int_vector)V(shuffle_epi32)((vector)sums, 0x4e);
+        return V(add_epi32)((vector)sums, V(shuffle_epi32)((vector)sums, 0xb1));
     }
     vector pair_up =
         vector_repeat_lane(_mm_setr_epi8(0, 1, 6, 7, 2, 3, 8, 9, 4, 5, 10, 11, -1, -1, -1, -1));
     for (ptrdiff_t t = 0; t < count; t += 2)
-        sums = vector_add_products(sums,
-                                   V(shuffle_epi8)(vector_load_lanes(mid + 3 * t, stride), pair_up),
-                                   vector_repeat_pair(weights + t));
-    return sums;
+        sums += vector_products(V(shuffle_epi8)(vector_load_lanes(mid + 3 * t, stride), pair_up),
+                                vector_repeat_pair(weights + t));
+    return (vector)sums;
 }
 
 K_FN void across_any_of(const struct task *task, struct taps taps, const i16 *mid, ptrdiff_t pitch,

@@ -20,6 +20,9 @@
 
 #define VECTOR_LANES (VECTOR_BYTES / 16)
 
+/* Sums carried round a loop want this type: as `vector`, GCC copies each of them at every turn. */
+typedef i32 int_vector __attribute__((vector_size(VECTOR_BYTES)));
+
 K_FN __m128i lane_load(const void *from)
 {
     return _mm_loadu_si128(from);
@@ -73,8 +76,9 @@ K_FN vector vector_load_lanes(const void *from, ptrdiff_t stride)
 
 K_FN void vector_store_alternating(void *to, vector low, vector high)
 {
-    vector_store(to, _mm256_permute2x128_si256(low, high, 0x20));
-    vector_store((vector *)to + 1, _mm256_permute2x128_si256(low, high, 0x31));
+    __m128i *lanes = to;
+    _mm256_storeu2_m128i(lanes + 2, lanes, low);
+    _mm256_storeu2_m128i(lanes + 3, lanes + 1, high);
 }
 
 K_FN vector vector_narrow_in_order(vector first, vector second)
@@ -91,10 +95,10 @@ K_FN vector vector_repeat_pair(const i16 *pair)
     return V(set1_epi32)(both);
 }
 
-/* sums + each pair of i16 times its pair of weights. */
-K_FN vector vector_add_products(vector sums, vector pairs, vector weights)
+/* Each pair of i16 times its pair of weights, summed. */
+K_FN int_vector vector_products(vector pairs, vector weights)
 {
-    return V(add_epi32)(sums, V(madd_epi16)(pairs, weights));
+    return (int_vector)V(madd_epi16)(pairs, weights);
 }
 
 /* Groups of three bytes, each widened to 32 bits. It reads four bytes past them. */
