@@ -1,6 +1,10 @@
 #include "kernels/maths/box.h"
+#include "kernels/cpu/box_vector.h"
 #include "kernels/cpu/lines.h"
 #include "kernels/host/kernels.h"
+
+/* Pixels whose window sums wait in the L1 cache to become means. */
+#define BOX_RUN 256
 
 #define BOX_SUM u32
 #define BOX_MEAN mean_narrow
@@ -44,17 +48,26 @@ static void box3_run(const struct task *task, struct rect rect, u16 *restrict su
     }
 }
 
-static void box_any(const struct task *task, const struct box_args *args, void *scratch)
+K_FN void box_of(const struct task *task, const struct box_args *args, void *scratch, int channels)
 {
     bool bytes = task->dst.at.shape.type == SAMPLE_U8;
-    if (bytes && !args->wide)
-        narrow_by_channels(task, args->radius, scratch, SAMPLE_U8);
+    /* Bytes need wide sums only with alpha, and u16 with alpha always does. */
+    if (bytes && has_alpha(channels) && args->wide)
+        wide_rows(task, args->radius, scratch, SAMPLE_U8, channels);
     else if (bytes)
-        wide_rows(task, args->radius, scratch, SAMPLE_U8, task->dst.at.shape.channels);
-    else if (!args->wide)
-        narrow_rows(task, args->radius, scratch, SAMPLE_U16, task->dst.at.shape.channels);
+        narrow_rows(task, args->radius, scratch, SAMPLE_U8, channels);
+    else if (has_alpha(channels) || args->wide)
+        wide_rows(task, args->radius, scratch, SAMPLE_U16, channels);
     else
-        wide_by_channels(task, args->radius, scratch, SAMPLE_U16);
+        narrow_rows(task, args->radius, scratch, SAMPLE_U16, channels);
+}
+
+static void box_any(const struct task *task, const struct box_args *args, void *scratch)
+{
+    UNROLL
+    for (int channels = 1; channels <= 4; channels++)
+        if (channels == task->dst.at.shape.channels)
+            box_of(task, args, scratch, channels);
 }
 
 void TIERED(cpu_box)(const struct task *task, const void *kernel_args, void *scratch)

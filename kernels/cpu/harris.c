@@ -25,8 +25,7 @@ K_FN void load_lumas_of(float *restrict out, const u8 *restrict in, int count, i
 static void load_rgb8_lumas(float *restrict out, const u8 *restrict in, int count)
 {
 #if VECTOR_BYTES
-    enum { STEP = VECTOR_BYTES / 4 };
-    for (ptrdiff_t i = 0; i < count; i += STEP) {
+    for (ptrdiff_t i = 0; i < count; i += VECTOR_WORDS) {
         vector pixels = vector_load_triples(in + 3 * i), low_bytes = V(set1_epi16)(0xff);
         int_vector sums =
             vector_products(pixels & low_bytes, V(set1_epi32)(HARRIS_BLUE << 16 | HARRIS_RED)) +

@@ -41,7 +41,7 @@ K_FN void sum_lines_block(float *restrict out, const float *const *lines, ptrdif
                           const float *weights, int count)
 {
 #if VECTOR_BYTES
-    enum { STEP = VECTOR_BYTES / 4, VECTORS = SUM_BLOCK / STEP };
+    enum { VECTORS = SUM_BLOCK / VECTOR_WORDS };
     float_vector vectors[VECTORS];
     UNROLL
     for (int v = 0; v < VECTORS; v++)
@@ -50,12 +50,12 @@ K_FN void sum_lines_block(float *restrict out, const float *const *lines, ptrdif
         UNROLL
         for (ptrdiff_t v = 0; v < VECTORS; v++)
             vectors[v] = V(fmadd_ps)(V(set1_ps)(weights[t]),
-                                     V(loadu_ps)(lines[t] + start + v * STEP), vectors[v]);
+                                     V(loadu_ps)(lines[t] + start + v * VECTOR_WORDS), vectors[v]);
     }
     float sums[SUM_BLOCK];
     UNROLL
     for (ptrdiff_t v = 0; v < VECTORS; v++)
-        V(storeu_ps)(sums + v * STEP, vectors[v]);
+        V(storeu_ps)(sums + v * VECTOR_WORDS, vectors[v]);
 #else
     float sums[SUM_BLOCK] = {0};
     for (int t = 0; t < count; t++)

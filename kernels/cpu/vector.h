@@ -19,6 +19,7 @@
 #include <immintrin.h>
 
 #define VECTOR_LANES (VECTOR_BYTES / 16)
+#define VECTOR_WORDS (VECTOR_BYTES / 4)
 
 /* Sums carried round a loop want this type: as `vector`, GCC copies each of them at every turn. */
 typedef i32 int_vector __attribute__((vector_size(VECTOR_BYTES)));
@@ -35,6 +36,19 @@ typedef __m512 float_vector;
 #define vector_load _mm512_loadu_si512
 #define vector_store _mm512_storeu_si512
 #define vector_repeat_lane _mm512_broadcast_i32x4
+
+/* Half a vector of bytes as i16, in whichever order suits vector_widen(). */
+K_FN vector vector_load_bytes(const u8 *from)
+{
+    return _mm512_cvtepu8_epi16(_mm256_loadu_si256((const __m256i *)from));
+}
+
+/* Such i16 as i32, in the order of their bytes. */
+K_FN void vector_widen(vector wide[2], vector narrow)
+{
+    wide[0] = _mm512_cvtepi16_epi32(_mm512_castsi512_si256(narrow));
+    wide[1] = _mm512_cvtepi16_epi32(_mm512_extracti64x4_epi64(narrow, 1));
+}
 
 /* Each lane from its own place, `stride` bytes after the last. */
 K_FN vector vector_load_lanes(const void *from, ptrdiff_t stride)
@@ -61,6 +75,13 @@ K_FN vector vector_narrow_in_order(vector first, vector second)
     return _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
                                     _mm512_packus_epi16(first, second));
 }
+
+/* Puts in order the bytes that narrowing four vectors twice has left in groups of four. */
+K_FN vector vector_order_quarters(vector bytes)
+{
+    return _mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
+}
 #else
 typedef __m256i vector;
 typedef __m256 float_vector;
@@ -68,6 +89,20 @@ typedef __m256 float_vector;
 #define vector_load(from) _mm256_loadu_si256((const vector *)(from))
 #define vector_store(to, value) _mm256_storeu_si256((vector *)(to), value)
 #define vector_repeat_lane _mm256_broadcastsi128_si256
+
+/* Bytes i and i + 8 share 32 bits, so nothing crosses lanes, which is slow on AMD's first Zen. */
+K_FN vector vector_load_bytes(const u8 *from)
+{
+    vector spread = _mm256_setr_epi16(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
+    return _mm256_shuffle_epi8(vector_repeat_lane(lane_load(from)),
+                               spread | _mm256_set1_epi16(INT16_MIN));
+}
+
+K_FN void vector_widen(vector wide[2], vector narrow)
+{
+    wide[0] = _mm256_madd_epi16(narrow, _mm256_set1_epi32(1));
+    wide[1] = _mm256_srai_epi32(narrow, 16);
+}
 
 K_FN vector vector_load_lanes(const void *from, ptrdiff_t stride)
 {
@@ -84,6 +119,11 @@ K_FN void vector_store_alternating(void *to, vector low, vector high)
 K_FN vector vector_narrow_in_order(vector first, vector second)
 {
     return _mm256_permute4x64_epi64(_mm256_packus_epi16(first, second), 0xd8);
+}
+
+K_FN vector vector_order_quarters(vector bytes)
+{
+    return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 #endif
 

@@ -25,11 +25,11 @@ K_FN bool box_is_3x3(const struct box_args *args, struct shape shape)
 
 /* The CPU keeps this many lines of sums, each box_pitch() long. */
 #define BOX_CPU_LINES 3
-#define BOX_PREFIX_BLOCK 16
+#define BOX_CPU_BLOCK 16
 
 K_FN i32 box_pitch(const struct task *task, i32 radius)
 {
-    return ((task->rect.width + 2 * radius + BOX_PREFIX_BLOCK) * task->dst.at.shape.channels + 32) &
+    return ((task->rect.width + 2 * radius + BOX_CPU_BLOCK) * task->dst.at.shape.channels + 48) &
            -16;
 }
 

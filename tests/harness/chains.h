@@ -10,6 +10,7 @@ static const char *const filter_chains[] = {
     "blur(radius=1)",
     "blur(radius=1),crop(x=1,y=1)",
     "blur(radius=15)",
+    "blur(radius=44)", /* The last whose means are taken in floats. */
     "blur(radius=64)",
     "blur(radius=255)",
     "gaussian(sigma=0.3)",
