@@ -1,55 +1,12 @@
-#include "kernels/maths/harris.h"
-#include "kernels/cpu/lines.h"
-#include "kernels/cpu/vector.h"
+#include "kernels/cpu/harris_bands.h"
+#include "kernels/cpu/harris_lines.h"
 #include "kernels/host/kernels.h"
 
 /*
- * A tile is walked down row by row, with each stage keeping a ring of its latest lines. Every loop
- * covers whole vectors, so has no tail; what it makes of the ends is never used.
+ * A tile is walked down row by row, with each stage keeping a ring of its latest lines. What the
+ * loops make of a line's ends is never used.
  */
 typedef float line[HARRIS_CPU_LINE];
-
-#define LANES 16
-#define COLUMNS HARRIS_CPU_COLUMNS
-/* The first of a line's columns; before it is room for the farthest tap. */
-#define START ((HARRIS_CPU_LINE - COLUMNS) / 2)
-
-K_FN void load_lumas_of(float *restrict out, const u8 *restrict in, int count, int type,
-                        int channels)
-{
-    for (int i = 0; i < count; i++)
-        out[i] = harris_luma(in, i, type, channels);
-}
-
-/* It may write a vector too many. */
-static void load_rgb8_lumas(float *restrict out, const u8 *restrict in, int count)
-{
-#if VECTOR_BYTES
-    for (ptrdiff_t i = 0; i < count; i += VECTOR_WORDS) {
-        vector pixels = vector_load_triples(in + 3 * i), low_bytes = V(set1_epi16)(0xff);
-        int_vector sums =
-            vector_products(pixels & low_bytes, V(set1_epi32)(HARRIS_BLUE << 16 | HARRIS_RED)) +
-            vector_products(V(srli_epi16)(pixels, 8), V(set1_epi32)(HARRIS_GREEN));
-        V(storeu_ps)(out + i, V(cvtepi32_ps)((vector)sums) * harris_luma_of_sum(1));
-    }
-#else
-    load_lumas_of(out, in, count, SAMPLE_U8, 3);
-#endif
-}
-
-static void load_lumas(float *out, const u8 *in, int count, struct shape shape)
-{
-    if (shape.type == SAMPLE_U8 && shape.channels == 3)
-        load_rgb8_lumas(out, in, count);
-    else if (shape.type == SAMPLE_U8 && shape.channels == 1)
-        load_lumas_of(out, in, count, SAMPLE_U8, 1);
-    else if (shape.type == SAMPLE_U8 && shape.channels == 4)
-        load_lumas_of(out, in, count, SAMPLE_U8, 4);
-    else if (shape.type == SAMPLE_F32 && shape.channels == 1)
-        load_lumas_of(out, in, count, SAMPLE_F32, 1);
-    else
-        load_lumas_of(out, in, count, shape.type, shape.channels);
-}
 
 K_FN void smooth_across(float *restrict out, const float *restrict in, const float *weights,
                         int radius, int columns)
@@ -105,30 +62,6 @@ K_FN void sum_products_down(line *restrict sums, float *const *products, float *
     }
 }
 
-K_FN float response_across(line *sums, int i, float k, int radius)
-{
-    float xx = sums[0][i - radius], yy = sums[1][i - radius], xy = sums[2][i - radius];
-    UNROLL
-    for (int t = 1 - radius; t <= radius; t++) {
-        xx += sums[0][i + t];
-        yy += sums[1][i + t];
-        xy += sums[2][i + t];
-    }
-    return harris_response(xx, yy, xy, k);
-}
-
-/* Writes the responses of `count` columns from `first`, and raises each column's greatest. */
-K_FN void respond(float *restrict out, float *restrict greatest, line *sums, int first, int count,
-                  float k, int radius)
-{
-#pragma omp simd
-    for (int i = 0; i < count; i++) {
-        float response = response_across(sums, first + i, k, radius);
-        out[i] = canonical(response);
-        greatest[i] = max_float(greatest[i], response);
-    }
-}
-
 /* Makes the oldest line of a ring its newest, and returns it. */
 K_FN float *turn_ring(float **ring, int count)
 {
@@ -151,7 +84,6 @@ K_FN void harris_tile(const struct task *task, struct rect tile, float k, int sm
     struct shape shape = src.at.shape;
     int margin = harris_margin(smooth, window), end = tile.y + tile.height + margin;
     struct range wanted = {tile.x - margin, tile.width + 2 * margin};
-    struct range held = range_cut(wanted, shape.width);
     int columns = wanted.length + LANES - 1;
     float weights[HARRIS_MAX_RADIUS + 1];
     memcpy(weights, task->table, sizeof *weights * (smooth + 1));
@@ -162,18 +94,10 @@ K_FN void harris_tile(const struct task *task, struct rect tile, float k, int sm
     take_ring(across, 2 * smooth + 1, 1, &next);
     take_ring(smoothed, 3, 1, &next);
     take_ring(products, 2 * window + 1, 3, &next);
-    for (int i = 0; i < wanted.length; i++) {
-        upright[START + i] = mirror_direction(wanted.start + i, shape.width);
-        flipped[START + i] = -upright[START + i];
-    }
+    fill_signs(upright + START, flipped + START, wanted, shape.width);
 
     for (int y = tile.y - margin; y < end; y++) {
-        /* Rows of a tile are too short for the processor to see them coming. */
-        prefetch(view_at(src, held.start, mirror(min_int(y + 2, end - 1), shape.height)),
-                 held.length * pixel_bytes(shape));
-        load_lumas(lumas + START + (held.start - wanted.start),
-                   view_at(src, held.start, mirror(y, shape.height)), held.length, shape);
-        mirror_margins(lumas + START, sizeof *lumas, wanted, shape.width);
+        load_line(lumas, src, wanted, y, end);
         smooth_across(turn_ring(across, 2 * smooth + 1), lumas, weights, smooth, columns);
         if (y - 2 * smooth < tile.y - margin)
             continue;
@@ -185,8 +109,8 @@ K_FN void harris_tile(const struct task *task, struct rect tile, float k, int sm
         if (y + 2 < end && y + 2 - margin >= tile.y)
             prefetch(view_at(task->dst, tile.x, y + 2 - margin), tile.width * (int)sizeof(float));
         if (y - margin >= tile.y)
-            respond((float *)view_at(task->dst, tile.x, y - margin), greatest, sums, START + margin,
-                    tile.width, k, window);
+            respond((float *)view_at(task->dst, tile.x, y - margin), greatest,
+                    sums[0] + START + margin, HARRIS_CPU_LINE, tile.width, k, window);
     }
 }
 
@@ -204,17 +128,22 @@ void TIERED(cpu_harris)(const struct task *task, const void *kernel_args, void *
 {
     const struct harris_args *args = kernel_args;
     struct rect rect = task->rect;
-    int widest = (COLUMNS - 2 * harris_margin(args->smooth_radius, args->window_radius)) & -LANES;
+    /* Bands trade the L1 cache for fewer loads and stores, of which narrower vectors need more. */
+    bool in_bands = VECTOR_BYTES == 32 && harris_is_usual(args);
+    int columns = in_bands ? HARRIS_BAND_COLUMNS : HARRIS_CPU_COLUMNS;
+    int widest = (columns - 2 * harris_margin(args->smooth_radius, args->window_radius)) & -LANES;
     int width = (divide_up(rect.width, divide_up(rect.width, widest)) + LANES - 1) & -LANES;
-    float greatest[COLUMNS];
-    for (int i = 0; i < COLUMNS; i++)
+    _Alignas(64) float greatest[HARRIS_BAND_COLUMNS];
+    for (int i = 0; i < width; i++)
         greatest[i] = -INFINITY;
     /* Leftovers could be denormals, which are slow to compute with. */
-    memset(scratch, 0, sizeof(line) * harris_cpu_lines(args));
+    memset(scratch, 0, in_bands ? sizeof(struct band) : sizeof(line) * harris_cpu_lines(args));
 
     for (int x = rect.x; x < rect.x + rect.width; x += width) {
         struct rect tile = rect_intersect(rect, make_rect(x, rect.y, width, rect.height));
-        if (harris_is_usual(args))
+        if (in_bands)
+            harris_bands(task, tile, args->k, scratch, greatest);
+        else if (harris_is_usual(args))
             harris_tile(task, tile, args->k, HARRIS_USUAL_RADIUS, HARRIS_USUAL_RADIUS, scratch,
                         greatest);
         else
@@ -222,5 +151,5 @@ void TIERED(cpu_harris)(const struct task *task, const void *kernel_args, void *
                         greatest);
     }
     if (task->tally)
-        raise_greatest(task->tally, greatest, COLUMNS);
+        raise_greatest(task->tally, greatest, width);
 }

@@ -22,6 +22,8 @@ static struct cost cost(const struct task *task, const void *kernel_args)
 
 static size_t scratch(const struct task *task, const void *args)
 {
+    if (harris_is_usual(args))
+        return HARRIS_BAND_BYTES; /* More than its lines would take. */
     return sizeof(float) * HARRIS_CPU_LINE * harris_cpu_lines(args);
 }
 

@@ -39,12 +39,17 @@ K_FN i32 harris_tile_height(i32 margin)
 
 /* The CPU keeps this many lines, narrow enough that at the usual sizes all fit the L1 cache. */
 #define HARRIS_CPU_COLUMNS 208
-#define HARRIS_CPU_LINE (HARRIS_CPU_COLUMNS + 32)
+#define HARRIS_CPU_PADDING 32
+#define HARRIS_CPU_LINE (HARRIS_CPU_COLUMNS + HARRIS_CPU_PADDING)
 
 K_FN i32 harris_cpu_lines(const struct harris_args *args)
 {
     return 9 + (2 * args->smooth_radius + 1) + 3 * (2 * args->window_radius + 1);
 }
+
+/* Or, at the usual sizes, a band of wider lines. */
+#define HARRIS_BAND_COLUMNS 624
+#define HARRIS_BAND_BYTES (sizeof(float) * 52 * (HARRIS_BAND_COLUMNS + HARRIS_CPU_PADDING))
 
 /* -1 where mirror() runs backward. */
 K_FN float mirror_direction(i32 index, i32 size)
