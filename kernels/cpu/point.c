@@ -1,5 +1,6 @@
 #include "kernels/maths/point.h"
 #include "kernels/cpu/span.h"
+#include "kernels/cpu/vector.h"
 #include "kernels/host/kernels.h"
 
 K_FN void apply(int op, const struct point_stage *restrict stage, struct span *restrict span,
@@ -35,9 +36,11 @@ static void invert(u8 *restrict out, const u8 *restrict in, int samples, int cha
     u32 bits = color_bits(channels);
     ptrdiff_t i = 0;
     for (; i + 64 <= samples; i += 64) {
-        /* The processor's own prefetching stops at every page. */
-        __builtin_prefetch(in + i + 2048);
-        __builtin_prefetch(out + i + 2048);
+        /* A Xeon's own prefetching stops at every page. A Zen with only AVX2 is slowed by help. */
+        if (VECTOR_BYTES == 64) {
+            __builtin_prefetch(in + i + 2048);
+            __builtin_prefetch(out + i + 2048);
+        }
 #pragma GCC unroll 1
         for (ptrdiff_t j = 0; j < 16; j++) {
             u32 word;
