@@ -19,6 +19,23 @@
 /* Short runs take turns at reading and writing, which keeps both going through memory. */
 #define BOX3_RUN 256
 
+/* It rounds up to whole vectors, for which rows and scratch have room. */
+K_FN void add_three_rows(u16 *restrict sums, const u8 *top, ptrdiff_t stride, int samples)
+{
+#if VECTOR_BYTES
+    vector zero = V(set1_epi8)(0);
+    for (ptrdiff_t i = 0; i < samples; i += VECTOR_BYTES) {
+        vector two[2], third = vector_load(top + 2 * stride + i);
+        vector_add_bytes(two, top + i, top + stride + i);
+        vector_store_alternating(sums + i, V(add_epi16)(two[0], V(unpacklo_epi8)(third, zero)),
+                                 V(add_epi16)(two[1], V(unpackhi_epi8)(third, zero)));
+    }
+#else
+    for (int i = 0; i < ((samples + 63) & -64); i++)
+        sums[i] = (u16)(top[i] + top[stride + i] + top[2 * stride + i]);
+#endif
+}
+
 /* Radius 1 on u8 without alpha, in 16-bit lanes: part of a row that has a row on either side. */
 static void box3_run(const struct task *task, struct rect rect, u16 *restrict sums)
 {
@@ -26,11 +43,8 @@ static void box3_run(const struct task *task, struct rect rect, u16 *restrict su
     int y = rect.y;
     int channels = src.at.shape.channels, width = src.at.shape.width;
     struct range held = range_cut((struct range){rect.x - 1, rect.width + 2}, width);
-    const u8 *row = view_at(src, held.start, y), *above = row - src.at.stride;
-    const u8 *below = row + src.at.stride;
-    /* Rounded up to whole vectors, for which rows and scratch have room. */
-    for (int i = 0; i < ((held.length * channels + 63) & -64); i++)
-        sums[i] = (u16)(above[i] + row[i] + below[i]);
+    const u8 *below = view_at(src, held.start, y + 1);
+    add_three_rows(sums, view_at(src, held.start, y - 1), src.at.stride, held.length * channels);
     prefetch(below + BOX3_RUN * channels, BOX3_RUN * channels);
 
     int inner = (held.length - 2) * channels;

@@ -65,13 +65,6 @@ static int fold_weights(i16 *folded, const i16 *weights, int count)
     return (radius + 2) & ~1;
 }
 
-K_FN void add_byte_rows(vector sum[2], const u8 *first, const u8 *second)
-{
-    vector a = vector_load(first), b = vector_load(second), ones = V(set1_epi8)(1);
-    sum[0] = V(maddubs_epi16)(V(unpacklo_epi8)(a, b), ones);
-    sum[1] = V(maddubs_epi16)(V(unpackhi_epi8)(a, b), ones);
-}
-
 static void down_symmetric(i16 *out, const u8 *const *rows, const i16 *weights, int count,
                            int shift, int samples)
 {
@@ -81,8 +74,8 @@ static void down_symmetric(i16 *out, const u8 *const *rows, const i16 *weights, 
         struct sums sums = sums_start(shift);
         for (ptrdiff_t t = 0; t < terms; t += 2) {
             vector a[2], b[2];
-            add_byte_rows(a, rows[t] + i, rows[count - 1 - t] + i);
-            add_byte_rows(b, rows[t + 1] + i, rows[count - 2 - t] + i);
+            vector_add_bytes(a, rows[t] + i, rows[count - 1 - t] + i);
+            vector_add_bytes(b, rows[t + 1] + i, rows[count - 2 - t] + i);
             sums_add(&sums, a, b, vector_repeat_pair(folded + t));
         }
         vector_store_alternating(out + i, sums_narrow(&sums, 0, shift),

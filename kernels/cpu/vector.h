@@ -141,6 +141,14 @@ K_FN int_vector vector_products(vector pairs, vector weights)
     return (int_vector)V(madd_epi16)(pairs, weights);
 }
 
+/* Two vectors of bytes added as i16, in the order that interleaving leaves. */
+K_FN void vector_add_bytes(vector sum[2], const u8 *first, const u8 *second)
+{
+    vector a = vector_load(first), b = vector_load(second), ones = V(set1_epi8)(1);
+    sum[0] = V(maddubs_epi16)(V(unpacklo_epi8)(a, b), ones);
+    sum[1] = V(maddubs_epi16)(V(unpackhi_epi8)(a, b), ones);
+}
+
 /* Groups of three bytes, each widened to 32 bits. It reads four bytes past them. */
 K_FN vector vector_load_triples(const u8 *from)
 {
