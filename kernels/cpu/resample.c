@@ -30,12 +30,6 @@ static void down_any(i16 *out, const u8 *const *rows, const i16 *weights, int co
     }
 }
 
-static void down_symmetric(i16 *out, const u8 *const *rows, const i16 *weights, int count,
-                           int shift, int samples)
-{
-    down_any(out, rows, weights, count, shift, samples);
-}
-
 static void across_symmetric(u8 *out, const i16 *mid, const i16 *weights, int count, int shift,
                              int samples, ptrdiff_t channels)
 {
@@ -67,49 +61,69 @@ static void across_any(const struct task *task, struct taps taps, const i16 *mid
 }
 #endif
 
-/* The first pass for output row y, over source columns from x on. */
-static void filter_columns(const struct task *task, struct taps down, int x, int y, int samples,
-                           i16 *out)
+/* The first pass for output row y, over the source's `columns`. */
+static void down_row(const struct task *task, struct taps down, struct range columns, int y,
+                     i16 *out)
 {
     struct view src = task->src[0];
     const u8 *rows[RESAMPLE_MAX_TAPS + 1];
     int first = taps_first(task->table, down, y);
     for (int t = 0; t < down.count; t++)
-        rows[t] = view_at(src, x, mirror(first + t, src.at.shape.height));
+        rows[t] = view_at(src, columns.start, mirror(first + t, src.at.shape.height));
     /* This one pairs up with an odd last tap, under a weight of 0. */
-    rows[down.count] = view_at(src, x, mirror(first, src.at.shape.height));
+    rows[down.count] = view_at(src, columns.start, mirror(first, src.at.shape.height));
+    down_any(out, rows, taps_fixed(task->table, down, y), down.count, down_shift(down),
+             columns.length * src.at.shape.channels);
+}
 
-    const i16 *weights = taps_fixed(task->table, down, y);
-    if (down.sliding)
-        down_symmetric(out, rows, weights, down.count, down_shift(down), samples);
-    else
-        down_any(out, rows, weights, down.count, down_shift(down), samples);
+static void gaussian(const struct task *task, const struct resample_args *args, i16 *scratch)
+{
+    struct rect rect = task->rect;
+    struct shape shape = task->src[0].at.shape;
+    struct taps across = args->across;
+    struct range wanted = taps_reach(task->table, across, rect.x, rect.width);
+    struct range held = range_cut(wanted, shape.width);
+    ptrdiff_t channels = shape.channels, pitch = resample_pitch(task, args);
+    /* The first pass stores whole vectors, so what it stores is aligned. */
+    ptrdiff_t margin = (held.start - wanted.start) * channels;
+    i16 *mid = scratch + (-margin & 31);
+
+    for (int y = rect.y, end = y + rect.height; y < end; y += RESAMPLE_BAND_ROWS) {
+        int height = min_int(RESAMPLE_BAND_ROWS, end - y);
+#if VECTOR_BYTES
+        down_band(task, args->down, held, (struct range){y, height}, mid + margin, pitch,
+                  scratch + RESAMPLE_BAND_ROWS * pitch);
+#else
+        for (int j = 0; j < height; j++)
+            down_row(task, args->down, held, y + j, mid + margin + j * pitch);
+#endif
+        for (int j = 0; j < height; j++) {
+            mirror_margins(mid + j * pitch, sizeof *mid * channels, wanted, shape.width);
+            across_symmetric(view_at(task->dst, rect.x, y + j), mid + j * pitch,
+                             taps_fixed(task->table, across, 0), across.count, across_shift(across),
+                             rect.width * shape.channels, channels);
+        }
+    }
+}
+
+static void resize(const struct task *task, const struct resample_args *args, i16 *mid)
+{
+    struct rect rect = task->rect;
+    struct range columns = taps_reach(task->table, args->across, rect.x, rect.width);
+    ptrdiff_t pitch = resample_pitch(task, args);
+    for (int y = rect.y, end = y + rect.height; y < end; y += ROWS_AT_ONCE) {
+        int rows = min_int(ROWS_AT_ONCE, end - y);
+        for (int j = 0; j < rows; j++)
+            down_row(task, args->down, columns, y + j, mid + j * pitch);
+        across_any(task, args->across, mid, pitch, columns.start, y, rows);
+    }
 }
 
 void TIERED(cpu_resample)(const struct task *task, const void *kernel_args, void *scratch)
 {
     const struct resample_args *args = kernel_args;
-    struct rect rect = task->rect;
-    struct shape shape = task->src[0].at.shape;
-    struct range wanted = taps_reach(task->table, args->across, rect.x, rect.width);
-    struct range held = range_cut(wanted, shape.width);
-    ptrdiff_t channels = shape.channels, pitch = resample_pitch(task, args);
-    i16 *mid = scratch;
-
-    for (int y = rect.y, end = y + rect.height; y < end; y += ROWS_AT_ONCE) {
-        int rows = min_int(ROWS_AT_ONCE, end - y);
-        for (int j = 0; j < rows; j++) {
-            i16 *row = mid + j * pitch;
-            filter_columns(task, args->down, held.start, y + j, held.length * shape.channels,
-                           row + (held.start - wanted.start) * channels);
-            if (!args->across.sliding)
-                continue;
-            mirror_margins(row, sizeof *row * channels, wanted, shape.width);
-            across_symmetric(view_at(task->dst, rect.x, y + j), row,
-                             taps_fixed(task->table, args->across, 0), args->across.count,
-                             across_shift(args->across), rect.width * shape.channels, channels);
-        }
-        if (!args->across.sliding)
-            across_any(task, args->across, mid, pitch, wanted.start, y, rows);
-    }
+    if (args->down.sliding) /* Both axes slide, or neither. */
+        gaussian(task, args, scratch);
+    else
+        resize(task, args, scratch);
 }

@@ -52,59 +52,73 @@ static void down_any(i16 *out, const u8 *const *rows, const i16 *weights, int co
     }
 }
 
-/*
- * Symmetric weights let opposite taps be added before they are multiplied. The centre is added to
- * itself under half its weight, which the host makes even. Returns an even number of weights.
- */
-static int fold_weights(i16 *folded, const i16 *weights, int count)
-{
-    int radius = count / 2;
-    memcpy(folded, weights, sizeof *folded * radius);
-    folded[radius] = (i16)(weights[radius] / 2);
-    folded[radius + 1] = 0;
-    return (radius + 2) & ~1;
-}
-
-static void down_symmetric(i16 *out, const u8 *const *rows, const i16 *weights, int count,
-                           int shift, int samples)
-{
-    i16 folded[RESAMPLE_MAX_TAPS / 2 + 2];
-    int terms = fold_weights(folded, weights, count);
-    for (ptrdiff_t i = 0; i < samples; i += VECTOR_BYTES) {
-        struct sums sums = sums_start(shift);
-        for (ptrdiff_t t = 0; t < terms; t += 2) {
-            vector a[2], b[2];
-            vector_add_bytes(a, rows[t] + i, rows[count - 1 - t] + i);
-            vector_add_bytes(b, rows[t + 1] + i, rows[count - 2 - t] + i);
-            sums_add(&sums, a, b, vector_repeat_pair(folded + t));
-        }
-        vector_store_alternating(out + i, sums_narrow(&sums, 0, shift),
-                                 sums_narrow(&sums, 1, shift));
-    }
-}
-
 /* No weight is negative, so the values are at most 255 << 6 and two add up within an i16. */
-K_FN void add_mid_rows(vector sum[2], const i16 *first, const i16 *second)
+K_FN void add_opposites(vector sum[2], const i16 *before, const i16 *after)
 {
     for (int i = 0; i < 2; i++)
-        sum[i] = V(add_epi16)(vector_load((const vector *)first + i),
-                              vector_load((const vector *)second + i));
+        sum[i] = V(add_epi16)(vector_load((const vector *)before + i),
+                              vector_load((const vector *)after + i));
+}
+
+/* Taps go in pairs. The centre goes with the outermost, whose weight is 0 if it has a partner. */
+K_FN vector centre_weights(const i16 *weights, int radius)
+{
+    return vector_repeat_pair((i16[]){weights[radius], (i16)(radius % 2 * weights[0])});
+}
+
+/* Taps that lie `step` apart, with opposite ones added before they are multiplied. */
+K_FN struct sums sum_symmetric(const i16 *first, ptrdiff_t step, const i16 *weights, vector centre,
+                               ptrdiff_t radius, int shift)
+{
+    const i16 *middle = first + radius * step, *last = middle + radius * step;
+    struct sums sums = sums_start(shift);
+    vector a[2] = {vector_load(middle), vector_load((const vector *)middle + 1)}, b[2];
+    add_opposites(b, first, last);
+    sums_add(&sums, a, b, centre);
+    for (ptrdiff_t t = radius & 1; t < radius; t += 2) {
+        add_opposites(a, first + t * step, last - t * step);
+        add_opposites(b, first + (t + 1) * step, last - (t + 1) * step);
+        sums_add(&sums, a, b, vector_repeat_pair(weights + t));
+    }
+    return sums;
+}
+
+/* The first pass for the rows `band`. Each vector of inputs is widened once, into `wide`. */
+static void down_band(const struct task *task, struct taps taps, struct range columns,
+                      struct range band, i16 *out, ptrdiff_t pitch, i16 *wide)
+{
+    struct view src = task->src[0];
+    struct range inputs = taps_reach(task->table, taps, band.start, band.length);
+    const u8 *rows[RESAMPLE_BAND_ROWS + RESAMPLE_MAX_TAPS];
+    for (int j = 0; j < inputs.length; j++)
+        rows[j] = view_at(src, columns.start, mirror(inputs.start + j, src.at.shape.height));
+    const i16 *weights = taps_fixed(task->table, taps, 0);
+    int radius = taps.count / 2, shift = down_shift(taps),
+        samples = columns.length * src.at.shape.channels;
+    vector zero = V(set1_epi8)(0), centre = centre_weights(weights, radius);
+
+    for (ptrdiff_t i = 0; i < samples; i += VECTOR_BYTES) {
+        for (ptrdiff_t j = 0; j < inputs.length; j++) {
+            __builtin_prefetch(rows[j] + i + 128); /* Too many rows for the processor to follow. */
+            vector bytes = vector_load(rows[j] + i);
+            vector_store((vector *)wide + 2 * j, V(unpacklo_epi8)(bytes, zero));
+            vector_store((vector *)wide + 2 * j + 1, V(unpackhi_epi8)(bytes, zero));
+        }
+        for (ptrdiff_t j = 0; j < band.length; j++) {
+            struct sums sums = sum_symmetric(wide + j * VECTOR_BYTES, VECTOR_BYTES, weights, centre,
+                                             radius, shift);
+            vector_store_alternating(out + j * pitch + i, sums_narrow(&sums, 0, shift),
+                                     sums_narrow(&sums, 1, shift));
+        }
+    }
 }
 
 static void across_symmetric(u8 *out, const i16 *mid, const i16 *weights, int count, int shift,
                              int samples, ptrdiff_t channels)
 {
-    i16 folded[RESAMPLE_MAX_TAPS / 2 + 2];
-    int terms = fold_weights(folded, weights, count);
+    vector centre = centre_weights(weights, count / 2);
     for (ptrdiff_t i = 0; i < samples; i += VECTOR_BYTES) {
-        struct sums sums = sums_start(shift);
-        const i16 *left = mid + i, *right = left + (count - 1) * channels;
-        for (ptrdiff_t t = 0; t < terms; t += 2, left += 2 * channels, right -= 2 * channels) {
-            vector a[2], b[2];
-            add_mid_rows(a, left, right);
-            add_mid_rows(b, left + channels, right - channels);
-            sums_add(&sums, a, b, vector_repeat_pair(folded + t));
-        }
+        struct sums sums = sum_symmetric(mid + i, channels, weights, centre, count / 2, shift);
         vector bytes =
             vector_narrow_in_order(sums_narrow(&sums, 0, shift), sums_narrow(&sums, 1, shift));
         if (i + VECTOR_BYTES <= samples) {

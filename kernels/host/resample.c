@@ -22,9 +22,13 @@ static struct cost cost(const struct task *task, const void *kernel_args)
                          gpu_traffic_cost(bytes) + 4e-5 * down + 1.5e-4 * across};
 }
 
-static size_t scratch(const struct task *task, const void *args)
+static size_t scratch(const struct task *task, const void *kernel_args)
 {
-    return sizeof(i16) * RESAMPLE_CPU_ROWS * resample_pitch(task, args);
+    const struct resample_args *args = kernel_args;
+    size_t row = sizeof(i16) * resample_pitch(task, args), widest_vector = sizeof(i16) * 64;
+    if (!args->down.sliding)
+        return RESAMPLE_CPU_ROWS * row;
+    return RESAMPLE_BAND_ROWS * row + (RESAMPLE_BAND_ROWS + args->down.count) * widest_vector;
 }
 
 static struct gpu_grid gpu(const struct task *task, const void *kernel_args)

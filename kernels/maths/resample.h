@@ -24,7 +24,7 @@ struct taps {
      */
     i32 sliding;
     i32 firsts, weights;
-    i32 shift; /* i16 weights sum to 1 << shift, which makes a sliding centre even. */
+    i32 shift; /* i16 weights sum to 1 << shift. */
 };
 
 struct resample_args {
@@ -98,13 +98,16 @@ K_FN u8 resample_finish(i32 sum, i32 shift)
     return (u8)clamp_int(sum >> shift, 0, 255);
 }
 
-/* The CPU keeps this many rows between the passes, each with room for a vector too many. */
+/* The CPU keeps this many rows between the passes, each with room to align and to overrun. */
 #define RESAMPLE_CPU_ROWS 4
+/* Or this many when the taps slide, and then a vector's columns of all their inputs, as i16. */
+#define RESAMPLE_BAND_ROWS 16
 
 K_FN i32 resample_pitch(const struct task *task, const struct resample_args *args)
 {
     struct range reach = taps_reach(task->table, args->across, task->rect.x, task->rect.width);
-    return (reach.length * task->dst.at.shape.channels + 128) & -64;
+    /* Odd in cache lines, so that a column of a band spreads over the cache's sets. */
+    return ((reach.length * task->dst.at.shape.channels + 128) & -64) + 32;
 }
 
 /* Channel `c` of output pixel (x, y). */
