@@ -226,19 +226,20 @@ struct route schedule_route(const struct demand *demand, const struct situation 
                             uint32_t candidates)
 {
     struct route best = {.device = -1};
+    for (int i = 0; i < situation->count; i++)
+        if (candidates >> i & 1 && situation->offers[i].decode_seconds > 0)
+            best = better(situation, best, device_route(demand, situation, i, true));
+    /* The rest decode on the cores. When those are dear, small jobs would feel the pricing. */
+    if (best.device >= 0 &&
+        cost_of(situation, best) <= situation->core_price * demand->input_decode_seconds)
+        return best;
     for (int i = 0; i < situation->count; i++) {
         const struct offer *offer = &situation->offers[i];
-        if (!(candidates >> i & 1))
+        if (!(candidates >> i & 1) || (demand->names_executor && offer->decode_seconds > 0))
             continue;
-        if (offer->is_host) {
-            best = better(situation, best, host_route(demand, situation, i));
-            continue;
-        }
-        bool may_decode = offer->decode_seconds > 0;
-        if (!may_decode || !demand->names_executor)
-            best = better(situation, best, device_route(demand, situation, i, false));
-        if (may_decode)
-            best = better(situation, best, device_route(demand, situation, i, true));
+        best = better(situation, best,
+                      offer->is_host ? host_route(demand, situation, i)
+                                     : device_route(demand, situation, i, false));
     }
     return best;
 }
