@@ -77,6 +77,10 @@ class Daemon:
     def jobs_done(self) -> Counter[str]:
         return sum((Counter({d["executor"]: d["jobs"]}) for d in self.devices()), Counter())
 
+    def gpu_decodes(self) -> int:
+        [count] = re.findall(r"^rasterd_gpu_jpeg_decodes_total (\S+)$", self.get("/metrics"), re.M)
+        return int(float(count))
+
     def cpu_seconds(self) -> float:
         fields = (self.proc / "stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

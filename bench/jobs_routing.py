@@ -47,14 +47,16 @@ class Side:
     wrk: Wrk
     windows: list[Window] = field(default_factory=list)
     jobs: Counter[str] = field(default_factory=Counter)
+    gpu_decodes: int = 0
 
     def take_turn(self, daemon: Daemon, seconds: float) -> None:
         daemon.await_idle()
         self.wrk.resume()
         time.sleep(seconds / 2)
-        before = daemon.jobs_done()
+        jobs, decodes = daemon.jobs_done(), daemon.gpu_decodes()
         self.windows.append(wait_out(seconds))
-        self.jobs += daemon.jobs_done() - before
+        self.jobs += daemon.jobs_done() - jobs
+        self.gpu_decodes += daemon.gpu_decodes() - decodes
         self.wrk.pause()
 
     def rates(self) -> list[float]:
@@ -88,9 +90,8 @@ def compare_under_load(
         for name in daemon.executors()
     }
     best = max(rates, key=rates.__getitem__)
-    auto, named = duel(
-        daemon, [request.having(executor=name) for name in ("auto", best)], check, args
-    )
+    names = (best if args.control else "auto", best)
+    auto, named = duel(daemon, [request.having(executor=name) for name in names], check, args)
     rates |= {best: statistics.mean(named.rates()), "auto": statistics.mean(auto.rates())}
 
     ratio = rates["auto"] / rates[best]
@@ -98,8 +99,9 @@ def compare_under_load(
     error = 2 * statistics.stdev(gaps) / math.sqrt(len(gaps))
     verdict = "ahead" if ratio - error > 1 else "MISSED" if ratio + error < 1 else "a tie"
     share = auto.jobs[best] / auto.jobs.total()
-    summary = f"{ratio:.3f} +- {error:.3f} x {best}, which got {share:.1%}: {verdict}"
-    print(f"  /s {table(rates)}  {summary}", flush=True)
+    decoded = auto.gpu_decodes / auto.jobs.total()
+    summary = f"{ratio:.3f} +- {error:.3f} x {best}, which got {share:.1%}"
+    print(f"  /s {table(rates)}  {summary} ({decoded:.1%} GPU-decoded): {verdict}", flush=True)
     return {"rate": rates, "ratio": ratio, "error": error, "share": share, "verdict": verdict}
 
 
@@ -110,6 +112,7 @@ def main() -> None:
     parser.add_argument("--formats", nargs="+", default=["jpeg"], choices=["jpeg", "npy"])
     parser.add_argument("--seconds", type=float, default=0.5, help="of a turn; 0 for no load")
     parser.add_argument("--turns", type=int, default=16, help="for each of auto and the best")
+    parser.add_argument("--control", action="store_true", help="load the best in place of auto too")
     args = parser.parse_args()
     results = []
     with serving(args.rasterd, args.executors) as daemon:
