@@ -121,7 +121,6 @@ static void needs_device(const struct bench *bench)
 /* It is screened twice in one batch, so that the second copy does not start the device's memory. */
 static bool is_sound(const struct bench *bench, struct bytes file)
 {
-    needs_device(bench);
     struct error err;
     struct jpeg_layout layout;
     struct buffer *scan =
@@ -164,7 +163,6 @@ static void assert_pixels_are_libjpegs(const struct bench *bench, const struct g
 
 static void assert_batch_decodes(const struct bench *bench, const struct recipe *recipes, int count)
 {
-    needs_device(bench);
     struct error err;
     struct gpu_decode decodes[BATCH], *batch[BATCH];
     struct header headers[BATCH];
@@ -194,6 +192,7 @@ static size_t scan_offset(struct jpeg_file file)
 
 static void plain_files_give_libjpegs_pixels(void **bench)
 {
+    needs_device(*bench);
     for (int i = 0; i < COUNT_OF(plain); i++) {
         struct recipe recipe = plain[i];
         for (recipe.quality = 1; recipe.quality <= 100; recipe.quality += 11)
@@ -208,6 +207,7 @@ static int draw(unsigned *seed, int least, int most)
 
 static void so_do_mixed_batches(void **bench)
 {
+    needs_device(*bench);
     unsigned seed = 3;
     for (int round = 0; round < 60; round++) {
         struct recipe recipes[BATCH];
@@ -241,7 +241,6 @@ static struct image make_picture(const struct bench *bench, struct shape shape, 
 static void assert_encodes_as_the_cpu(const struct bench *bench, struct shape shape, int quality,
                                       unsigned *seed)
 {
-    needs_device(bench);
     struct error err;
     struct image image = make_picture(bench, shape, seed);
     struct gpu_image resident;
@@ -268,6 +267,7 @@ static void assert_encodes_as_the_cpu(const struct bench *bench, struct shape sh
 
 static void encoding_gives_the_cpus_bytes(void **bench)
 {
+    needs_device(*bench);
     unsigned seed = 5;
     for (int round = 0; round < 400; round++) {
         int most = round % 8 ? 40 : 300;
@@ -279,6 +279,7 @@ static void encoding_gives_the_cpus_bytes(void **bench)
 /* Restart intervals, the longest sides, and last chunks of one MCU. */
 static void and_so_it_does_for_large_and_awkward_shapes(void **bench)
 {
+    needs_device(*bench);
     static const struct shape shapes[] = {
         {1203, 901, 3}, {1025, 1281, 1}, {65500, 17, 3}, {2, 65500, 3},
         {512, 16, 3},   {1536, 8, 1},    {496, 16, 3},   {1528, 8, 1},
@@ -309,6 +310,7 @@ static void other_kinds_are_left_to_the_cpu(void **bench)
 
 static void a_cut_is_found_even_with_an_end_marker_after_it(void **bench)
 {
+    needs_device(*bench);
     for (int i = 0; i < COUNT_OF(plain); i++) {
         struct jpeg_file file = make_file(plain[i]);
         for (size_t size = file.size - 1; size >= 2;
@@ -324,6 +326,7 @@ static void a_cut_is_found_even_with_an_end_marker_after_it(void **bench)
 
 static void what_passes_after_damage_libjpeg_reads_without_complaint(void **bench)
 {
+    needs_device(*bench);
     unsigned seed = 7;
     int passed = 0;
     int refused = 0;

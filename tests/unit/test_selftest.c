@@ -23,7 +23,7 @@ static void every_tier_passes(void **state)
 #if defined(__x86_64__)
 #include <pmmintrin.h>
 
-/* The CPU, with other rules for floats. */
+/* The CPU, with other rules for pictures of floats. */
 struct odd_runner {
     struct runner runner;
     unsigned modes;
@@ -34,7 +34,8 @@ static bool run_oddly(struct runner *runner, const struct run *run, struct run_r
 {
     struct cpu_runner cpu = cpu_runner(runner->pool, isa_detect(), 1);
     unsigned usual = _mm_getcsr();
-    _mm_setcsr(usual | CONTAINER_OF(runner, struct odd_runner, runner)->modes);
+    if (run->step->shape.type == SAMPLE_F32)
+        _mm_setcsr(usual | CONTAINER_OF(runner, struct odd_runner, runner)->modes);
     bool ok = cpu.runner.run(&cpu.runner, run, result, err);
     _mm_setcsr(usual);
     return ok;
