@@ -102,9 +102,11 @@ static bool encode(struct gpu_jpeg *jpeg, struct gpu_lane *lane, const struct gp
 static bool open_with_coder(struct gpu_device *device, struct buffer_pool *pool, struct error *err)
 {
     static struct gpu_jpeg jpeg = {can_decode, decode_seconds, start_decode, encode};
-    if (!opencl_backend.open(device, pool, err))
+    device->info.is_gpu = false; /* So that it opens no coder of its own. */
+    bool is_open = opencl_backend.open(device, pool, err);
+    device->info.is_gpu = true;
+    if (!is_open)
         return false;
-    gpu_jpeg_close(device);
     coder.lane = opencl_backend.open_lane(device, false, err);
     device->jpeg = &jpeg;
     return coder.lane;
