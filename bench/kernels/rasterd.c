@@ -4,10 +4,10 @@
  * is first checked against the base CPU tier.
  */
 #include <sysexits.h>
-#include <time.h>
 
 #include "api/chain.h"
 #include "bench/kernels/timing.h"
+#include "compute/base/clock.h"
 #include "compute/base/parallel.h"
 #include "compute/executors/runner.h"
 
@@ -82,9 +82,7 @@ static void open_picture(struct picture_source *self, struct bench *bench, const
 /* One thread is timed by its own clock, which other programs on the machine do not run on. */
 static double cpu_clock(const struct bench *bench)
 {
-    struct timespec now;
-    clock_gettime(bench->threads == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return bench->threads == 1 ? clock_thread_seconds() : clock_now();
 }
 
 static bool copy_piece(void *context, int index, int thread, struct error *error)
