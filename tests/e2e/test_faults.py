@@ -2,27 +2,23 @@
 
 import contextlib
 import itertools
-import os
 
 import numpy as np
 import pytest
 
-from daemon import BINARY, Daemon, assert_problem, from_npy, to_npy, wait_until
+from daemon import assert_problem, from_npy, to_npy, wait_until
+from shim import ShimmedDaemon, needs_shim
 from stored import Stored, apply_patch, noise, together
 
-SHIM = BINARY.with_name("opencl_shim.so")
 OUT_OF_MEMORY, OUT_OF_RESOURCES, QUEUE_IS_GONE = -4, -5, -36
 # Heavy enough for `auto` to pick the GPU, with only the kernels of the known-answer test.
 CHAIN = ",".join(["blur,invert"] * 20)
 PIXELS = noise(600, 600)
 
 
-class Rig(Daemon):
+class Rig(ShimmedDaemon):
     def __init__(self, folder, *args):
-        self.folder = folder
-        preload = f"{os.environ.get('LD_PRELOAD', '')} {SHIM}"
-        env = {"LD_PRELOAD": preload, "OPENCL_SHIM": folder}
-        super().__init__("--executors", "openmp,opencl:0", "--threads", 1, *args, env=env)
+        super().__init__(folder, "--threads", 1, *args)
 
     def gpu(self):
         return next(device for device in self.devices() if device["id"] == "opencl:0")
@@ -63,8 +59,7 @@ def broken(folder, stage, order):
 
 @pytest.fixture(autouse=True)
 def needs_shim_and_device(daemon):
-    if not SHIM.exists():
-        pytest.skip(f"{SHIM.name} is not built (-DRASTERD_TESTS=ON)")
+    needs_shim()
     if not any(device["executor"] == "opencl" for device in daemon.devices()):
         pytest.skip("no opencl device")
 

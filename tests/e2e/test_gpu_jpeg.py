@@ -1,7 +1,6 @@
 """JPEG coding on a GPU gives the CPU's bytes. tests/shim has an OpenCL CPU pass for a GPU."""
 
 import io
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -9,9 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
 
-from daemon import BINARY, Daemon, assert_problem, from_npy, to_npy
+from daemon import assert_problem, from_npy, to_npy
+from shim import ShimmedDaemon, needs_shim
 
-SHIM = BINARY.with_name("opencl_shim.so")
 END_MARKER = b"\xff\xd9"
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
@@ -77,11 +76,8 @@ def card(request, daemon, tmp_path_factory):
     if any(device["type"] == "gpu" for device in devices):
         yield Card(daemon, request.param)
         return
-    if not SHIM.exists():
-        pytest.skip(f"{SHIM.name} is not built (-DRASTERD_TESTS=ON)")
-    preload = f"{os.environ.get('LD_PRELOAD', '')} {SHIM}"
-    env = {"LD_PRELOAD": preload, "OPENCL_SHIM": tmp_path_factory.mktemp("shim")}
-    with Daemon("--executors", "openmp,opencl:0", env=env) as disguised:
+    needs_shim()
+    with ShimmedDaemon(tmp_path_factory.mktemp("shim")) as disguised:
         yield Card(disguised, request.param)
 
 
