@@ -6,5 +6,3 @@ foreach(executor openmp opencl cuda)
   add_test(NAME harness_${executor} COMMAND harness --executor ${executor})
   set_tests_properties(harness_${executor} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200)
 endforeach()
-# It starts first, because PoCL may spend over a minute on compiling.
-set_tests_properties(harness_opencl PROPERTIES COST 100)
