@@ -15,7 +15,6 @@ static void make_offers(const struct ticket *ticket, uint32_t excluded, struct o
         bool waits = ready && device->gpu && !ticket->urgent;
         offers[i] = (struct offer){
             .info = &device->status.info,
-            .is_host = !device->gpu,
             .ready = ready,
             .stalled = device->overdue_count > 0,
             .excluded = (ticket->failed_devices | excluded) >> i & 1,
@@ -28,11 +27,17 @@ static void make_offers(const struct ticket *ticket, uint32_t excluded, struct o
     }
 }
 
-uint32_t candidate_devices(const struct ticket *ticket, uint32_t excluded)
+static uint32_t candidate_devices(const struct ticket *ticket, uint32_t excluded,
+                                  struct offer *offers)
 {
-    struct offer offers[MAX_DEVICES];
     make_offers(ticket, excluded, offers);
     return schedule_candidates(offers, ticket->engine->device_count, ticket->request.executor);
+}
+
+bool has_other_device(const struct ticket *ticket, uint32_t excluded)
+{
+    struct offer offers[MAX_DEVICES];
+    return candidate_devices(ticket, excluded, offers);
 }
 
 static const char *why_missing(const struct engine *engine, const char *name)
@@ -66,19 +71,21 @@ void explain_unavailable(const struct engine *engine, const char *name, struct e
         set_error(err, ERR_EXECUTOR_UNAVAILABLE, "no executor is ready; see /v1/devices");
 }
 
-/* Devices too small for the job are left out, unless no other may have it. */
-static uint32_t find_candidates(const struct attempt *attempt, struct error *err)
+/* Makes the offers. Devices too small for the job are left out, unless no other may have it. */
+static uint32_t find_candidates(const struct attempt *attempt, struct offer *offers,
+                                struct error *err)
 {
-    const struct engine *engine = attempt->ticket->engine;
+    const struct ticket *ticket = attempt->ticket;
+    const struct engine *engine = ticket->engine;
     uint32_t too_small = 0;
     for (int i = 1; i < engine->device_count; i++)
         if (attempt->needs.device_bytes > engine->devices[i].status.info.memory_bytes)
             too_small |= 1U << i;
-    uint32_t candidates = candidate_devices(attempt->ticket, too_small);
+    uint32_t candidates = candidate_devices(ticket, too_small, offers);
     if (!candidates)
-        candidates = candidate_devices(attempt->ticket, 0);
+        candidates = candidate_devices(ticket, 0, offers);
     if (!candidates)
-        explain_unavailable(engine, attempt->ticket->request.executor, err);
+        explain_unavailable(engine, ticket->request.executor, err);
     return candidates;
 }
 
@@ -89,8 +96,9 @@ bool attempt_admit(struct attempt *attempt, struct error *err)
     if (!attempt->work.is_trivial)
         *needs = work_needs(&attempt->work);
 
+    struct offer offers[MAX_DEVICES];
     pthread_mutex_lock(&engine->lock);
-    uint32_t candidates = find_candidates(attempt, err);
+    uint32_t candidates = find_candidates(attempt, offers, err);
     if (candidates) {
         struct device *first = &engine->devices[__builtin_ctz(candidates)];
         if (attempt->work.is_trivial)
@@ -112,8 +120,8 @@ static void ask(const struct attempt *attempt, const struct gpu_device *gpu, str
     const struct file_source *file = work_pending_file(work, 0);
     offer->resident_bytes = work_resident_bytes(work, gpu, attempt->needs.demand.source_bytes);
     struct gpu_jpeg *jpeg = gpu->jpeg;
-    if (jpeg && offer->has_room_to_decode && file && file->header.codec == &codec_jpeg &&
-        !work->request->exact && jpeg->can_decode(jpeg, file->file, &file->header))
+    if (jpeg && offer->has_room_to_decode && file && !work->request->exact &&
+        jpeg->can_decode(jpeg, file->file, &file->header))
         offer->decode_seconds = fmax(jpeg->decode_seconds(jpeg, file->file, &file->header), 1e-6);
 }
 
@@ -136,14 +144,13 @@ static bool could_end_in_time(const struct attempt *attempt, struct offer *offer
 }
 
 /* It points to the offers, and to the pace, which needs no lock. */
-static struct situation survey(const struct ticket *ticket, struct offer *offers)
+static struct situation survey(const struct ticket *ticket, const struct offer *offers)
 {
     const struct engine *engine = ticket->engine;
     int cores = usable_cores(engine);
     bool crowded = engine->waiting[0] + engine->waiting[1] + engine->running > 1;
     double price =
         price_of_cores(engine->shop.settings.threads, engine->cores.waiting, engine->feeding_cores);
-    make_offers(ticket, 0, offers);
     return (struct situation){
         .offers = offers,
         .count = engine->device_count,
@@ -188,7 +195,7 @@ bool attempt_place(struct attempt *attempt, struct error *err)
     struct engine *engine = ticket->engine;
     struct offer offers[MAX_DEVICES];
     pthread_mutex_lock(&engine->lock);
-    uint32_t candidates = find_candidates(attempt, err);
+    uint32_t candidates = find_candidates(attempt, offers, err);
     struct situation situation = survey(ticket, offers);
     bool is_retry = ticket->failed_devices;
     pthread_mutex_unlock(&engine->lock);

@@ -60,7 +60,7 @@ uint32_t schedule_candidates(const struct offer *offers, int count, const char *
         if (!offer->stalled)
             prompt |= 1U << i;
         /* An OpenCL device that is the CPU would only take the cores from OpenMP. */
-        if (offer->is_host ||
+        if (i == HOST_DEVICE ||
             (offer->info->is_gpu && (executor || !is_second_view(offers, count, offer->info))))
             fitting |= 1U << i;
     }
@@ -107,16 +107,15 @@ static double coding_on_cores(const struct route *route)
            fmax(route->encode.seconds, route->encode.modelled);
 }
 
-static struct route host_route(const struct demand *demand, const struct situation *situation,
-                               int device)
+static struct route host_route(const struct demand *demand, const struct situation *situation)
 {
-    const struct speeds *speeds = &situation->offers[device].speeds;
+    const struct speeds *speeds = &situation->offers[HOST_DEVICE].speeds;
     double run = demand->cpu_seconds * demand->shrink * speeds->compute;
     struct route route = {
-        .device = device,
+        .device = HOST_DEVICE,
         .decode = codec_leg(situation, LEG_DECODE, demand->decode_kind,
                             demand->input_decode_seconds + demand->parts_decode_seconds),
-        .run = make_leg(situation, LEG_RUN, device << 2, demand->run_kind,
+        .run = make_leg(situation, LEG_RUN, HOST_DEVICE, demand->run_kind,
                         speeds->latency + on_threads(run, situation->threads)),
         .encode = codec_leg(situation, LEG_ENCODE, demand->encode_kind, demand->encode_seconds),
     };
@@ -213,7 +212,7 @@ bool schedule_on_host(const struct demand *demand, const struct situation *situa
                       demand->cpu_seconds * demand->shrink + demand->encode_seconds;
     if (!(candidates & 1U << HOST_DEVICE) || (has_choice && modelled > 2 * FEEDING_SECONDS))
         return false;
-    *route = host_route(demand, situation, HOST_DEVICE);
+    *route = host_route(demand, situation);
     /* Model against model too, because a slow or busy machine feeds slowly: within reason. */
     double paced = route->finish - situation->core_wait;
     bool is_tiny = paced <= FEEDING_SECONDS * (modelled <= FEEDING_SECONDS ? 3 : 1);
@@ -238,8 +237,8 @@ struct route schedule_route(const struct demand *demand, const struct situation 
         if (!(candidates >> i & 1) || (demand->names_executor && offer->decode_seconds > 0))
             continue;
         best = better(situation, best,
-                      offer->is_host ? host_route(demand, situation, i)
-                                     : device_route(demand, situation, i, false));
+                      i == HOST_DEVICE ? host_route(demand, situation)
+                                       : device_route(demand, situation, i, false));
     }
     return best;
 }

@@ -35,7 +35,6 @@ struct speeds {
 /* A device as one job finds it. */
 struct offer {
     const struct device_info *info;
-    bool is_host; /* The OpenMP executor. */
     bool ready;
     bool stalled;  /* Work on it is overdue. */
     bool excluded; /* The job has failed there, or would not fit. */

@@ -207,8 +207,8 @@ void attempt_dismiss(struct attempt *attempt);
 
 /* placement.c */
 
-/* The devices that may have the ticket's job, but for those in `excluded`; a bit for each. */
-uint32_t candidate_devices(const struct ticket *ticket, uint32_t excluded);
+/* Whether any device may have the ticket's job, but for those in `excluded`, a bit for each. */
+bool has_other_device(const struct ticket *ticket, uint32_t excluded);
 
 /* Says why no device that has this name, or NULL for any, is ready. */
 void explain_unavailable(const struct engine *engine, const char *name, struct error *err);

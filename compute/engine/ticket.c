@@ -169,7 +169,7 @@ bool ticket_retry(struct attempt *attempt)
     if (ticket->answered || attempt->superseded || !attempt->device)
         return false;
     uint32_t device = 1U << (attempt->device - ticket->engine->devices);
-    struct attempt *next = candidate_devices(ticket, device) ? calloc(1, sizeof *next) : NULL;
+    struct attempt *next = has_other_device(ticket, device) ? calloc(1, sizeof *next) : NULL;
     if (!next)
         return false;
     ticket->failed_devices |= device;

@@ -34,7 +34,6 @@ static int set_up(void **state)
     for (int i = 0; i < DEVICE_COUNT; i++)
         machine->offers[i] = (struct offer){
             .info = &infos[i],
-            .is_host = i == HOST,
             .ready = true,
             .speeds = {1, i == HOST ? 5e-6 : 60e-6, 25e9},
             .encodes_jpeg = i == CUDA || i == SECOND_CUDA,
@@ -186,7 +185,7 @@ static void a_device_that_is_costly_to_feed_loses_its_small_jobs(void **state)
     machine->situation.core_price = price_of_cores(16, 0, 6);
     struct route route = route_for(machine, jpeg(256 * 256, 1));
     assert_int_equal(route.device, CUDA);
-    for (int i = 0; i < PACE_SAMPLES; i++)
+    for (int i = 0; i < GAUGE_SAMPLES; i++)
         pace_record(&machine->pace, route.launch.key, route.launch.modelled, 2e-3,
                     machine->situation.now);
     assert_false(route_for(machine, jpeg(256 * 256, 1)).device_decodes);

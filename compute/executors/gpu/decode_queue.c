@@ -1,9 +1,9 @@
 #include "compute/executors/gpu/decode_queue.h"
 
-#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "compute/base/gauge.h"
 #include "compute/base/thread.h"
 #include "kernels/maths/huffman.h"
 
@@ -11,8 +11,6 @@
 #define BATCH_SECONDS 0.6e-3
 #define PIXEL_SECONDS 0.02e-9
 #define BYTE_SECONDS 0.15e-9
-/* A bad verdict keeps files away, so half of it is forgotten after this long without any. */
-#define FADE_SECONDS 10.0
 
 _Static_assert(DECODE_BATCH_PLACES <= HUFFMAN_MAX_SCANS, "a batch is one call of the decoder");
 
@@ -29,9 +27,8 @@ struct decode_queue {
     struct gpu_decode *first;
     int waiting, running; /* Places; batches. */
     int small_running;
-    double last_end;
-    double backlog;     /* The cost of the waiting files, in full batches. */
-    double slowness[2]; /* Measured time over cost: of a batch alone, and beside others. */
+    double backlog;           /* The cost of the waiting files, in full batches. */
+    struct gauge slowness[2]; /* Of a batch alone, and beside others. */
 };
 
 struct batch {
@@ -77,12 +74,6 @@ static bool should_start(const struct decode_queue *queue)
                             queue->first->high_priority);
 }
 
-static double slowness_of(const struct decode_queue *queue, bool is_crowded, double now)
-{
-    double slowness = queue->slowness[is_crowded], age = now - queue->last_end;
-    return age > 1 && slowness > 1 ? pow(slowness, exp2(-age / FADE_SECONDS)) : slowness;
-}
-
 static void gather(struct decode_queue *queue, struct batch *batch)
 {
     *batch = (struct batch){.cost = BATCH_SECONDS, .start = clock_now()};
@@ -119,11 +110,7 @@ static double retire_batch(struct decode_queue *queue, const struct batch *batch
 {
     pthread_mutex_lock(&queue->lock);
     double now = clock_now(), seconds = now - batch->start;
-    double slowness = slowness_of(queue, batch->is_crowded, now);
-    /* Capped, so that one stall or allocation does not drive the next files away. */
-    queue->slowness[batch->is_crowded] =
-        slowness + (fmin(seconds / batch->cost, 2 * slowness) - slowness) / 16;
-    queue->last_end = now;
+    gauge_add(&queue->slowness[batch->is_crowded], 1, seconds / batch->cost, now);
     queue->small_running -= is_small(batch);
     queue->running--;
     if (should_start(queue))
@@ -183,7 +170,7 @@ struct decode_queue *decode_queue_open(struct gpu_device *device, struct buffer_
         (void)fail_no_memory(err);
         return NULL;
     }
-    *queue = (struct decode_queue){device, host_pool, decode, .slowness = {1, 1}};
+    *queue = (struct decode_queue){device, host_pool, decode};
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->has_batch, NULL);
     for (; queue->thread_count < DECODE_THREADS; queue->thread_count++) {
@@ -215,7 +202,7 @@ double decode_queue_seconds(struct decode_queue *queue, struct shape shape, size
 {
     pthread_mutex_lock(&queue->lock);
     double cost = BATCH_SECONDS + cost_of(shape, file_size) + queue->backlog / DECODE_THREADS;
-    double seconds = cost * slowness_of(queue, queue->running > 0, clock_now());
+    double seconds = cost * gauge_read(&queue->slowness[queue->running > 0], 1, clock_now());
     pthread_mutex_unlock(&queue->lock);
     return seconds;
 }
