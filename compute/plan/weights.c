@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* In pixels: above the rounding errors in a position, and far below what a weight could show. */
+#define ALIKE 1e-9
+
 static const double supports[] = {
     [FILTER_LANCZOS3] = 3, [FILTER_BICUBIC] = 2, [FILTER_BILINEAR] = 1, [FILTER_BOX] = 0.5};
 
@@ -56,10 +59,16 @@ static struct range reach_of(const struct placement *place, int output, int inpu
         first, clamp_int((int)(centre + place->support + 0.5), first + 1, inputs) - first};
 }
 
+/* From the output's centre to its first tap. */
+static double offset_of(const struct placement *place, int output, struct range reach)
+{
+    return reach.start - centre_of(place, output) + 0.5;
+}
+
 static void sample_filter(double *values, const struct placement *place, int output,
                           struct range reach)
 {
-    double offset = reach.start - centre_of(place, output) + 0.5;
+    double offset = offset_of(place, output, reach);
     if (place->filter != FILTER_LANCZOS3) {
         for (int i = 0; i < reach.length; i++)
             values[i] = polynomial_filter(place->filter, (offset + i) * place->step);
@@ -73,6 +82,33 @@ static void sample_filter(double *values, const struct placement *place, int out
         cosine = cosine * place->step_cosine - sine * place->step_sine;
         sine = next;
     }
+}
+
+/* After this many outputs their centres lie alike between the inputs; or else all of them. */
+static int period_of(double scale, int outputs)
+{
+    int period = 1;
+    while (period < outputs && fabs(period * scale - (int64_t)(period * scale + 0.5)) > ALIKE)
+        period++;
+    return period;
+}
+
+static double *row_of(const struct weights *weights, int row)
+{
+    return weights->values + (size_t)row * weights->count;
+}
+
+/* A box has steep sides, on which a rounding error can put a tap either way. */
+static bool is_like_earlier(const struct weights *weights, const struct placement *place,
+                            int output, struct range reach)
+{
+    int earlier = output - weights->period;
+    if (earlier < 0 || place->filter == FILTER_BOX)
+        return false;
+    struct range its = reach_of(place, earlier, weights->inputs);
+    return its.length == reach.length &&
+           its.start - weights->firsts[earlier] == reach.start - weights->firsts[output] &&
+           fabs(offset_of(place, earlier, its) - offset_of(place, output, reach)) <= ALIKE;
 }
 
 bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
@@ -100,13 +136,19 @@ bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
         axis.outputs,
         arena_alloc(arena, sizeof(i32) * axis.outputs),
         arena_alloc(arena, sizeof(double) * axis.outputs * count),
+        period_of(scale, axis.outputs),
     };
     if (!weights->firsts || !weights->values)
         return false;
     for (int output = 0; output < axis.outputs; output++) {
         struct range reach = reach_of(&place, output, inputs);
         int first = weights->firsts[output] = min_int(reach.start, inputs - count);
-        double *values = weights->values + (size_t)output * count + (reach.start - first);
+        if (is_like_earlier(weights, &place, output, reach)) {
+            memcpy(row_of(weights, output), row_of(weights, output - weights->period),
+                   sizeof(double) * count);
+            continue;
+        }
+        double *values = row_of(weights, output) + (reach.start - first);
         sample_filter(values, &place, output, reach);
         normalise(values, reach.length);
     }
@@ -116,8 +158,8 @@ bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
 bool weights_of_gaussian(struct weights *weights, struct arena *arena, int inputs, double sigma)
 {
     int radius = (int)ceil(3 * sigma), count = 2 * radius + 1;
-    *weights = (struct weights){inputs, inputs, count,
-                                1,      NULL,   arena_alloc(arena, sizeof(double) * count)};
+    *weights = (struct weights){
+        inputs, inputs, count, 1, NULL, arena_alloc(arena, sizeof(double) * count), 1};
     if (!weights->values)
         return false;
     for (int i = -radius; i <= radius; i++)
@@ -172,11 +214,19 @@ static double round_row(i16 *rounded, const double *ideal, int count, int shift)
     return (error + abs(rest)) / 2 / one * 255;
 }
 
+static bool repeats(const struct weights *weights, int row)
+{
+    return row >= weights->period &&
+           memcmp(row_of(weights, row), row_of(weights, row - weights->period),
+                  sizeof(double) * weights->count) == 0;
+}
+
 struct taps weights_write_fixed(const struct weights *weights, u8 *table, size_t offset,
                                 double *error)
 {
     struct taps taps = write_firsts(weights, table, offset);
     double largest = 0;
+#pragma omp simd reduction(max : largest)
     for (size_t i = 0; i < (size_t)weights->rows * weights->count; i++)
         largest = weights->values[i] > largest ? weights->values[i] : largest;
     taps.shift = RESAMPLE_MAX_SHIFT;
@@ -184,10 +234,13 @@ struct taps weights_write_fixed(const struct weights *weights, u8 *table, size_t
         taps.shift--;
 
     *error = 0;
+    i16 *rounded = (i16 *)(table + taps.weights);
     for (int row = 0; row < weights->rows; row++) {
-        i16 *rounded = (i16 *)(table + taps.weights) + taps_row(taps, row);
-        const double *ideal = weights->values + (size_t)row * taps.count;
-        *error = fmax(*error, round_row(rounded, ideal, taps.count, taps.shift));
+        i16 *to = rounded + taps_row(taps, row);
+        if (repeats(weights, row))
+            memcpy(to, rounded + taps_row(taps, row - weights->period), sizeof *to * taps.count);
+        else
+            *error = fmax(*error, round_row(to, row_of(weights, row), taps.count, taps.shift));
     }
     return taps;
 }

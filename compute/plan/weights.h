@@ -10,6 +10,7 @@ struct weights {
     int rows;       /* 1 if sliding, else `outputs`. */
     i32 *firsts;    /* NULL if sliding. */
     double *values; /* [rows][count]; each row sums to 1. */
+    int period;     /* A row may equal the one this many before it, which saves working it out. */
 };
 
 /* Both allocate from `arena`, and are false when that fails. */
