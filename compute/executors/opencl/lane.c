@@ -13,6 +13,7 @@ struct opencl_lane {
     cl_command_queue queue;
     cl_kernel kernels[GPU_ENTRY_COUNT]; /* A kernel holds its arguments, so it cannot be shared. */
     cl_event marks[GPU_LANE_MARKS];
+    cl_event end; /* A marker behind all that is queued, or NULL. Each costs as much as a launch. */
     cl_mem staging_buffer;
     struct staging staging;
 };
@@ -20,6 +21,25 @@ struct opencl_lane {
 static struct opencl_lane *lane_of(struct gpu_lane *lane)
 {
     return CONTAINER_OF(lane, struct opencl_lane, base);
+}
+
+static void forget_event(cl_event *event)
+{
+    if (*event)
+        clReleaseEvent(*event);
+    *event = NULL;
+}
+
+/* For adding to it. */
+static cl_command_queue queue_of(struct gpu_lane *lane)
+{
+    forget_event(&lane_of(lane)->end);
+    return lane_of(lane)->queue;
+}
+
+static cl_int mark_end(struct opencl_lane *lane)
+{
+    return lane->end ? CL_SUCCESS : clEnqueueMarkerWithWaitList(lane->queue, 0, NULL, &lane->end);
 }
 
 /* Mapping a buffer that the driver allocated is OpenCL's only way to page-locked memory. */
@@ -69,8 +89,8 @@ void opencl_close_lane(struct gpu_lane *lane)
     if (self->staging_buffer)
         clReleaseMemObject(self->staging_buffer);
     for (int i = 0; i < GPU_LANE_MARKS; i++)
-        if (self->marks[i])
-            clReleaseEvent(self->marks[i]);
+        forget_event(&self->marks[i]);
+    forget_event(&self->end);
     for (int entry = 0; entry < GPU_ENTRY_COUNT && self->kernels[entry]; entry++)
         clReleaseKernel(self->kernels[entry]);
     if (self->queue)
@@ -111,11 +131,11 @@ bool opencl_upload(struct gpu_lane *lane, struct gpu_rows to, struct host_rows f
     struct extent extent = extent_of(to.stride, from.stride, row_bytes, rows);
     cl_int status =
         extent.bytes
-            ? clEnqueueWriteBuffer(self->queue, to.buffer->handle, CL_FALSE, to.offset,
+            ? clEnqueueWriteBuffer(queue_of(lane), to.buffer->handle, CL_FALSE, to.offset,
                                    extent.bytes, from.data, 0, NULL, NULL)
-            : clEnqueueWriteBufferRect(self->queue, to.buffer->handle, CL_FALSE, origin_of(to).at,
-                                       host_origin, extent.region, to.stride, 0, from.stride, 0,
-                                       from.data, 0, NULL, NULL);
+            : clEnqueueWriteBufferRect(queue_of(lane), to.buffer->handle, CL_FALSE,
+                                       origin_of(to).at, host_origin, extent.region, to.stride, 0,
+                                       from.stride, 0, from.data, 0, NULL, NULL);
     return opencl_check(lane->device, status, "an upload", err);
 }
 
@@ -129,9 +149,9 @@ bool opencl_download(struct gpu_lane *lane, struct host_rows to, struct gpu_rows
     struct extent extent = extent_of(to.stride, from.stride, row_bytes, rows);
     cl_int status =
         extent.bytes
-            ? clEnqueueReadBuffer(self->queue, from.buffer->handle, CL_FALSE, from.offset,
+            ? clEnqueueReadBuffer(queue_of(lane), from.buffer->handle, CL_FALSE, from.offset,
                                   extent.bytes, to.data, 0, NULL, NULL)
-            : clEnqueueReadBufferRect(self->queue, from.buffer->handle, CL_FALSE,
+            : clEnqueueReadBufferRect(queue_of(lane), from.buffer->handle, CL_FALSE,
                                       origin_of(from).at, host_origin, extent.region, from.stride,
                                       0, to.stride, 0, to.data, 0, NULL, NULL);
     return opencl_check(lane->device, status, "a download", err);
@@ -142,7 +162,7 @@ bool opencl_copy(struct gpu_lane *lane, struct gpu_rows to, struct gpu_rows from
 {
     if (!row_bytes || !rows)
         return true;
-    cl_command_queue queue = lane_of(lane)->queue;
+    cl_command_queue queue = queue_of(lane);
     struct extent extent = extent_of(to.stride, from.stride, row_bytes, rows);
     cl_int status =
         extent.bytes ? clEnqueueCopyBuffer(queue, from.buffer->handle, to.buffer->handle,
@@ -177,19 +197,20 @@ bool opencl_launch(struct gpu_lane *lane, const struct gpu_launch *launch, struc
     cl_int status = set_arguments(kernel, launch);
     if (status == CL_SUCCESS)
         status =
-            clEnqueueNDRangeKernel(self->queue, kernel, 2, NULL, threads, group, 0, NULL, NULL);
+            clEnqueueNDRangeKernel(queue_of(lane), kernel, 2, NULL, threads, group, 0, NULL, NULL);
     return opencl_check(lane->device, status, "starting a kernel", err);
 }
 
 bool opencl_mark(struct gpu_lane *lane, int mark, struct error *err)
 {
     struct opencl_lane *self = lane_of(lane);
-    if (self->marks[mark])
-        clReleaseEvent(self->marks[mark]);
-    self->marks[mark] = NULL;
-    return opencl_check(lane->device,
-                        clEnqueueMarkerWithWaitList(self->queue, 0, NULL, &self->marks[mark]),
-                        "queueing a marker", err);
+    forget_event(&self->marks[mark]);
+    cl_int status = mark_end(self);
+    if (status == CL_SUCCESS)
+        status = clRetainEvent(self->end);
+    if (status == CL_SUCCESS)
+        self->marks[mark] = self->end;
+    return opencl_check(lane->device, status, "queueing a marker", err);
 }
 
 /* A GPU driver's own wait spins on a core for as long as the work takes. */
@@ -210,14 +231,13 @@ static void nap_until(struct opencl_device *device, cl_event event)
 /* Unlike clFinish(), an event tells whether the commands before it failed. */
 static cl_int await_marker(struct opencl_lane *lane)
 {
-    cl_event end = NULL;
-    cl_int status = clEnqueueMarkerWithWaitList(lane->queue, 0, NULL, &end);
+    cl_int status = mark_end(lane);
     if (status != CL_SUCCESS)
         return status;
     if (lane->base.device->info.is_gpu && clFlush(lane->queue) == CL_SUCCESS)
-        nap_until(opencl_device_of(lane->base.device), end);
-    status = clWaitForEvents(1, &end);
-    clReleaseEvent(end);
+        nap_until(opencl_device_of(lane->base.device), lane->end);
+    status = clWaitForEvents(1, &lane->end);
+    forget_event(&lane->end);
     return status;
 }
 
