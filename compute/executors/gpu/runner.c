@@ -213,12 +213,12 @@ static bool queue_run(struct gpu_run *self, struct run_result *result, struct er
 {
     const struct plan *plan = self->run->plan;
     const struct gpu_backend *backend = self->backend;
-    bool ok =
-        deadline_check(self->run->deadline, err) && backend->mark(self->lane, MARK_START, err);
+    bool ok = deadline_check(self->run->deadline, err) &&
+              backend->mark(self->lane, MARK_START, err) && upload_tables(self, err);
     for (int index = 0; ok && index < plan->step_count; index++)
         if (plan->steps[index]->source && self->demands[index].readers)
             ok = upload_source(self, plan->steps[index], err);
-    ok = ok && upload_tables(self, err) && backend->mark(self->lane, MARK_UPLOADED, err);
+    ok = ok && backend->mark(self->lane, MARK_UPLOADED, err);
 
     for (int index = 0; ok && index < plan->step_count; index++)
         if (plan->steps[index]->kernel && self->demands[index].readers)
