@@ -22,7 +22,7 @@
  * Busy cores slow the threads that feed a GPU. One that takes this share of them to feed is so fast
  * that a core's own jobs cost it about as many as they add.
  */
-#define TELLING_FEEDING_SHARE 0.08
+#define TELLING_FEEDING_SHARE 0.1
 #define HIGHEST_FEEDING_PRICE 64 /* Bounds how long a job waits for a GPU beside idle cores. */
 
 enum leg_kind { LEG_DECODE, LEG_RUN, LEG_ENCODE, LEG_LAUNCH };
