@@ -22,9 +22,9 @@ wrk.method = "POST"
 wrk.body = assert(io.open(folder .. "/body", "rb")):read("*a")
 
 -- Each thread has its own. The main thread can read only globals.
-failures, executors, milliseconds = 0, {}, {}
+failures, executors, milliseconds, refusals = 0, {}, {}, {}
 local seen, distinct, answers = {}, 0, 0
-local settled_after = tonumber(os.getenv("JOBS_SETTLED_AFTER") or 0)
+local settled_after = tonumber(os.getenv("JOBS_SETTLED_AFTER"))
 
 function response(status, headers, body)
   if status == 200 and not seen[body] and distinct < MAX_DISTINCT then
@@ -39,8 +39,19 @@ function response(status, headers, body)
       write("settled-" .. thread_number, "")
     end
     executors[executor] = (executors[executor] or 0) + 1
+  elseif status == 503 then
+    local now = millisecond()
+    refusals[now] = (refusals[now] or 0) + 1
   else
     failures = failures + 1
+  end
+end
+
+-- A pause before each request sets the rate that is offered.
+local pause_ms = tonumber(os.getenv("JOBS_PAUSE_MS"))
+if pause_ms > 0 then
+  function delay()
+    return math.random(0, 2 * pause_ms)
   end
 end
 
@@ -71,8 +82,8 @@ function done(summary, latency)
   for _, thread in ipairs(threads) do
     failed = failed + thread:get("failures")
   end
-  write("report.json", ([[{"seconds":%f,"failures":%d,"executors":%s,"milliseconds":%s,
+  write("report.json", ([[{"failures":%d,"executors":%s,"milliseconds":%s,"refusals":%s,
     "latency":{"p50_ms":%f,"p90_ms":%f,"p99_ms":%f}}]]):format(
-    summary.duration / 1e6, failed, tally("executors"), tally("milliseconds"),
+    failed, tally("executors"), tally("milliseconds"), tally("refusals"),
     latency:percentile(50) / 1e3, latency:percentile(90) / 1e3, latency:percentile(99) / 1e3))
 end

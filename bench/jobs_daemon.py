@@ -112,10 +112,10 @@ class Daemon:
         return [sorted(column, key=lambda a: a.ms)[len(column) // 2] for column in zip(*settled)]
 
     def loaded(
-        self, request: Request, check: Check, connections: int
+        self, request: Request, check: Check, connections: int, overload_pause_ms: int = 0
     ) -> AbstractContextManager[Wrk]:
         url = f"http://127.0.0.1:{self.port}{request.target}"
-        return loading(url, request.body, check, connections)
+        return loading(url, request.body, check, connections, overload_pause_ms)
 
     def under_load(self, request: Request, check: Check, connections: int, seconds: float) -> Load:
         """The rate is that of a steady load; the latencies include its start."""

@@ -44,38 +44,41 @@ def compare_alone(daemon: Daemon, request: Request, pixels: int) -> dict[str, An
 class Side:
     """One of two loads that take turns. The jobs are those that ended within its windows."""
 
-    wrk: Wrk
-    windows: list[Window] = field(default_factory=list)
+    request: Request
+    rates: list[float] = field(default_factory=list)  # One for each round.
     jobs: Counter[str] = field(default_factory=Counter)
     gpu_decodes: int = 0
 
-    def take_turn(self, daemon: Daemon, seconds: float) -> None:
+    def take_turn(self, daemon: Daemon, wrk: Wrk, seconds: float) -> Window:
         daemon.await_idle()
-        self.wrk.resume()
+        wrk.resume()
         time.sleep(seconds / 2)
         jobs, decodes = daemon.jobs_done(), daemon.gpu_decodes()
-        self.windows.append(wait_out(seconds))
+        window = wait_out(seconds)
         self.jobs += daemon.jobs_done() - jobs
         self.gpu_decodes += daemon.gpu_decodes() - decodes
-        self.wrk.pause()
-
-    def rates(self) -> list[float]:
-        return [self.wrk.rate(window) for window in self.windows]
+        wrk.pause()
+        return window
 
 
-def duel(
-    daemon: Daemon, requests: list[Request], check: Check, args: argparse.Namespace
-) -> list[Side]:
-    """Short turns in the order ABBA, so that drift hits both alike."""
-    sides = []
+def play_round(daemon: Daemon, sides: list[Side], check: Check, seconds: float) -> None:
+    """Turns in the order ABBA, so that drift hits both alike.
+
+    Each round has new connections, because one set can stay a little faster than another.
+    """
     with ExitStack() as stack:
-        for request in requests:
-            sides.append(Side(stack.enter_context(daemon.loaded(request, check, CONNECTIONS))))
-            sides[-1].wrk.pause()
-        for turn in range(2 * args.turns):
-            sides[(turn + 1) // 2 % 2].take_turn(daemon, args.seconds)
+        loads = []
+        for side in sides:
+            loads.append(stack.enter_context(daemon.loaded(side.request, check, CONNECTIONS)))
+            loads[-1].pause()
+        turns = [(i, sides[i].take_turn(daemon, loads[i], seconds)) for i in (0, 1, 1, 0)]
     daemon.await_idle()
-    return sides
+    for index, (side, wrk) in enumerate(zip(sides, loads)):
+        side.rates.append(statistics.mean(wrk.rate(window) for i, window in turns if i == index))
+
+
+def twice_the_error(values: list[float]) -> float:
+    return 2 * statistics.stdev(values) / math.sqrt(len(values))
 
 
 def compare_under_load(
@@ -90,13 +93,14 @@ def compare_under_load(
         for name in daemon.executors()
     }
     best = max(rates, key=rates.__getitem__)
-    names = (best if args.control else "auto", best)
-    auto, named = duel(daemon, [request.having(executor=name) for name in names], check, args)
-    rates |= {best: statistics.mean(named.rates()), "auto": statistics.mean(auto.rates())}
+    auto = Side(request.having(executor=best if args.control else "auto"))
+    named = Side(request.having(executor=best))
+    for number in range(args.rounds):
+        play_round(daemon, [named, auto] if number % 2 else [auto, named], check, args.seconds)
+    rates |= {best: statistics.mean(named.rates), "auto": statistics.mean(auto.rates)}
 
     ratio = rates["auto"] / rates[best]
-    gaps = [(ours - theirs) / rates[best] for ours, theirs in zip(auto.rates(), named.rates())]
-    error = 2 * statistics.stdev(gaps) / math.sqrt(len(gaps))
+    error = twice_the_error([(a - b) / rates[best] for a, b in zip(auto.rates, named.rates)])
     verdict = "ahead" if ratio - error > 1 else "MISSED" if ratio + error < 1 else "a tie"
     share = auto.jobs[best] / auto.jobs.total()
     decoded = auto.gpu_decodes / auto.jobs.total()
@@ -111,7 +115,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", default=SIZES, metavar="WxH")
     parser.add_argument("--formats", nargs="+", default=["jpeg"], choices=["jpeg", "npy"])
     parser.add_argument("--seconds", type=float, default=0.5, help="of a turn; 0 for no load")
-    parser.add_argument("--turns", type=int, default=16, help="for each of auto and the best")
+    parser.add_argument("--rounds", type=int, default=8, help="of two turns each; 2 or more")
     parser.add_argument("--control", action="store_true", help="load the best in place of auto too")
     args = parser.parse_args()
     results = []
@@ -128,6 +132,9 @@ def main() -> None:
                 if args.seconds and len(file) <= MOST_BYTES_UNDER_LOAD:
                     result["load"] = compare_under_load(daemon, request, args)
                 results.append(result)
+    ratios = [result["load"]["ratio"] for result in results if "load" in result]
+    if len(ratios) > 1:
+        print(f"under load, in all: {statistics.mean(ratios):.3f} +- {twice_the_error(ratios):.3f}")
     save(args.json, {"machine": machine, "routing": results})
 
 

@@ -29,6 +29,10 @@ def wait_out(seconds: float) -> Window:
     return range(round(start * 1e3), round(time.monotonic() * 1e3))
 
 
+def rate_within(window: Window, counts: dict[str, int]) -> float:
+    return sum(counts.get(str(at), 0) for at in window) * 1e3 / len(window)
+
+
 class Wrk:
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self.process = process
@@ -48,8 +52,10 @@ class Wrk:
             time.sleep(0.02)
 
     def rate(self, window: Window) -> float:
-        counts: dict[str, int] = self.report["milliseconds"]
-        return sum(counts.get(str(at), 0) for at in window) * 1e3 / len(window)
+        return rate_within(window, self.report["milliseconds"])
+
+    def refusal_rate(self, window: Window) -> float:
+        return rate_within(window, self.report["refusals"])
 
 
 def settle(folder: Path, threads: int) -> None:
@@ -61,8 +67,13 @@ def settle(folder: Path, threads: int) -> None:
 
 
 @contextmanager
-def loading(url: str, body: bytes, check: Check, connections: int) -> Iterator[Wrk]:
-    """Enters once the load has settled. Exits the program if any answer was an error or wrong."""
+def loading(
+    url: str, body: bytes, check: Check, connections: int, overload_pause_ms: int = 0
+) -> Iterator[Wrk]:
+    """Enters once the load has settled. Exits the program if any answer was an error or wrong.
+
+    In an overload, each connection pauses before a request, and a refusal is no error.
+    """
     program = shutil.which("wrk") or sys.exit("wrk is not on PATH: install the package wrk")
     threads = max(1, min(CORES // 4, connections))
     command = [program, f"-t{threads}", f"-c{connections}", "-d10m", "--timeout=60s"]
@@ -72,6 +83,7 @@ def loading(url: str, body: bytes, check: Check, connections: int) -> Iterator[W
         (folder / "body").write_bytes(body)
         answers_due = SETTLING_ANSWERS * connections // threads
         environment = os.environ | {"JOBS_FOLDER": name, "JOBS_SETTLED_AFTER": str(answers_due)}
+        environment["JOBS_PAUSE_MS"] = str(overload_pause_ms)
         with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
             wrk = Wrk(process)
             try:
@@ -82,8 +94,9 @@ def loading(url: str, body: bytes, check: Check, connections: int) -> Iterator[W
         wrk.report = json.loads((folder / "report.json").read_text())
         answers = {path.read_bytes() for path in folder.glob("answer-*")}
     wrong = [answer for answer in answers if not check(answer)]
-    if wrong or wrk.report["failures"] or not answers:
+    refusals = 0 if overload_pause_ms else sum(wrk.report["refusals"].values())
+    if wrong or wrk.report["failures"] or refusals or not answers:
         sys.exit(
             f"{url}: {len(wrong)} of {len(answers)} distinct answers are wrong; "
-            f"{wrk.report['failures']} failures"
+            f"{wrk.report['failures']} failures, {refusals} refusals"
         )

@@ -1,32 +1,23 @@
 #!/usr/bin/env python3
 """Throughput at ten times the daemon's capacity, as a ratio to its peak in the same run."""
 
-import json
 import os
-import re
-import subprocess
-import sys
-import tempfile
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from jobs_daemon import Daemon, Request, command_line, save, serving
 from jobs_pictures import check_for
-from jobs_wrk import BENCH, CORES, Check
+from jobs_wrk import CORES, Check, Window, wait_out
 
 FACTOR = 10
 QUEUE = 8 * CORES
 CONNECTIONS = min(FACTOR * (QUEUE + CORES), 900)
 
 
-def answers_by_status(daemon: Daemon) -> dict[str, float]:
-    pattern = r'^rasterd_requests_total\{route="[^"]*process",status="(\d+)"\} (\S+)$'
-    return {status: float(n) for status, n in re.findall(pattern, daemon.get("/metrics"), re.M)}
-
-
-def slowest_health_ms(daemon: Daemon, load: "subprocess.Popen[bytes]") -> float:
+def slowest_health_ms(daemon: Daemon, window: Future[Window]) -> float:
     slowest = 0.0
-    while load.poll() is None:
+    while not window.done():
         start = time.perf_counter()
         daemon.get("/health")
         slowest = max(slowest, time.perf_counter() - start)
@@ -38,31 +29,15 @@ def overload(
     daemon: Daemon, request: Request, check: Check, rate: float, seconds: int
 ) -> dict[str, float]:
     """Offers `rate` requests a second. Exits unless each answer is right or a refusal."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "body").write_bytes(request.body)
-        # The connections that hold a place in the queue make no further offers.
-        pause_ms = round(1e3 * (CONNECTIONS - QUEUE - CORES) / rate)
-        settings = {"OVERLOAD_BASE": str(BENCH / "jobs.lua"), "OVERLOAD_PAUSE_MS": str(pause_ms)}
-        command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=60s", "-s"]
-        command += [str(BENCH / "overload.lua"), f"http://127.0.0.1:{daemon.port}{request.target}"]
-        environment = os.environ | settings | {"JOBS_FOLDER": name}
-        with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as load:
-            health_ms = slowest_health_ms(daemon, load)
-        report = json.loads((folder / "report.json").read_text())
-        wrong = [path for path in folder.glob("answer-*") if not check(path.read_bytes())]
-    statuses = answers_by_status(daemon)
-    # 499: wrk hung up at its end.
-    if (
-        wrong
-        or set(statuses) - {"200", "499", "503"}
-        or report["failures"] > statuses.get("503", 0)
-    ):
-        sys.exit(f"{len(wrong)} wrong answers, {report['failures']} failures; statuses {statuses}")
-    served = sum(report["executors"].values())
+    # The connections that hold a place in the queue make no further offers.
+    pause_ms = max(1, round(1e3 * (CONNECTIONS - QUEUE - CORES) / rate))
+    with daemon.loaded(request, check, CONNECTIONS, pause_ms) as wrk, ThreadPoolExecutor() as timer:
+        window = timer.submit(wait_out, seconds)
+        health_ms = slowest_health_ms(daemon, window)
+    served = wrk.rate(window.result())
     return {
-        "served": served / report["seconds"],
-        "offered": (served + report["failures"]) / report["seconds"],
+        "served": served,
+        "offered": served + wrk.refusal_rate(window.result()),
         "slowest_health_ms": health_ms,
     }
 
