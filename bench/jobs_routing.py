@@ -20,6 +20,9 @@ SIZES = ["64x64", "256x256", "1024x768", "1600x1200", "4000x3000", "8000x6000"]
 CHAINS = {"light": "invert", "heavy": "gaussian(sigma=8),sharpen"}
 CONNECTIONS = 4 * CORES
 MOST_BYTES_UNDER_LOAD = 16e6  # wrk takes many seconds to grow its buffers any further.
+# A machine's speed wanders, so turns are short: but long enough for each connection to be answered.
+SHORTEST_TURN_SECONDS, ANSWERS_IN_A_TURN = 0.08, 3 * CONNECTIONS
+IDLE_SECONDS = 1
 ALLOWED_RATIO, ALLOWED_EXTRA_MS = 1.15, 0.2
 
 
@@ -61,7 +64,9 @@ class Side:
         return window
 
 
-def play_round(daemon: Daemon, sides: list[Side], check: Check, seconds: float) -> None:
+def play_round(
+    daemon: Daemon, sides: list[Side], check: Check, turn: float, seconds: float
+) -> None:
     """Turns in the order ABBA, so that drift hits both alike.
 
     Each round has new connections, because one set can stay a little faster than another.
@@ -71,7 +76,8 @@ def play_round(daemon: Daemon, sides: list[Side], check: Check, seconds: float) 
         for side in sides:
             loads.append(stack.enter_context(daemon.loaded(side.request, check, CONNECTIONS)))
             loads[-1].pause()
-        turns = [(i, sides[i].take_turn(daemon, loads[i], seconds)) for i in (0, 1, 1, 0)]
+        order = (0, 1, 1, 0) * max(1, round(seconds / (4 * turn)))
+        turns = [(i, sides[i].take_turn(daemon, loads[i], turn)) for i in order]
     daemon.await_idle()
     for index, (side, wrk) in enumerate(zip(sides, loads)):
         side.rates.append(statistics.mean(wrk.rate(window) for i, window in turns if i == index))
@@ -86,17 +92,22 @@ def compare_under_load(
 ) -> dict[str, Any]:
     """Where auto takes the best executor's route the two tie, so the ratio comes with its error."""
     check = check_for(daemon, request)
+    # First and by itself, since another executor's load can help auto to find its way.
+    time.sleep(IDLE_SECONDS)
     rates = {
         name: daemon.under_load(
-            request.having(executor=name), check, CONNECTIONS, 2 * args.seconds
+            request.having(executor=name), check, CONNECTIONS, args.seconds / 2
         ).rate
-        for name in daemon.executors()
+        for name in ["auto", *daemon.executors()]
     }
+    from_idle = rates.pop("auto") / max(rates.values())
     best = max(rates, key=rates.__getitem__)
+    turn = max(SHORTEST_TURN_SECONDS, ANSWERS_IN_A_TURN / rates[best])
     auto = Side(request.having(executor=best if args.control else "auto"))
     named = Side(request.having(executor=best))
     for number in range(args.rounds):
-        play_round(daemon, [named, auto] if number % 2 else [auto, named], check, args.seconds)
+        sides = [named, auto] if number % 2 else [auto, named]
+        play_round(daemon, sides, check, turn, args.seconds)
     rates |= {best: statistics.mean(named.rates), "auto": statistics.mean(auto.rates)}
 
     ratio = rates["auto"] / rates[best]
@@ -106,7 +117,15 @@ def compare_under_load(
     decoded = auto.gpu_decodes / auto.jobs.total()
     summary = f"{ratio:.3f} +- {error:.3f} x {best}, which got {share:.1%}"
     print(f"  /s {table(rates)}  {summary} ({decoded:.1%} GPU-decoded): {verdict}", flush=True)
-    return {"rate": rates, "ratio": ratio, "error": error, "share": share, "verdict": verdict}
+    print(f"     from idle, in one run: {from_idle:.2f} x the best", flush=True)
+    return {
+        "rate": rates,
+        "from_idle": from_idle,
+        "ratio": ratio,
+        "error": error,
+        "share": share,
+        "verdict": verdict,
+    }
 
 
 def main() -> None:
@@ -114,8 +133,8 @@ def main() -> None:
     parser.add_argument("photo", type=Path, help="tiled to each size")
     parser.add_argument("--sizes", nargs="+", default=SIZES, metavar="WxH")
     parser.add_argument("--formats", nargs="+", default=["jpeg"], choices=["jpeg", "npy"])
-    parser.add_argument("--seconds", type=float, default=0.5, help="of a turn; 0 for no load")
-    parser.add_argument("--rounds", type=int, default=8, help="of two turns each; 2 or more")
+    parser.add_argument("--seconds", type=float, default=1, help="timed in a round; 0 for no load")
+    parser.add_argument("--rounds", type=int, default=8, help="2 or more")
     parser.add_argument("--control", action="store_true", help="load the best in place of auto too")
     args = parser.parse_args()
     results = []
