@@ -124,6 +124,7 @@ static void device_has_decoded(struct gpu_decode *decode)
     pthread_mutex_lock(&engine->lock);
     attempt->waited_seconds += fmax(0, clock_now() - attempt->waiting_since - decode->seconds);
     engine->gpu_decodes += decoded;
+    attempt->device->coming_seconds -= attempt->route.run.seconds;
     visit_end(attempt->device, &attempt->visit);
     if (!decoded && decode->err.code == ERR_DEVICE_LOST) {
         attempt->err = decode->err;
@@ -146,6 +147,7 @@ static void decode_on_device(struct attempt *attempt)
         .done = device_has_decoded,
     };
     attempt->waiting_since = clock_now();
+    attempt->device->coming_seconds += attempt->route.run.seconds;
     visit_begin(attempt->device, &attempt->visit, attempt->route.finish);
     pthread_mutex_unlock(&engine->lock);
     jpeg->decode(jpeg, &attempt->decode);

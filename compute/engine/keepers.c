@@ -52,7 +52,7 @@ static void *watch(void *argument)
             continue;
         }
         double now = clock_now();
-        note_feeding(engine, 0, now);
+        note_load(engine, 0, now);
         for (int i = 0; i < COUNT_OF(engine->discoveries); i++)
             discovery_watch(&engine->discoveries[i], now);
         for (int i = 1; i < engine->device_count; i++)

@@ -6,6 +6,12 @@
 /* A job is refused when the model, which is rough, has it take this many times the timeout. */
 #define HOPELESS_FACTOR 4
 
+/* The jobs in its decoder will be ahead too. */
+static double lane_wait(const struct device *device, int lanes)
+{
+    return station_wait(&device->lanes, lanes) + device->coming_seconds / lanes;
+}
+
 static void make_offers(const struct ticket *ticket, uint32_t excluded, struct offer *offers)
 {
     const struct engine *engine = ticket->engine;
@@ -13,13 +19,15 @@ static void make_offers(const struct ticket *ticket, uint32_t excluded, struct o
         const struct device *device = &engine->devices[i];
         bool ready = device->status.state == DEVICE_READY;
         bool waits = ready && device->gpu && !ticket->urgent;
+        int lanes = device->crew.count - 1;
         offers[i] = (struct offer){
             .info = &device->status.info,
             .ready = ready,
             .stalled = device->overdue_count > 0,
             .excluded = (ticket->failed_devices | excluded) >> i & 1,
             .speeds = device->speeds,
-            .lane_wait = waits ? station_wait(&device->lanes, device->crew.count - 1) : 0,
+            .lanes = lanes,
+            .lane_wait = waits ? lane_wait(device, lanes) : 0,
             /* Decoded images that wait for a lane may fill a quarter of the device. */
             .has_room_to_decode = device->decoded_bytes <= device->status.info.memory_bytes / 4,
             .encodes_jpeg = device->status.codes_jpeg,
@@ -148,16 +156,17 @@ static struct situation survey(const struct ticket *ticket, const struct offer *
 {
     const struct engine *engine = ticket->engine;
     int cores = usable_cores(engine);
-    bool crowded = engine->waiting[0] + engine->waiting[1] + engine->running > 1;
-    double price =
-        price_of_cores(engine->shop.settings.threads, engine->cores.waiting, engine->feeding_cores);
+    int jobs = max_int(1, jobs_under_way(engine));
+    struct load load = {engine->shop.settings.threads, engine->cores.waiting,
+                        fmax(jobs, engine->crowd), engine->feeding_cores};
+    bool crowded = jobs > 1;
     return (struct situation){
         .offers = offers,
         .count = engine->device_count,
         .core_wait = ticket->urgent ? 0 : station_wait(&engine->cores, cores),
-        .threads = max_int(1, cores / (engine->cores.busy + engine->cores.waiting + 1)),
+        .threads = max_int(1, cores / jobs),
         .crowded = crowded,
-        .core_price = crowded && !ticket->urgent ? price : 0,
+        .load = crowded && !ticket->urgent ? load : (struct load){0},
         .pace = &engine->pace,
         .now = clock_now(),
     };
@@ -185,8 +194,7 @@ static void book(struct attempt *attempt, double now)
         attempt->decoded_bytes = (size_t)attempt->needs.demand.input_bytes;
         attempt->device->decoded_bytes += attempt->decoded_bytes;
     }
-    if (attempt->route.feeding)
-        note_feeding(engine, attempt->route.feeding, now);
+    note_load(engine, attempt->route.feeding, now);
 }
 
 bool attempt_place(struct attempt *attempt, struct error *err)

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "compute/base/hash.h"
+#include "compute/engine/engine.h"
 
 #define HANDOVER_SECONDS 30e-6 /* Waking another thread. */
 #define TEAM_SECONDS 40e-6     /* Waking a team, and waiting for its last thread. */
@@ -22,7 +23,10 @@
  * Busy cores slow the threads that feed a GPU. One that takes this share of them to feed is so fast
  * that a core's own jobs cost it about as many as they add.
  */
-#define TELLING_FEEDING_SHARE 0.1
+#define TELLING_FEEDING_SHARE 0.08
+/* Jobs for each core. With few, a job's own time sets the rate; with many, the cores' time does. */
+#define FEW_JOBS 1.5
+#define MANY_JOBS 3.0
 #define HIGHEST_FEEDING_PRICE 64 /* Bounds how long a job waits for a GPU beside idle cores. */
 
 enum leg_kind { LEG_DECODE, LEG_RUN, LEG_ENCODE, LEG_LAUNCH };
@@ -100,11 +104,15 @@ static struct leg codec_leg(const struct situation *situation, enum leg_kind leg
                     seconds);
 }
 
-/* A codec that ends sooner than its model has had a team, which takes no less of the cores. */
+/* Work that ends sooner than its model has had more threads, which take no less of the cores. */
+static double core_seconds(struct leg leg)
+{
+    return fmax(leg.seconds, leg.modelled);
+}
+
 static double coding_on_cores(const struct route *route)
 {
-    return fmax(route->decode.seconds, route->decode.modelled) +
-           fmax(route->encode.seconds, route->encode.modelled);
+    return core_seconds(route->decode) + core_seconds(route->encode);
 }
 
 static struct route host_route(const struct demand *demand, const struct situation *situation)
@@ -122,7 +130,7 @@ static struct route host_route(const struct demand *demand, const struct situati
     route.finish =
         situation->core_wait + route.decode.seconds + route.run.seconds + route.encode.seconds;
     route.on_cores =
-        coding_on_cores(&route) + route.run.seconds * team_for(run, situation->threads);
+        coding_on_cores(&route) + core_seconds(route.run) * team_for(run, situation->threads);
     return route;
 }
 
@@ -188,20 +196,51 @@ static struct route device_route(const struct demand *demand, const struct situa
     return route;
 }
 
-double price_of_cores(int cores, int waiting, double feeding)
+static double price_of_cores(struct load load)
 {
-    double for_feeding = pow(feeding / cores / TELLING_FEEDING_SHARE, 3);
-    return (double)waiting / cores + fmin(for_feeding, HIGHEST_FEEDING_PRICE);
+    if (!load.cores)
+        return 0;
+    double crowding = fmin(fdim(load.jobs / load.cores, FEW_JOBS) / (MANY_JOBS - FEW_JOBS), 1);
+    double for_feeding = pow(crowding * load.feeding / load.cores / TELLING_FEEDING_SHARE, 3);
+    return (double)load.waiting / load.cores + fmin(for_feeding, HIGHEST_FEEDING_PRICE);
 }
 
-static double cost_of(const struct situation *situation, struct route route)
+/*
+ * Jobs that fill the cores slow a GPU down, which would keep them there. So the feeding counts as
+ * what it would be if all jobs took the GPU.
+ */
+static double price_among(const struct situation *situation, const struct route *routes, int count)
 {
-    return route.finish + situation->core_price * route.on_cores;
+    struct load load = situation->load;
+    for (const struct route *route = routes; route < routes + count; route++) {
+        if (route->device == HOST_DEVICE)
+            continue;
+        double rate = fmin(load.jobs / route->finish,
+                           situation->offers[route->device].lanes / route->run.seconds);
+        load.feeding = fmax(load.feeding, rate * route->feeding);
+    }
+    return price_of_cores(load);
 }
 
-static struct route better(const struct situation *situation, struct route a, struct route b)
+static double cost_of(const struct route *route, double price)
 {
-    return a.device < 0 || cost_of(situation, b) < cost_of(situation, a) ? b : a;
+    return route->finish + price * route->on_cores;
+}
+
+static const struct route *cheapest(const struct route *routes, int count, double price)
+{
+    const struct route *best = routes;
+    for (int i = 1; i < count; i++)
+        best = cost_of(&routes[i], price) < cost_of(best, price) ? &routes[i] : best;
+    return best;
+}
+
+/* Whether the cores are so dear that no route which decodes there could be cheaper. */
+static bool beats_any_on_cores(const struct demand *demand, const struct route *route, double price)
+{
+    double on_host = demand->cpu_seconds * demand->shrink + demand->encode_seconds;
+    double least = demand->input_decode_seconds + fmin(on_host, route->launch.seconds);
+    return cost_of(route, price) <= price * least;
 }
 
 bool schedule_on_host(const struct demand *demand, const struct situation *situation,
@@ -217,28 +256,32 @@ bool schedule_on_host(const struct demand *demand, const struct situation *situa
     double paced = route->finish - situation->core_wait;
     bool is_tiny = paced <= FEEDING_SECONDS * (modelled <= FEEDING_SECONDS ? 3 : 1);
     /* On a device it could pass a line of long jobs. */
-    bool line_is_brief = situation->core_wait <= (1 + situation->core_price) * 2 * FEEDING_SECONDS;
+    bool line_is_brief =
+        situation->core_wait <= (1 + price_of_cores(situation->load)) * 2 * FEEDING_SECONDS;
     return !has_choice || (is_tiny && line_is_brief);
 }
 
 struct route schedule_route(const struct demand *demand, const struct situation *situation,
                             uint32_t candidates)
 {
-    struct route best = {.device = -1};
+    struct route routes[2 * MAX_DEVICES];
+    int count = 0;
     for (int i = 0; i < situation->count; i++)
         if (candidates >> i & 1 && situation->offers[i].decode_seconds > 0)
-            best = better(situation, best, device_route(demand, situation, i, true));
-    /* The rest decode on the cores. When those are dear, small jobs would feel the pricing. */
-    if (best.device >= 0 &&
-        cost_of(situation, best) <= situation->core_price * demand->input_decode_seconds)
-        return best;
-    for (int i = 0; i < situation->count; i++) {
-        const struct offer *offer = &situation->offers[i];
-        if (!(candidates >> i & 1) || (demand->names_executor && offer->decode_seconds > 0))
-            continue;
-        best = better(situation, best,
-                      i == HOST_DEVICE ? host_route(demand, situation)
-                                       : device_route(demand, situation, i, false));
+            routes[count++] = device_route(demand, situation, i, true);
+    /* Small jobs would feel the pricing of the rest. */
+    if (count) {
+        double price = price_among(situation, routes, count);
+        const struct route *best = cheapest(routes, count, price);
+        if (beats_any_on_cores(demand, best, price))
+            return *best;
     }
-    return best;
+    for (int i = 0; i < situation->count; i++) {
+        if (!(candidates >> i & 1) ||
+            (demand->names_executor && situation->offers[i].decode_seconds > 0))
+            continue;
+        routes[count++] = i == HOST_DEVICE ? host_route(demand, situation)
+                                           : device_route(demand, situation, i, false);
+    }
+    return *cheapest(routes, count, price_among(situation, routes, count));
 }

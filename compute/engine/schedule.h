@@ -39,19 +39,28 @@ struct offer {
     bool stalled;  /* Work on it is overdue. */
     bool excluded; /* The job has failed there, or would not fit. */
     struct speeds speeds;
+    int lanes;
     double lane_wait;      /* Seconds until a lane is free. */
     double decode_seconds; /* Until its decoder would have the input; 0 if it would not. */
     bool has_room_to_decode, encodes_jpeg;
     double resident_bytes; /* Of the sources, those that need no upload. */
 };
 
+/* What sets the price of a second on a core: the delay that it causes other jobs. */
+struct load {
+    int cores;
+    int waiting;    /* Jobs in line for one. */
+    double jobs;    /* The most that were under way of late. */
+    double feeding; /* The cores that serve the GPUs. */
+};
+
 struct situation {
     const struct offer *offers;
     int count;
-    double core_wait;  /* Seconds until a core is free. */
-    int threads;       /* That the job would get. */
-    bool crowded;      /* Other jobs are about, which slows every stage. */
-    double core_price; /* What a second on a core delays the other jobs: see price_of_cores(). */
+    double core_wait; /* Seconds until a core is free. */
+    int threads;      /* That the job would get if all jobs were on the cores. */
+    bool crowded;     /* Other jobs are about, which slows every stage. */
+    struct load load; /* Zeroed for a job that need not spare the cores. */
     const struct pace *pace;
     double now;
 };
@@ -80,12 +89,6 @@ bool name_is_of_executor(const char *name, const char *executor);
 
 /* Bit i is set if offer i may have a job that asks for `executor`, or NULL for auto. */
 uint32_t schedule_candidates(const struct offer *offers, int count, const char *executor);
-
-/*
- * The delay to others of each second that a job takes of the `cores`, while `waiting` jobs stand in
- * line for one and `feeding` of them serve the GPUs.
- */
-double price_of_cores(int cores, int waiting, double feeding);
 
 /*
  * True, with the route, if the job stays on the host whatever the devices offer: it has no other

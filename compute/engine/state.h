@@ -77,7 +77,8 @@ struct device {
     struct link visits;
     int overdue_count;
     int failures_in_a_row;
-    size_t decoded_bytes; /* That its decoder has made, or will, for attempts that still live. */
+    size_t decoded_bytes;  /* That its decoder has made, or will, for attempts that still live. */
+    double coming_seconds; /* On its lanes, for the attempts in its decoder. */
     pthread_t opener;
     bool has_opener;
 };
@@ -145,7 +146,7 @@ struct engine {
     struct station errands; /* Brief work for any worker: preparing, placing, answering. */
     struct station cores;
     int urgent_on_cores;
-    double feeding_cores, feeding_noted; /* See note_feeding(). */
+    double feeding_cores, crowd, load_noted; /* See note_load(). */
     atomic_int share; /* The threads that each job on the cores may use now. Read without lock. */
     struct crew crew;
 
@@ -182,8 +183,13 @@ bool crew_start(struct crew *crew, struct engine *engine, struct device *device,
 /* Without the lock, once the engine is stopping. False if a worker is still stuck at `until`. */
 bool crew_stop(struct crew *crew, struct engine *engine, double until);
 
-/* Counts core time that a job on a GPU takes outside the budget; with 0, lets the count fade. */
-void note_feeding(struct engine *engine, double seconds, double now);
+int jobs_under_way(const struct engine *engine);
+
+/*
+ * Counts core time that a job on a GPU takes outside the budget, and the most jobs under way. Both
+ * counts fade.
+ */
+void note_load(struct engine *engine, double feeding_seconds, double now);
 
 /* The cores that jobs may have now; the rest feed the GPUs. */
 int usable_cores(const struct engine *engine);

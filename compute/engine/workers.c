@@ -9,14 +9,20 @@
 
 #include "compute/base/parallel.h"
 
-/* The time over which the cost of feeding the GPUs is averaged. */
-#define FEEDING_WINDOW_SECONDS 0.25
+/* The time over which the load is remembered. */
+#define LOAD_WINDOW_SECONDS 0.25
 
-void note_feeding(struct engine *engine, double seconds, double now)
+int jobs_under_way(const struct engine *engine)
 {
-    engine->feeding_cores *= exp((engine->feeding_noted - now) / FEEDING_WINDOW_SECONDS);
-    engine->feeding_cores += seconds / FEEDING_WINDOW_SECONDS;
-    engine->feeding_noted = now;
+    return engine->waiting[0] + engine->waiting[1] + engine->running;
+}
+
+void note_load(struct engine *engine, double feeding_seconds, double now)
+{
+    double kept = exp((engine->load_noted - now) / LOAD_WINDOW_SECONDS);
+    engine->feeding_cores = engine->feeding_cores * kept + feeding_seconds / LOAD_WINDOW_SECONDS;
+    engine->crowd = fmax(engine->crowd * kept, jobs_under_way(engine));
+    engine->load_noted = now;
 }
 
 int usable_cores(const struct engine *engine)

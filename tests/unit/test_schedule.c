@@ -36,6 +36,7 @@ static int set_up(void **state)
             .info = &infos[i],
             .ready = true,
             .speeds = {1, i == HOST ? 5e-6 : 60e-6, 25e9},
+            .lanes = 10,
             .encodes_jpeg = i == CUDA || i == SECOND_CUDA,
         };
     machine->situation = (struct situation){machine->offers, DEVICE_COUNT, .threads = 16,
@@ -154,7 +155,7 @@ static void scarce_cores_are_taken_only_for_a_clear_gain(void **state)
     struct demand demand = jpeg(12e6, 1);
     machine->offers[CUDA].decode_seconds = 1.5 * demand.input_decode_seconds;
     assert_false(route_for(machine, demand).device_decodes);
-    machine->situation.core_price = price_of_cores(16, 32, 0);
+    machine->situation.load = (struct load){16, .waiting = 32};
     assert_true(route_for(machine, demand).device_decodes);
     machine->offers[CUDA].decode_seconds = 4 * demand.input_decode_seconds;
     assert_false(route_for(machine, demand).device_decodes);
@@ -167,14 +168,56 @@ static void idle_cores_help_a_slow_device_and_make_way_for_a_fast_one(void **sta
     machine->offers[SECOND_CUDA].ready = false;
     machine->offers[CUDA].decode_seconds = 1e-3;
     machine->offers[CUDA].lane_wait = 0.05;
-    machine->situation.core_price = price_of_cores(16, 0, 0.3);
+    machine->situation.load = (struct load){16, .jobs = 64, .feeding = 0.3};
     assert_int_equal(route_for(machine, demand).device, HOST);
-    machine->situation.core_price = price_of_cores(16, 0, 6);
+    machine->situation.load = (struct load){16, .jobs = 64, .feeding = 6};
     struct route route = route_for(machine, demand);
     assert_true(route.device == CUDA && route.device_decodes && route.device_encodes);
     machine->offers[CUDA].lane_wait = 3;
-    machine->situation.core_price = price_of_cores(16, 0, 12);
+    machine->situation.load = (struct load){16, .jobs = 64, .feeding = 12};
     assert_int_equal(route_for(machine, demand).device, HOST);
+}
+
+/* Busy cores have slowed the decoder, and hardly any of them feed it. */
+static void a_crowd_leaves_the_cores_for_a_fast_device_but_not_for_a_slow_one(void **state)
+{
+    struct machine *machine = *state;
+    struct demand demand = jpeg(256 * 256, 1);
+    machine->offers[SECOND_CUDA].ready = false;
+    machine->offers[CUDA].decode_seconds = 3e-3;
+    machine->situation.threads = 1;
+    machine->situation.load = (struct load){16, .jobs = 12, .feeding = 0.3};
+    assert_false(route_for(machine, demand).device_decodes);
+    machine->situation.load = (struct load){16, .jobs = 45, .waiting = 9, .feeding = 0.3};
+    machine->situation.core_wait = 0.6e-3;
+    assert_true(route_for(machine, demand).device_decodes);
+    machine->offers[CUDA].lane_wait = 15e-3;
+    assert_int_equal(route_for(machine, demand).device, HOST);
+}
+
+static void a_few_jobs_come_back_to_the_cores_once_the_crowd_has_gone(void **state)
+{
+    struct machine *machine = *state;
+    machine->offers[SECOND_CUDA].ready = false;
+    machine->offers[CUDA].decode_seconds = 1.5e-3;
+    machine->situation.threads = 1;
+    machine->situation.load = (struct load){16, .jobs = 50, .feeding = 2};
+    assert_true(route_for(machine, jpeg(256 * 256, 1)).device_decodes);
+    machine->situation.load.jobs = 12;
+    assert_false(route_for(machine, jpeg(256 * 256, 1)).device_decodes);
+}
+
+static void a_device_draws_no_more_of_a_crowd_than_its_lanes_can_take(void **state)
+{
+    struct machine *machine = *state;
+    machine->offers[SECOND_CUDA].ready = false;
+    machine->offers[CUDA].decode_seconds = 1e-3;
+    machine->offers[CUDA].speeds.latency = 4e-3;
+    machine->situation.threads = 1;
+    machine->situation.load = (struct load){16, .jobs = 128};
+    assert_int_equal(route_for(machine, jpeg(256 * 256, 10)).device, HOST);
+    machine->offers[CUDA].lanes = 100;
+    assert_int_equal(route_for(machine, jpeg(256 * 256, 10)).device, CUDA);
 }
 
 static void a_device_that_is_costly_to_feed_loses_its_small_jobs(void **state)
@@ -182,7 +225,7 @@ static void a_device_that_is_costly_to_feed_loses_its_small_jobs(void **state)
     struct machine *machine = *state;
     machine->offers[SECOND_CUDA].ready = false;
     machine->offers[CUDA].decode_seconds = 1e-3;
-    machine->situation.core_price = price_of_cores(16, 0, 6);
+    machine->situation.load = (struct load){16, .jobs = 64, .feeding = 6};
     struct route route = route_for(machine, jpeg(256 * 256, 1));
     assert_int_equal(route.device, CUDA);
     for (int i = 0; i < GAUGE_SAMPLES; i++)
@@ -196,7 +239,7 @@ static void a_team_pays_for_all_its_threads(void **state)
 {
     struct machine *machine = *state;
     assert_int_equal(route_for(machine, samples(12e6, 0.3)).device, HOST);
-    machine->situation.core_price = 2;
+    machine->situation.load = (struct load){16, .waiting = 32};
     assert_int_equal(route_for(machine, samples(12e6, 0.3)).device, CUDA);
 }
 
@@ -212,7 +255,7 @@ static void no_device_is_asked_about_a_tiny_job_unless_the_cores_are_held_up(voi
     assert_false(schedule_on_host(&large, situation, candidates(machine, NULL), &route));
     assert_true(schedule_on_host(&large, situation, candidates(machine, "openmp"), &route));
     situation->core_wait = 48 * route_for(machine, tiny).finish / 16;
-    situation->core_price = price_of_cores(16, 48, 0);
+    situation->load = (struct load){16, .waiting = 48};
     assert_true(schedule_on_host(&tiny, situation, candidates(machine, NULL), &route));
     situation->core_wait = 0.1;
     assert_false(schedule_on_host(&tiny, situation, candidates(machine, NULL), &route));
@@ -344,6 +387,9 @@ int main(void)
         ON_MACHINE(the_cpu_decodes_while_the_decoder_is_behind),
         ON_MACHINE(scarce_cores_are_taken_only_for_a_clear_gain),
         ON_MACHINE(idle_cores_help_a_slow_device_and_make_way_for_a_fast_one),
+        ON_MACHINE(a_crowd_leaves_the_cores_for_a_fast_device_but_not_for_a_slow_one),
+        ON_MACHINE(a_few_jobs_come_back_to_the_cores_once_the_crowd_has_gone),
+        ON_MACHINE(a_device_draws_no_more_of_a_crowd_than_its_lanes_can_take),
         ON_MACHINE(a_device_that_is_costly_to_feed_loses_its_small_jobs),
         ON_MACHINE(a_team_pays_for_all_its_threads),
         ON_MACHINE(no_device_is_asked_about_a_tiny_job_unless_the_cores_are_held_up),

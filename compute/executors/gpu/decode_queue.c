@@ -202,6 +202,8 @@ double decode_queue_seconds(struct decode_queue *queue, struct shape shape, size
 {
     pthread_mutex_lock(&queue->lock);
     double cost = BATCH_SECONDS + cost_of(shape, file_size) + queue->backlog / DECODE_THREADS;
+    if (queue->small_running)
+        cost += BATCH_SECONDS / 2; /* The file waits for that one to end. */
     double seconds = cost * gauge_read(&queue->slowness[queue->running > 0], 1, clock_now());
     pthread_mutex_unlock(&queue->lock);
     return seconds;
