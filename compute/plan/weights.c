@@ -226,7 +226,6 @@ struct taps weights_write_fixed(const struct weights *weights, u8 *table, size_t
 {
     struct taps taps = write_firsts(weights, table, offset);
     double largest = 0;
-#pragma omp simd reduction(max : largest)
     for (size_t i = 0; i < (size_t)weights->rows * weights->count; i++)
         largest = weights->values[i] > largest ? weights->values[i] : largest;
     taps.shift = RESAMPLE_MAX_SHIFT;
