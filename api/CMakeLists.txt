@@ -1,6 +1,6 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(rasterd_api STATIC ${sources})
 target_link_libraries(rasterd_api PUBLIC rasterd_compute PRIVATE PkgConfig::JANSSON m)
 embed_file(rasterd_api openapi_frame openapi.json)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "api/describe.h"
-#include "api/openapi.h"
+#include "api/render/describe.h"
+#include "api/render/openapi.h"
 
 /* Of the memory budget, the part that bodies may reserve before their bytes have come. */
 #define BODY_CREDIT_SHARE 16

@@ -1,8 +1,8 @@
 /* What all requests share. Any thread may use it. */
 #pragma once
 
-#include "api/brushes.h"
-#include "api/metrics.h"
+#include "api/parse/brushes.h"
+#include "api/render/metrics.h"
 #include "compute/engine/engine.h"
 
 /* The api keeps the strings. */

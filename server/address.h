@@ -3,7 +3,7 @@
 
 #include <sys/socket.h>
 
-#include "api/span.h"
+#include "api/parse/span.h"
 #include "compute/base/error.h"
 
 #define ADDRESS_TEXT_SIZE 128

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "api/span.h"
+#include "api/parse/span.h"
 
 /* Reads a limit from one cgroup's folder; infinity if it has none. */
 typedef double limit_reader(const char *folder);

@@ -1,7 +1,7 @@
 /* The open connections, and the watchdog that cuts those that stall or have gone. */
 #pragma once
 
-#include "api/exchange.h"
+#include "api/http/exchange.h"
 #include "server/address.h"
 
 #define KEEP_ALIVE_SECONDS 75

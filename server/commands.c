@@ -5,7 +5,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "api/describe.h"
+#include "api/render/describe.h"
 #include "server/address.h"
 
 #define HEALTH_PATIENCE_SECONDS 5

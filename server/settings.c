@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "api/options.h"
+#include "api/parse/options.h"
 #include "server/address.h"
 
 #define FIELD(member) .offset = offsetof(struct settings, member)

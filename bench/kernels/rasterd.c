@@ -5,7 +5,7 @@
  */
 #include <sysexits.h>
 
-#include "api/chain.h"
+#include "api/parse/chain.h"
 #include "bench/kernels/timing.h"
 #include "compute/base/clock.h"
 #include "compute/base/parallel.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "compute/codecs/codec.h"
-#include "compute/ops/op.h"
 #include "compute/plan/findings.h"
+#include "compute/plan/op.h"
 #include "compute/store/store.h"
 
 enum job_kind {

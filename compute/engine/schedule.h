@@ -1,7 +1,7 @@
 /* The scheduler's choice, as pure functions of a job's demand and the devices' offers. */
 #pragma once
 
-#include "compute/engine/pace.h"
+#include "compute/engine/calibration.h"
 #include "compute/executors/gpu/gpu.h"
 
 /* Coding this brief is done on the spot by a job bound for a device, without waiting for a core. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "compute/ops/ops.h"
+
 #define SMALL_SIDE 67
 #define FLOAT_SIDE 19
 /* The best of these counts: the first runs fault pages in, and the third pins them. */

@@ -15,8 +15,8 @@
 
 #include "compute/base/thread.h"
 #include "compute/engine/budget.h"
-#include "compute/engine/work.h"
-#include "compute/executors/gpu/jpeg.h"
+#include "compute/executors/gpu/jpeg/jpeg.h"
+#include "compute/job/work.h"
 
 /* Beside the urgent one. Enough to overlap copies, kernels, encoding and the host's share. */
 #define GPU_LANES 10

@@ -1,7 +1,7 @@
 /* A pen turns pointer events into dabs, as the plain round brush or through libmypaint. */
 #pragma once
 
-#include "compute/paint/easel.h"
+#include "compute/paint/dab_batch.h"
 
 struct pen_event {
     double x, y, pressure, seconds;

@@ -6,8 +6,8 @@
 
 #include "compute/base/arena.h"
 #include "compute/base/clock.h"
-#include "compute/ops/op.h"
 #include "compute/plan/findings.h"
+#include "compute/plan/op.h"
 #include "compute/plan/source.h"
 #include "kernels/kernel.h"
 

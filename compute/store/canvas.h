@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "compute/ops/op.h"
+#include "compute/plan/op.h"
 #include "compute/plan/source.h"
 #include "compute/store/mirror.h"
 #include "compute/store/tiles.h"

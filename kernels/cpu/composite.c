@@ -1,6 +1,6 @@
 #include "kernels/maths/composite.h"
 #include "kernels/cpu/keep.h"
-#include "kernels/cpu/span.h"
+#include "kernels/cpu/planar.h"
 #include "kernels/host/painting.h"
 
 struct spans {

@@ -1,7 +1,7 @@
 /* A block of pixels stays in the first-level cache while it takes all the dabs of its bin. */
 #include "kernels/maths/dabs.h"
 #include "kernels/cpu/keep.h"
-#include "kernels/cpu/span.h"
+#include "kernels/cpu/planar.h"
 #include "kernels/cpu/vector.h"
 #include "kernels/host/painting.h"
 

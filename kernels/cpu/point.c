@@ -1,5 +1,5 @@
 #include "kernels/maths/point.h"
-#include "kernels/cpu/span.h"
+#include "kernels/cpu/planar.h"
 #include "kernels/cpu/vector.h"
 #include "kernels/host/kernels.h"
 

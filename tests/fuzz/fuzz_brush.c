@@ -1,7 +1,7 @@
 /* Any bytes as a .myb file: an error in words, or a stroke that ends and leaves finite pixels. */
 #include <stdlib.h>
 
-#include "api/brushes.h"
+#include "api/parse/brushes.h"
 #include "compute/executors/runner.h"
 #include "compute/paint/stroke.h"
 

@@ -1,7 +1,7 @@
 /* Any bytes as a chain or an edit's body: an error in words, or calls within the limits. */
 #include <stdlib.h>
 
-#include "api/chain.h"
+#include "api/parse/chain.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,5 +1,5 @@
 /* The JPEG marker scan, and its agreement with libjpeg. */
-#include "compute/codecs/jpeg_markers.h"
+#include "compute/codecs/jpeg/markers.h"
 #include "tests/fuzz/decoding.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* The check that a JPEG passes before a device decodes it. */
-#include "compute/executors/gpu/jpeg_scan.h"
+#include "compute/executors/gpu/jpeg/scan.h"
 #include "kernels/maths/huffman.h"
 
 /* Walks each piece as a device would, so that the sanitizers see what that reads. */

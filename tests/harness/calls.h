@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "compute/ops/op.h"
+#include "compute/ops/ops.h"
 #include "kernels/geometry.h"
 #include "tests/harness/random.h"
 

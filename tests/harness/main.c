@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "api/chain.h"
+#include "api/parse/chain.h"
 #include "compute/executors/runner.h"
 #include "tests/harness/calls.h"
 #include "tests/harness/chains.h"

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/brushes.h"
-#include "api/chain.h"
+#include "api/parse/brushes.h"
+#include "api/parse/chain.h"
 
 #include <cmocka.h>
 

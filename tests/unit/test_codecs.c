@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #undef fail /* compute/base/error.h has its own. */
 
-#include "compute/codecs/jpeg_markers.h"
+#include "compute/codecs/jpeg/markers.h"
 #include "compute/codecs/support.h"
 
 static const struct shape banded = {1111, 1003, 3, SAMPLE_U8}, small = {211, 150, 3, SAMPLE_U8};

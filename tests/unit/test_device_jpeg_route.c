@@ -13,9 +13,9 @@
 #include <cmocka.h>
 
 #undef fail /* cmocka's. */
-#include "api/chain.h"
+#include "api/parse/chain.h"
 #include "compute/engine/engine.h"
-#include "compute/executors/gpu/jpeg.h"
+#include "compute/executors/gpu/jpeg/jpeg.h"
 
 #define SIDE 1024
 #define DEVICE_GREY 40 /* What the coder makes of every file, so that its work can be told. */

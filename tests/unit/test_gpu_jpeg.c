@@ -11,10 +11,10 @@
 
 #undef fail   /* cmocka's. */
 #undef GLOBAL /* libjpeg's. */
-#include "compute/executors/gpu/jpeg_decoder.h"
-#include "compute/executors/gpu/jpeg_encoder.h"
-#include "compute/executors/gpu/jpeg_scan.h"
-#include "compute/executors/gpu/jpeg_screen.h"
+#include "compute/executors/gpu/jpeg/decoder.h"
+#include "compute/executors/gpu/jpeg/encoder.h"
+#include "compute/executors/gpu/jpeg/scan.h"
+#include "compute/executors/gpu/jpeg/screen.h"
 
 #define WIDEST 700
 #define BATCH 5

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "api/chain.h"
+#include "api/parse/chain.h"
 #include "compute/executors/runner.h"
 #include "compute/plan/strips.h"
 #include "kernels/host/kernels.h"

@@ -5,8 +5,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "api/json_reader.h"
-#include "api/writer.h"
+#include "api/parse/json_reader.h"
+#include "api/render/writer.h"
 
 #include <cmocka.h>
 

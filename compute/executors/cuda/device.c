@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "compute/executors/cuda/backend.h"
-#include "compute/executors/gpu/jpeg.h"
+#include "compute/executors/gpu/jpeg/jpeg.h"
 #include "compute/executors/gpu/memory.h"
 
 /*

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "compute/base/gauge.h"
+#include "compute/base/estimator.h"
 #include "compute/base/thread.h"
 #include "kernels/maths/huffman.h"
 

@@ -1,7 +1,7 @@
 /* Files that wait for a device's decoder, and the threads that take them in batches. */
 #pragma once
 
-#include "compute/executors/gpu/jpeg.h"
+#include "compute/executors/gpu/jpeg/jpeg.h"
 
 /*
  * Reading a file's codes takes a GPU about as long as reading those of many, so files go together.

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compute/base/log.h"
-#include "compute/executors/gpu/jpeg.h"
+#include "compute/executors/gpu/jpeg/jpeg.h"
 #include "compute/executors/gpu/memory.h"
 #include "compute/executors/opencl/backend.h"
 

@@ -1,0 +1,17 @@
+/* Who may call: the Origin rule, CORS, and the bearer token. */
+#pragma once
+
+#include "api/api.h"
+#include "api/http/request_headers.h"
+#include "api/http/response.h"
+
+/* Adds the CORS headers for a listed origin. They point into `head`. */
+bool access_check_origin(const struct api_settings *settings, const struct head *head,
+                         struct response *response, struct error *err);
+
+/* Answers OPTIONS, which needs no token. */
+void access_answer_preflight(const struct head *head, const char *methods,
+                             struct response *response);
+
+bool access_check_token(const struct api_settings *settings, const struct head *head,
+                        struct error *err);

@@ -1,0 +1,35 @@
+/* Named values, from a query or a multipart/form-data body. */
+#pragma once
+
+#include "api/parse/span.h"
+#include "compute/base/arena.h"
+#include "compute/base/error.h"
+
+#define MAX_FIELDS 4096
+
+struct field {
+    struct field *next;
+    struct span name, value;
+    bool is_part, is_file;
+};
+
+/* In the order sent. A zeroed form is empty. */
+struct form {
+    struct field *first, *last;
+    int count;
+};
+
+/* Decodes in place, putting `plus` for each '+'. A stray '%' stays as it is. */
+struct span percent_decode(char *text, size_t length, char plus);
+
+/* The fields are decoded into `arena`. */
+bool form_add_query(struct form *form, struct span query, struct arena *arena, struct error *err);
+
+bool is_multipart(const char *content_type);
+
+/* The fields point into `body`. */
+bool form_add_multipart(struct form *form, const char *content_type, struct span body,
+                        struct arena *arena, struct error *err);
+
+/* The first of that name, in any letter case, or NULL. */
+const struct field *form_find(const struct form *form, const char *name);

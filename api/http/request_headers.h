@@ -1,0 +1,22 @@
+/* The request headers that matter. */
+#pragma once
+
+#include "api/parse/span.h"
+#include "compute/base/error.h"
+
+#define UNKNOWN_LENGTH SIZE_MAX
+
+/* Each is NULL if it was not sent. Repeats are joined with commas. */
+struct head {
+    const char *host, *origin, *authorization, *request_id;
+    const char *content_type, *content_length, *content_encoding, *transfer_encoding, *expect;
+    const char *if_match, *if_none_match;
+    const char *preflight_method, *preflight_headers;
+};
+
+/* Copies the value into `arena` if the header matters. */
+bool head_add(struct head *head, const char *name, const char *value, struct arena *arena,
+              struct error *err);
+
+/* UNKNOWN_LENGTH for a chunked body. Fails where a proxy could read another length. */
+bool head_body_length(const struct head *head, size_t *length, struct error *err);

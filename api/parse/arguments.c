@@ -1,0 +1,390 @@
+#include "api/parse/arguments.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "api/parse/brushes.h"
+#include "api/parse/chain.h"
+#include "api/parse/json_reader.h"
+#include "api/parse/options.h"
+
+#define UNCOUNTED_BYTES (16 * KIB)
+
+bool parser_reserve(struct parser *parser, size_t bytes, struct error *err)
+{
+    return bytes <= UNCOUNTED_BYTES || !parser->reserve || parser->reserve(parser, bytes, err);
+}
+
+void *parser_allocate(struct parser *parser, size_t bytes, struct error *err)
+{
+    if (!parser_reserve(parser, bytes, err))
+        return NULL;
+    void *memory = arena_alloc(parser->arena, bytes);
+    if (!memory)
+        (void)fail_no_memory(err);
+    return memory;
+}
+
+bool term_of_text(struct span text, struct term *term, struct error *err)
+{
+    term->text = span_unquote(text);
+    term->is_json = is_json_container(term->text);
+    return !term->is_json || json_check(term->text, err);
+}
+
+bool term_of_json(struct parser *parser, struct span json, struct term *term, struct error *err)
+{
+    if (span_first(json) != '"') {
+        *term = (struct term){json, is_json_container(json)};
+        return true;
+    }
+    struct span text;
+    return json_unescape(json, parser->arena, &text, err) && term_of_text(text, term, err);
+}
+
+static bool refuse(const struct param *param, const char *wanted, struct span given,
+                   struct error *err)
+{
+    return fail(err, ERR_BAD_PARAMETER, "%s must be %s, not \"%.*s\"", param->name, wanted,
+                SHOWN(given));
+}
+
+static bool read_number(const struct param *param, struct span text, double *number,
+                        struct error *err)
+{
+    bool whole = param->kind == PARAM_INT;
+    if (!span_to_number(text, number) || (whole && *number != floor(*number)))
+        return fail(err, ERR_BAD_PARAMETER,
+                    "%s must be a %snumber from %.10g to %.10g, not \"%.*s\"", param->name,
+                    whole ? "whole " : "", param->min, param->max, SHOWN(text));
+    if (*number < param->min || *number > param->max)
+        return fail(err, ERR_BAD_PARAMETER, "%s must be %.10g to %.10g, not %.*s", param->name,
+                    param->min, param->max, SHOWN(text));
+    if (param->odd && fmod(*number, 2) == 0)
+        return fail(err, ERR_BAD_PARAMETER, "%s must be odd, not %.*s", param->name, SHOWN(text));
+    return true;
+}
+
+static bool read_int(const struct param *param, struct span text, int *field, struct error *err)
+{
+    double number;
+    if (!read_number(param, text, &number, err))
+        return false;
+    *field = (int)number;
+    return true;
+}
+
+static bool read_choice(const struct param *param, struct span text, int *field, struct error *err)
+{
+    char choices[400];
+    *field = span_find(text, param->choices);
+    return *field >= 0 ||
+           refuse(param, join_words(param->choices, choices, sizeof choices), text, err);
+}
+
+static bool read_hex_color(struct span text, struct color *color)
+{
+    if (span_first(text) == '#')
+        text = span_after(text, 1);
+    if (text.length != 6 && text.length != 8)
+        return false;
+    uint32_t rgba = 0;
+    for (size_t i = 0; i < 8; i++) {
+        int digit = i < text.length ? hex_digit(text.text[i]) : 15;
+        if (digit < 0)
+            return false;
+        rgba = rgba << 4 | (uint32_t)digit;
+    }
+    *color = (struct color){(float)(rgba >> 24) / 255, (float)(rgba >> 16 & 255) / 255,
+                            (float)(rgba >> 8 & 255) / 255, (float)(rgba & 255) / 255};
+    return true;
+}
+
+/* The form that `pick` answers in. */
+static bool read_listed_color(struct span list, struct color *color)
+{
+    double parts[4] = {0, 0, 0, 1};
+    int count = 0;
+    for (struct json_walk walk = json_walk(list); json_next(&walk); count++)
+        if (walk.in_object || count == 4 || !span_to_number(walk.value, &parts[count]) ||
+            parts[count] < 0 || parts[count] > 1)
+            return false;
+    *color = (struct color){(float)parts[0], (float)parts[1], (float)parts[2], (float)parts[3]};
+    return count >= 3;
+}
+
+static bool read_color(const struct param *param, struct term term, struct color *color,
+                       struct error *err)
+{
+    static const char *const names[] = {"black", "white", "transparent", NULL};
+    static const struct color named[] = {{0, 0, 0, 1}, {1, 1, 1, 1}, {0, 0, 0, 0}};
+    if (term.is_json)
+        return read_listed_color(term.text, color) ||
+               refuse(param, "a list of 3 or 4 numbers from 0 to 1", term.text, err);
+    if (!term.text.length)
+        return fail(err, ERR_BAD_PARAMETER, "%s is empty; in a URL, write a colour without its #",
+                    param->name);
+    int index = span_find(term.text, names);
+    if (index >= 0)
+        *color = named[index];
+    return index >= 0 || read_hex_color(term.text, color) ||
+           refuse(param, "rrggbb, rrggbbaa, black, white or transparent", term.text, err);
+}
+
+/* Walks a JSON list, or text with commas. */
+struct items {
+    struct json_walk walk;
+    bool is_json;
+    int count;
+};
+
+static struct items items_of(struct term list)
+{
+    if (list.is_json)
+        return (struct items){json_walk(list.text), true, json_count(list.text)};
+    struct items items = {.walk.rest = list.text, .count = list.text.length > 0};
+    for (size_t i = 0; i < list.text.length; i++)
+        items.count += list.text.text[i] == ',';
+    return items;
+}
+
+/* One of the `count` items. */
+static bool next_item(struct parser *parser, struct items *items, struct term *item,
+                      struct error *err)
+{
+    if (items->is_json) {
+        json_next(&items->walk);
+        return term_of_json(parser, items->walk.value, item, err);
+    }
+    *item = (struct term){span_split(&items->walk.rest, ',')};
+    return true;
+}
+
+static bool read_numbers(struct parser *parser, const struct param *param, struct term term,
+                         struct numbers *numbers, struct error *err)
+{
+    struct items items = items_of(term);
+    if (!items.count || items.walk.in_object)
+        return refuse(param, "a list of numbers", term.text, err);
+    double *list = parser_allocate(parser, (size_t)items.count * sizeof *list, err);
+    if (!list)
+        return false;
+    for (int i = 0; i < items.count; i++) {
+        struct term item;
+        if (!next_item(parser, &items, &item, err) || !read_number(param, item.text, &list[i], err))
+            return false;
+    }
+    *numbers = (struct numbers){list, items.count};
+    return true;
+}
+
+static bool set_field(struct parser *parser, struct arguments *arguments, const struct param *param,
+                      struct term term, struct error *err)
+{
+    uint64_t bit = (uint64_t)1 << (param - arguments->params);
+    if (arguments->given & bit)
+        return fail(err, ERR_BAD_PARAMETER, "%s is given more than once", param->name);
+    arguments->given |= bit;
+    return param_read(parser, param, term, (char *)arguments->values + param->offset, err);
+}
+
+static bool read_fields_in_order(struct parser *parser, struct arguments *record,
+                                 struct items *items, int count, struct error *err)
+{
+    for (int i = 0; i < count; i++) {
+        struct term item;
+        if (!record->params[i].name)
+            return fail(err, ERR_BAD_PARAMETER, "at most %d values are taken, not %d", i, count);
+        if (!next_item(parser, items, &item, err) ||
+            !set_field(parser, record, &record->params[i], item, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_record(struct parser *parser, struct arguments *record, struct term term,
+                        struct error *err)
+{
+    if (!term.is_json)
+        return fail(err, ERR_BAD_PARAMETER, "expected a JSON object or list, not \"%.*s\"",
+                    SHOWN(term.text));
+    if (span_first(term.text) == '[') {
+        struct items items = items_of(term);
+        return read_fields_in_order(parser, record, &items, items.count, err);
+    }
+    for (struct json_walk walk = json_walk(term.text); json_next(&walk);)
+        if (!arguments_set_json(parser, record, walk.key, walk.value, err))
+            return false;
+    return true;
+}
+
+static bool read_records(struct parser *parser, const struct param *param, struct term term,
+                         struct records *records, struct error *err)
+{
+    const struct record_type *type = param->record;
+    struct items items = items_of(term);
+    bool flat = items.count && !(term.is_json && is_json_container(span_trim(items.walk.rest)));
+    if (items.walk.in_object || (flat && !type->flat_fields))
+        return refuse(param, "a JSON list of objects or lists", term.text, err);
+    if (flat && items.count % type->flat_fields)
+        return fail(err, ERR_BAD_PARAMETER, "%s takes numbers in groups of %d, but has %d",
+                    param->name, type->flat_fields, items.count);
+
+    /* The presets are parsed once, into a spare record after the last. */
+    int count = flat ? items.count / type->flat_fields : items.count;
+    char *list = parser_allocate(parser, ((size_t)count + 1) * type->size, err);
+    if (!list)
+        return false;
+    struct arguments preset = {type->fields, list + (size_t)count * type->size};
+    if (!arguments_preset(parser, &preset, err))
+        return false;
+    for (int i = 0; i < count; i++) {
+        struct arguments record = {type->fields, list + (size_t)i * type->size};
+        struct term item;
+        memcpy(record.values, preset.values, type->size);
+        bool read =
+            flat ? read_fields_in_order(parser, &record, &items, type->flat_fields, err)
+                 : next_item(parser, &items, &item, err) && read_record(parser, &record, item, err);
+        if (!read || !arguments_check(&record, err)) {
+            char place[80];
+            snprintf(place, sizeof place, "%s[%d]", param->name, i);
+            error_add_context(err, place);
+            return false;
+        }
+    }
+    *records = (struct records){list, count};
+    return true;
+}
+
+static bool read_brush(struct parser *parser, struct term term, const struct value **brush,
+                       struct error *err)
+{
+    struct span text = term.text;
+    bool is_file = term.is_json;
+    for (int i = 0; i < parser->file_count && !is_file; i++) {
+        struct named_file *file = &parser->files[i];
+        if (span_is(text, file->name)) {
+            text = span_of_bytes(file->bytes);
+            is_file = file->is_brush = true;
+        }
+    }
+    /* "0," becomes one struct value. */
+    size_t most = min_size(text.length, MAX_BRUSH_BYTES) / 2 * sizeof(struct value);
+    if (is_file && !parser_reserve(parser, most, err))
+        return false;
+    *brush =
+        is_file ? brush_parse(text, parser->arena, err) : brushes_find(parser->brushes, text, err);
+    return *brush != NULL;
+}
+
+bool param_read(struct parser *parser, const struct param *param, struct term term, void *field,
+                struct error *err)
+{
+    switch (param->kind) {
+    case PARAM_INT:
+        return read_int(param, term.text, field, err);
+    case PARAM_REAL:
+        return read_number(param, term.text, field, err);
+    case PARAM_BOOL:
+        return span_to_bool(term.text, field) || refuse(param, "true or false", term.text, err);
+    case PARAM_CHOICE:
+        return read_choice(param, term.text, field, err);
+    case PARAM_COLOR:
+        return read_color(param, term, field, err);
+    case PARAM_NUMBERS:
+        return read_numbers(parser, param, term, field, err);
+    case PARAM_IMAGE:
+        return image_ref_parse(parser, param->name, term, field, err);
+    case PARAM_RECORDS:
+        return read_records(parser, param, term, field, err);
+    case PARAM_BRUSH:
+        return read_brush(parser, term, field, err);
+    }
+    return fail(err, ERR_INTERNAL, "%s is of an unknown kind", param->name);
+}
+
+bool arguments_preset(struct parser *parser, struct arguments *arguments, struct error *err)
+{
+    for (const struct param *param = arguments->params; param && param->name; param++) {
+        void *field = (char *)arguments->values + param->offset;
+        if (param->preset) {
+            if (!param_read(parser, param, (struct term){span_of(param->preset)}, field, err))
+                return false;
+        } else if (param->kind == PARAM_INT || param->kind == PARAM_CHOICE) {
+            *(int *)field = PARAM_UNSET;
+        } else if (param->kind == PARAM_REAL) {
+            *(double *)field = NAN;
+        } else if (param->kind == PARAM_COLOR) {
+            ((struct color *)field)->alpha = NAN;
+        }
+    }
+    return true;
+}
+
+const struct param *param_find(const struct param *params, struct span name)
+{
+    for (const struct param *param = params; param && param->name; param++)
+        if (span_is(name, param->name))
+            return param;
+    return NULL;
+}
+
+bool fail_unknown_param(const struct param *params, struct nearest nearest, struct error *err)
+{
+    for (const struct param *param = params; param && param->name; param++)
+        nearest_offer(&nearest, param->name);
+    if (!nearest.name)
+        return fail(err, ERR_BAD_PARAMETER, "unknown parameter \"%.*s\"; it takes none",
+                    SHOWN(nearest.wanted));
+    return fail(err, ERR_BAD_PARAMETER, "unknown parameter \"%.*s\"; the nearest is \"%s\"",
+                SHOWN(nearest.wanted), nearest.name);
+}
+
+/* An error in a value's syntax does not know whose value it is. */
+static bool blame(const struct param *param, struct error *err)
+{
+    error_add_context(err, param->name);
+    err->code = err->code == ERR_BAD_REQUEST ? ERR_BAD_PARAMETER : err->code;
+    return false;
+}
+
+static bool refuse_argument(const struct arguments *arguments, struct span name, struct error *err)
+{
+    if (option_find(ASKS_OPERATION, name))
+        return fail(err, ERR_BAD_PARAMETER,
+                    "%.*s is an option of the request; give it in the query, outside the chain",
+                    SHOWN(name));
+    return fail_unknown_param(arguments->params, (struct nearest){name}, err);
+}
+
+bool arguments_set_text(struct parser *parser, struct arguments *arguments, struct span name,
+                        struct span text, struct error *err)
+{
+    const struct param *param = param_find(arguments->params, name);
+    if (!param)
+        return refuse_argument(arguments, name, err);
+    struct term term;
+    return term_of_text(text, &term, err) ? set_field(parser, arguments, param, term, err)
+                                          : blame(param, err);
+}
+
+bool arguments_set_json(struct parser *parser, struct arguments *arguments, struct span name,
+                        struct span json, struct error *err)
+{
+    const struct param *param = param_find(arguments->params, span_trim(name));
+    if (!param)
+        return refuse_argument(arguments, name, err);
+    if (span_is(json, "null"))
+        return true;
+    struct term term;
+    return term_of_json(parser, json, &term, err) ? set_field(parser, arguments, param, term, err)
+                                                  : blame(param, err);
+}
+
+bool arguments_check(const struct arguments *arguments, struct error *err)
+{
+    for (int i = 0; arguments->params && arguments->params[i].name; i++)
+        if (param_is_required(&arguments->params[i]) && !(arguments->given >> i & 1))
+            return fail(err, ERR_BAD_PARAMETER, "%s is required", arguments->params[i].name);
+    return true;
+}

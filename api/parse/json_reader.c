@@ -1,0 +1,294 @@
+#include "api/parse/json_reader.h"
+
+#include <ctype.h>
+#include <jansson.h>
+
+/* Eight layer groups take three levels each, and a brush's curves six more. */
+#define MAX_NESTING 48
+
+struct checker {
+    const char *at, *end;
+    const char *expected; /* Set on failure. */
+};
+
+static int peek(const struct checker *checker)
+{
+    return checker->at < checker->end ? (unsigned char)*checker->at : -1;
+}
+
+static bool take(struct checker *checker, int c)
+{
+    bool found = peek(checker) == c;
+    checker->at += found;
+    return found;
+}
+
+static void skip_spaces(struct checker *checker)
+{
+    while (is_space(peek(checker)))
+        checker->at++;
+}
+
+static bool expect(struct checker *checker, const char *what)
+{
+    checker->expected = what;
+    return false;
+}
+
+static bool check_digits(struct checker *checker)
+{
+    const char *start = checker->at;
+    while (peek(checker) >= '0' && peek(checker) <= '9')
+        checker->at++;
+    return checker->at > start || expect(checker, "a digit");
+}
+
+static bool check_number(struct checker *checker)
+{
+    take(checker, '-');
+    if (!check_digits(checker) || (take(checker, '.') && !check_digits(checker)))
+        return false;
+    if (!take(checker, 'e') && !take(checker, 'E'))
+        return true;
+    if (!take(checker, '+'))
+        take(checker, '-');
+    return check_digits(checker);
+}
+
+/* What follows a backslash is left to json_unescape(). */
+static bool check_string(struct checker *checker)
+{
+    if (!take(checker, '"'))
+        return expect(checker, "a name in double quotes");
+    while (!take(checker, '"')) {
+        take(checker, '\\');
+        if (peek(checker) < ' ')
+            return expect(checker, "the closing double quote");
+        checker->at++;
+    }
+    return true;
+}
+
+static bool check_word(struct checker *checker)
+{
+    static const char *const words[] = {"true", "false", "null"};
+    for (int i = 0; i < COUNT_OF(words); i++)
+        if (span_starts_with(span_between(checker->at, checker->end), words[i])) {
+            checker->at += strlen(words[i]);
+            return true;
+        }
+    return expect(checker, "a value");
+}
+
+static bool check_value(struct checker *checker, int depth);
+
+static bool check_key(struct checker *checker)
+{
+    skip_spaces(checker);
+    if (!check_string(checker))
+        return false;
+    skip_spaces(checker);
+    return take(checker, ':') || expect(checker, "':'");
+}
+
+static bool check_container(struct checker *checker, int depth)
+{
+    if (depth == MAX_NESTING)
+        return expect(checker, "less deeply nested lists and objects");
+    bool is_object = *checker->at++ == '{';
+    int closer = is_object ? '}' : ']';
+    skip_spaces(checker);
+    if (take(checker, closer))
+        return true;
+    do {
+        if ((is_object && !check_key(checker)) || !check_value(checker, depth + 1))
+            return false;
+    } while (take(checker, ','));
+    return take(checker, closer) || expect(checker, is_object ? "',' or '}'" : "',' or ']'");
+}
+
+static bool check_value(struct checker *checker, int depth)
+{
+    skip_spaces(checker);
+    int c = peek(checker);
+    bool valid = c == '[' || c == '{'     ? check_container(checker, depth)
+                 : c == '"'               ? check_string(checker)
+                 : c == '-' || isdigit(c) ? check_number(checker)
+                                          : check_word(checker);
+    if (valid)
+        skip_spaces(checker);
+    return valid;
+}
+
+static const char *likely_cause(struct span text, const char *at)
+{
+    struct span rest = span_between(at, text.text + text.length);
+    struct span before = span_trim(span_between(text.text, at));
+    int c = span_first(rest);
+    if (!rest.length)
+        return " (the text ends too soon)";
+    if (c == '\'' || span_starts_with(rest, "\u201c") || span_starts_with(rest, "\u2018"))
+        return " (JSON takes straight double quotes, not single or curly ones)";
+    if (c == '/' || c == '#')
+        return " (JSON has no comments)";
+    if (span_starts_with(rest, "\u00a0"))
+        return " (that is a no-break space)";
+    if ((c == ']' || c == '}') && before.length && before.text[before.length - 1] == ',')
+        return " (JSON allows no trailing comma)";
+    return "";
+}
+
+bool json_check(struct span text, struct error *err)
+{
+    struct checker checker = {text.text, text.text + text.length};
+    if (check_value(&checker, 0) &&
+        (checker.at == checker.end || expect(&checker, "the end of the text")))
+        return true;
+    int line = 1, column = 1;
+    for (const char *at = text.text; at < checker.at; at++) {
+        line += *at == '\n';
+        column = *at == '\n' ? 1 : column + 1;
+    }
+    struct span found = {checker.at, min_size((size_t)(checker.end - checker.at), 20)};
+    return fail(err, ERR_BAD_REQUEST,
+                "bad JSON at line %d, column %d: expected %s, found \"%.*s\"%s", line, column,
+                checker.expected, SHOWN(found), likely_cause(text, checker.at));
+}
+
+const char *json_skip(struct span text)
+{
+    const char *at = text.text, *end = at + text.length;
+    int depth = 0;
+    while (at < end) {
+        char c = *at++;
+        if (c == '"') {
+            while (at < end && *at != '"')
+                at += *at == '\\' && at + 1 < end ? 2 : 1;
+            at += at < end;
+        }
+        depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+        if (depth <= 0)
+            break;
+    }
+    return at;
+}
+
+struct json_walk json_walk(struct span container)
+{
+    return (struct json_walk){.rest = {container.text + 1, container.length - 2},
+                              .in_object = container.text[0] == '{'};
+}
+
+static bool is_separator(int c)
+{
+    return c == ',' || c == ':' || is_space(c);
+}
+
+static struct span take_value(struct span *rest)
+{
+    while (is_separator(span_first(*rest)))
+        *rest = span_after(*rest, 1);
+    struct span value = {rest->text, 0};
+    if (is_json_container(*rest) || span_first(*rest) == '"')
+        value = span_between(rest->text, json_skip(*rest));
+    else
+        while (value.length < rest->length && !is_separator(value.text[value.length]))
+            value.length++;
+    *rest = span_after(*rest, value.length);
+    return value;
+}
+
+static struct span inside_quotes(struct span string)
+{
+    return (struct span){string.text + 1, string.length - 2};
+}
+
+bool json_next(struct json_walk *walk)
+{
+    walk->value = take_value(&walk->rest);
+    if (walk->in_object && walk->value.length) {
+        walk->key = inside_quotes(walk->value);
+        walk->value = take_value(&walk->rest);
+    }
+    return walk->value.length > 0;
+}
+
+int json_count(struct span container)
+{
+    int count = 0;
+    for (struct json_walk walk = json_walk(container); json_next(&walk);)
+        count++;
+    return count;
+}
+
+bool json_unescape(struct span string, struct arena *arena, struct span *text, struct error *err)
+{
+    *text = inside_quotes(string);
+    if (!memchr(text->text, '\\', text->length))
+        return true;
+    json_error_t why;
+    json_t *decoded = json_loadb(string.text, string.length, JSON_DECODE_ANY, &why);
+    if (!decoded)
+        return fail(err, ERR_BAD_REQUEST, "bad JSON string %.*s: %s", SHOWN(string), why.text);
+    text->length = json_string_length(decoded);
+    text->text = arena_text(arena, json_string_value(decoded), text->length);
+    json_decref(decoded);
+    return text->text || fail_no_memory(err);
+}
+
+static bool build_value(struct span json, struct arena *arena, struct value *value,
+                        struct error *err);
+
+static bool build_container(struct span json, struct arena *arena, struct value *value,
+                            struct error *err)
+{
+    struct json_walk walk = json_walk(json);
+    value->kind = walk.in_object ? VALUE_OBJECT : VALUE_LIST;
+    value->count = json_count(json);
+    struct value *item = arena_alloc(arena, (size_t)value->count * sizeof *item);
+    if (!item)
+        return fail_no_memory(err);
+    for (value->items = item; json_next(&walk); item++) {
+        if (walk.in_object) {
+            item->key = arena_text(arena, walk.key.text, walk.key.length);
+            if (!item->key)
+                return fail_no_memory(err);
+        }
+        if (!build_value(walk.value, arena, item, err))
+            return false;
+    }
+    return true;
+}
+
+static bool build_value(struct span json, struct arena *arena, struct value *value,
+                        struct error *err)
+{
+    if (is_json_container(json))
+        return build_container(json, arena, value, err);
+    if (span_first(json) == '"') {
+        struct span text;
+        if (!json_unescape(json, arena, &text, err))
+            return false;
+        value->kind = VALUE_TEXT;
+        value->text = arena_text(arena, text.text, text.length);
+        return value->text || fail_no_memory(err);
+    }
+    if (isalpha(span_first(json))) {
+        value->kind = span_is(json, "null") ? VALUE_NULL : VALUE_BOOL;
+        value->number = span_is(json, "true");
+        return true;
+    }
+    value->kind = VALUE_NUMBER;
+    return span_to_number(json, &value->number) ||
+           fail(err, ERR_BAD_PARAMETER, "the number %.*s is too large", SHOWN(json));
+}
+
+const struct value *json_to_tree(struct span json, struct arena *arena, struct error *err)
+{
+    struct value *root = arena_alloc(arena, sizeof *root);
+    if (!root) {
+        (void)fail_no_memory(err);
+        return NULL;
+    }
+    return build_value(json, arena, root, err) ? root : NULL;
+}

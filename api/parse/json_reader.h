@@ -1,0 +1,44 @@
+/*
+ * Reads JSON where it lies. jansson's tree of a 4 MiB list of dabs would take up to 300 MB, so a
+ * document is checked once and then walked as spans of its text.
+ */
+#pragma once
+
+#include "api/parse/span.h"
+#include "compute/base/arena.h"
+#include "compute/base/error.h"
+#include "compute/base/value.h"
+
+/* Whether the text is meant as a JSON list or object. */
+static inline bool is_json_container(struct span text)
+{
+    return span_first(text) == '[' || span_first(text) == '{';
+}
+
+/* That the text is one JSON value. ERR_BAD_REQUEST gives the line, the column and the cause. */
+bool json_check(struct span text, struct error *err);
+
+/* Where the list, object or string that starts the text ends, unchecked; at most, the text's end.
+ */
+const char *json_skip(struct span text);
+
+/* The rest take checked JSON. */
+
+struct json_walk {
+    struct span rest;
+    bool in_object;
+    struct span key;   /* Of a member: without its quotes, and still escaped. */
+    struct span value; /* JSON text. */
+};
+
+/* `for (struct json_walk walk = json_walk(list); json_next(&walk);)` */
+struct json_walk json_walk(struct span container);
+bool json_next(struct json_walk *walk);
+
+int json_count(struct span container);
+
+/* The characters of a string: in place, or in `arena` if it has escapes. */
+bool json_unescape(struct span string, struct arena *arena, struct span *text, struct error *err);
+
+/* The document as a tree in `arena`. */
+const struct value *json_to_tree(struct span json, struct arena *arena, struct error *err);

@@ -1,0 +1,202 @@
+#include "api/parse/options.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#define STATELESS (1U << JOB_PROCESS | ASKS_OPERATION)
+#define PUT (1U << JOB_PUT)
+#define EDIT (1U << JOB_EDIT)
+#define CHAINS (1U << JOB_PROCESS | 1U << JOB_VIEW | PUT | EDIT)
+#define COMPUTES (CHAINS | ASKS_OPERATION)
+#define ALL (COMPUTES | 1U << JOB_DELETE)
+
+#define FIELD(field) .name = #field, .offset = offsetof(struct options, field)
+#define STORE_NAME "^[A-Za-z0-9_-]{1,64}$"
+
+/* In the order of enum sample_type, and of enum priority. */
+static const char *const types[] = {"u8", "u16", "f32", NULL};
+static const char *const priorities[] = {"normal", "high", NULL};
+
+const struct option request_options[] = {
+    {{FIELD(ops), .help = "The chain of operations, as text or JSON."},
+     CHAINS,
+     .is_text = true,
+     .example = "resize(width=512),sharpen"},
+    {{FIELD(view), .help = "A stored image, or {\"image\",\"ops\"}, from which the changed "
+                           "rectangle is cut."},
+     EDIT,
+     .is_text = true},
+    {{FIELD(executor), .preset = "auto",
+      .help = "auto, cuda, opencl, openmp, or a device id such as cuda:1. A named one runs the "
+              "job, or the request fails."},
+     ALL,
+     .is_text = true,
+     .pattern = "^(auto|(cuda|opencl|openmp)(:[0-9]{1,3})?)$"},
+    {{FIELD(format), .help = "Of the answer. By default the input's if that is written, else png."},
+     COMPUTES,
+     .is_text = true},
+    {{FIELD(input_shape), .help = "WIDTHxHEIGHTxCHANNELS: the body is bare samples."},
+     STATELESS | PUT,
+     .is_text = true,
+     .pattern = "^[0-9]{1,5}x[0-9]{1,5}(x[1-4])?$"},
+    {{FIELD(input_type), .kind = PARAM_CHOICE, .choices = types, .preset = "u8",
+      .help = "The type of bare samples."},
+     STATELESS | PUT},
+    {{FIELD(group), .help = "The group whose stored images the operations may name."},
+     STATELESS,
+     .is_text = true,
+     .pattern = STORE_NAME},
+    {{FIELD(quality), .kind = PARAM_INT, .min = 1, .max = 100, .preset = "85",
+      .help = "For JPEG and WebP."},
+     COMPUTES},
+    {{FIELD(lossless), .kind = PARAM_BOOL, .preset = "false", .help = "For WebP."}, COMPUTES},
+    {{FIELD(background), .kind = PARAM_COLOR, .preset = "white",
+      .help = "What lies under transparent pixels in a format without alpha."},
+     COMPUTES},
+    {{FIELD(exact), .kind = PARAM_BOOL, .optional = true,
+      .help = "Turns off the GPU's JPEG codec and shrink-on-load, so that the answer has the same "
+              "bytes everywhere. The setting of this name gives the default."},
+     COMPUTES},
+    {{FIELD(priority), .kind = PARAM_CHOICE, .choices = priorities, .preset = "normal",
+      .help = "high is for interactive work: it does not wait behind normal jobs."},
+     ALL},
+    {{FIELD(from), .help = "Stores a copy of this image of the group."},
+     PUT,
+     .is_text = true,
+     .pattern = STORE_NAME},
+    {{FIELD(width), .kind = PARAM_INT, .min = 1, .max = INT_MAX, .optional = true,
+      .help = "Of a blank canvas."},
+     PUT},
+    {{FIELD(height), .kind = PARAM_INT, .min = 1, .max = INT_MAX, .optional = true,
+      .help = "Of a blank canvas."},
+     PUT},
+    {{FIELD(color), .kind = PARAM_COLOR, .preset = "transparent", .help = "Of a blank canvas."},
+     PUT},
+    {{FIELD(type), .kind = PARAM_CHOICE, .choices = types, .preset = "f32",
+      .help = "Of a blank canvas's samples."},
+     PUT},
+    {{0}},
+};
+
+const struct option *option_find(unsigned taker, struct span name)
+{
+    for (const struct option *option = request_options; option->param.name; option++)
+        if (option->takers & taker && span_is(name, option->param.name))
+            return option;
+    return NULL;
+}
+
+void options_offer(unsigned taker, struct nearest *nearest)
+{
+    for (const struct option *option = request_options; option->param.name; option++)
+        if (option->takers & taker)
+            nearest_offer(nearest, option->param.name);
+}
+
+bool option_set(struct parser *parser, const struct option *option, struct span text,
+                struct options *options, struct error *err)
+{
+    void *field = (char *)options + option->param.offset;
+    if (option->is_text) {
+        *(struct span *)field = text;
+        return true;
+    }
+    struct term term;
+    return term_of_text(text, &term, err) && param_read(parser, &option->param, term, field, err);
+}
+
+bool options_preset(struct parser *parser, struct options *options, struct error *err)
+{
+    for (const struct option *option = request_options; option->param.name; option++)
+        if (option->param.preset &&
+            !option_set(parser, option, span_of(option->param.preset), options, err))
+            return false;
+    return true;
+}
+
+bool is_executor_or_device(struct span text)
+{
+    static const char *const executors[] = {"cuda", "opencl", "openmp", NULL};
+    struct span index = text, name = span_split(&index, ':');
+    if (span_find(name, executors) < 0 || !index.text)
+        return span_find(text, executors) >= 0;
+    for (size_t i = 0; i < index.length; i++)
+        if (!isdigit((unsigned char)index.text[i]))
+            return false;
+    return index.length >= 1 && index.length <= 3 && name.length + 1 + index.length == text.length;
+}
+
+static bool apply_executor(struct span text, struct arena *arena, struct job_request *request,
+                           struct error *err)
+{
+    if (span_is(text, "auto"))
+        return true;
+    if (!is_executor_or_device(text))
+        return fail(err, ERR_BAD_PARAMETER,
+                    "executor must be auto, cuda, opencl, openmp or a device id such as cuda:0, "
+                    "not \"%.*s\"",
+                    SHOWN(text));
+    request->executor = span_to_lower(text, arena);
+    return request->executor || fail_no_memory(err);
+}
+
+void list_written_formats(const char *names[MAX_FORMATS])
+{
+    int count = 0;
+    for (int i = 0; codecs[i] && count < MAX_FORMATS - 1; i++)
+        if (codecs[i]->encode)
+            names[count++] = codecs[i]->name;
+    names[count] = NULL;
+}
+
+static bool apply_format(struct span text, struct arena *arena, struct job_request *request,
+                         struct error *err)
+{
+    const char *name = arena_text(arena, text.text, text.length);
+    if (!name)
+        return fail_no_memory(err);
+    request->format = codec_find(name);
+    if (request->format && request->format->encode)
+        return true;
+    const char *names[MAX_FORMATS];
+    char list[200];
+    list_written_formats(names);
+    return fail(err, ERR_BAD_PARAMETER, "format must be %s, not \"%.*s\"",
+                join_words(names, list, sizeof list), SHOWN(text));
+}
+
+static bool apply_input_shape(struct span text, int type, struct arena *arena,
+                              struct job_request *request, struct error *err)
+{
+    struct span rest = {span_to_lower(text, arena), text.length};
+    if (!rest.text)
+        return fail_no_memory(err);
+    double sides[3] = {0, 0, 1};
+    bool valid = true;
+    for (int i = 0; i < 3 && rest.text && valid; i++)
+        valid = span_to_number(span_split(&rest, 'x'), &sides[i]) && sides[i] == floor(sides[i]);
+    if (!valid || rest.text || sides[0] < 1 || sides[1] < 1 || sides[2] < 1 || sides[2] > 4)
+        return fail(err, ERR_BAD_PARAMETER,
+                    "input_shape must be WIDTHxHEIGHTxCHANNELS with 1 to 4 channels, such as "
+                    "1920x1080x3, not \"%.*s\"",
+                    SHOWN(text));
+    if (!check_image_size("input_shape", sides[0], sides[1], INT64_MAX, err))
+        return false;
+    request->input_shape = (struct shape){(int)sides[0], (int)sides[1], (int)sides[2], type};
+    return true;
+}
+
+bool options_apply(const struct options *options, struct arena *arena, struct job_request *request,
+                   struct error *err)
+{
+    request->quality = options->quality;
+    request->lossless = options->lossless;
+    request->background = options->background;
+    request->exact = options->exact;
+    return apply_executor(span_unquote(options->executor), arena, request, err) &&
+           (!options->format.text ||
+            apply_format(span_unquote(options->format), arena, request, err)) &&
+           (!options->input_shape.text ||
+            apply_input_shape(span_unquote(options->input_shape), options->input_type, arena,
+                              request, err));
+}

@@ -1,0 +1,28 @@
+/* What reading and writing JPEG share. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdio.h> /* jpeglib.h needs FILE. */
+
+#include <jpeglib.h>
+#undef GLOBAL /* For building the library; kernels/compat.h has one of its own. */
+
+#include "compute/codecs/jpeg/markers.h"
+#include "compute/codecs/support.h"
+
+/* Turns libjpeg's errors, and the warnings that mean lost pixels, into a jump with `err` set. */
+struct jpeg_trap {
+    struct jpeg_error_mgr manager;
+    jmp_buf escape;
+    struct error *err;
+};
+
+/* Returns what goes into the `err` field of libjpeg's object. */
+struct jpeg_error_mgr *jpeg_trap_init(struct jpeg_trap *trap, struct error *err);
+
+bool jpeg_file_header(const struct codec_env *env, struct file file, struct header *header,
+                      struct error *err);
+bool jpeg_file_decode(const struct codec_env *env, struct file file, const struct header *header,
+                      int eighths, struct image *image, struct error *err);
+bool jpeg_file_encode(const struct codec_env *env, const struct image *image,
+                      const struct encode_options *options, struct file *file, struct error *err);

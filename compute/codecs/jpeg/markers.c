@@ -1,0 +1,252 @@
+#include "compute/codecs/jpeg/markers.h"
+
+#include "compute/codecs/support.h"
+#include "compute/color/profile.h"
+
+#define ICC_LABEL "ICC_PROFILE\0"
+#define ICC_PREFIX_BYTES 14 /* The label, this segment's number, and their count. */
+#define ICC_PART_BYTES (65535 - 2 - ICC_PREFIX_BYTES)
+#define ICC_MAX_PARTS 255
+
+_Static_assert(PROFILE_MAX_BYTES <= (size_t)ICC_PART_BYTES * ICC_MAX_PARTS, "any profile fits");
+
+enum { MARKER_TEM = 0x01, MARKER_SOF55 = 0xf7 };
+
+struct walk {
+    struct bytes file;
+    size_t offset; /* After the last segment. */
+    int code;
+    struct bytes payload;
+};
+
+/* What decides the colour space of three components. */
+struct color_hints {
+    bool jfif, adobe, adobe_rgb, named_rgb;
+};
+
+size_t jpeg_next_marker(struct bytes file, size_t offset)
+{
+    while (offset + 1 < file.size) {
+        const uint8_t *at = memchr(file.data + offset, 0xff, file.size - 1 - offset);
+        if (!at)
+            break;
+        offset = (size_t)(at - file.data);
+        if (at[1] != 0 && at[1] != 0xff)
+            return offset;
+        offset++;
+    }
+    return file.size;
+}
+
+static bool is_restart(int code)
+{
+    return (code & ~7) == MARKER_RST0;
+}
+
+/* False at the file's end, or if the segment passes it. */
+static bool next_segment(struct walk *walk)
+{
+    size_t at = jpeg_next_marker(walk->file, walk->offset);
+    if (at == walk->file.size)
+        return false;
+    int code = walk->code = walk->file.data[at + 1];
+    walk->offset = at + 2;
+    walk->payload = (struct bytes){0};
+    if (is_restart(code) || code == MARKER_SOI || code == MARKER_EOI || code == MARKER_TEM)
+        return true;
+    if (!bytes_hold(walk->file, walk->offset, 2))
+        return false;
+    size_t length = max_size(load_be16(walk->file.data + walk->offset), 2);
+    if (!bytes_hold(walk->file, walk->offset, length))
+        return false;
+    walk->payload = (struct bytes){walk->file.data + walk->offset + 2, length - 2};
+    walk->offset += length;
+    return true;
+}
+
+/* Three codes among the frame markers mean something else: DHT, JPG and DAC. */
+static bool is_frame(int code)
+{
+    return code == MARKER_SOF55 ||
+           ((code & 0xf0) == MARKER_SOF0 && (code == MARKER_SOF0 || code % 4 != 0));
+}
+
+static bool read_frame(const struct walk *walk, struct jpeg_markers *markers,
+                       struct color_hints *hints, struct error *err)
+{
+    const uint8_t *data = walk->payload.data;
+    if (markers->components)
+        return fail_damaged(err, "JPEG", "it has two frame headers");
+    if (walk->payload.size < 9 || walk->payload.size != 6 + 3 * (size_t)data[5])
+        return fail_damaged(err, "JPEG", "its frame header has a wrong length");
+    int process = walk->code & 7;
+    markers->frame = process == 0   ? FRAME_BASELINE
+                     : process == 1 ? FRAME_EXTENDED
+                     : process == 2 ? FRAME_PROGRESSIVE
+                                    : FRAME_OTHER;
+    markers->arithmetic = walk->code & 8;
+    markers->precision = data[0];
+    markers->height_offset = (size_t)(data + 1 - walk->file.data);
+    markers->height = (int)load_be16(data + 1);
+    markers->width = (int)load_be16(data + 3);
+    markers->components = data[5];
+    markers->mcu_width = markers->mcu_height = 8;
+    for (int i = 0; i < min_int(markers->components, COUNT_OF(markers->sampling)); i++) {
+        int across = data[7 + 3 * i] >> 4, down = data[7 + 3 * i] & 15;
+        if (across < 1 || across > 4 || down < 1 || down > 4)
+            return fail_damaged(err, "JPEG", "a sampling factor is not 1 to 4");
+        markers->sampling[i].across = across;
+        markers->sampling[i].down = down;
+        if (markers->components > 1) {
+            markers->mcu_width = max_int(markers->mcu_width, 8 * across);
+            markers->mcu_height = max_int(markers->mcu_height, 8 * down);
+        }
+    }
+    hints->named_rgb = data[5] == 3 && data[6] == 'R' && data[9] == 'G' && data[12] == 'B';
+    return true;
+}
+
+static void read_other_segment(const struct walk *walk, struct jpeg_markers *markers,
+                               struct color_hints *hints)
+{
+    struct bytes payload = walk->payload;
+    if (walk->code == MARKER_DRI && payload.size == 2) {
+        markers->restart_interval = (int)load_be16(payload.data);
+    } else if (walk->code == MARKER_APP0 && payload.size >= 14) {
+        hints->jfif |= bytes_match(payload, 0, LITERAL("JFIF\0"));
+    } else if (walk->code == MARKER_APP0 + 1 && bytes_match(payload, 0, LITERAL("Exif\0"))) {
+        if (!markers->exif.size)
+            markers->exif = payload;
+    } else if (walk->code == MARKER_APP0 + 14 && payload.size >= 12 &&
+               bytes_match(payload, 0, LITERAL("Adobe"))) {
+        hints->adobe = true;
+        hints->adobe_rgb = payload.data[11] == 0;
+    }
+}
+
+static void decide_color(struct jpeg_markers *markers, struct color_hints hints)
+{
+    bool rgb = !hints.jfif && (hints.adobe ? hints.adobe_rgb : hints.named_rgb);
+    if (markers->components == 1)
+        markers->color = COLOR_GREY;
+    else if (markers->components == 3)
+        markers->color = rgb ? COLOR_RGB : COLOR_YCBCR;
+    else
+        markers->color = markers->components == 4 ? COLOR_INK : COLOR_OTHER;
+}
+
+bool jpeg_markers_head(struct bytes file, struct jpeg_markers *markers, struct error *err)
+{
+    *markers = (struct jpeg_markers){0};
+    struct color_hints hints = {0};
+    struct walk walk = {file, 2};
+    while (walk.code != MARKER_SOS) {
+        if (!next_segment(&walk))
+            return fail_cut_off(err, "JPEG");
+        if (walk.code == MARKER_EOI)
+            return fail_damaged(err, "JPEG", "it ends before any picture");
+        if (!is_frame(walk.code))
+            read_other_segment(&walk, markers, &hints);
+        else if (!read_frame(&walk, markers, &hints, err))
+            return false;
+    }
+    if (!markers->components || !walk.payload.size)
+        return fail_damaged(err, "JPEG", "its frame or scan header is missing");
+    decide_color(markers, hints);
+    markers->single_scan =
+        markers->frame <= FRAME_EXTENDED && walk.payload.data[0] == markers->components;
+    markers->entropy_offset = walk.offset;
+    return true;
+}
+
+static int expected_restarts(const struct jpeg_markers *markers)
+{
+    int mcus = divide_up(markers->width, markers->mcu_width) *
+               divide_up(markers->height, markers->mcu_height);
+    return markers->restart_interval ? (mcus - 1) / markers->restart_interval : 0;
+}
+
+bool jpeg_markers_scan(struct bytes file, struct jpeg_markers *markers, struct error *err)
+{
+    if (!jpeg_markers_head(file, markers, err))
+        return false;
+    markers->scans = 1;
+    markers->length = file.size;
+    struct walk walk = {file, markers->entropy_offset};
+    bool in_scan = true, in_order = true;
+    for (int64_t restarts = 0; next_segment(&walk);) {
+        if (is_restart(walk.code)) {
+            in_order &= in_scan && walk.code == MARKER_RST0 + restarts++ % 8;
+            continue;
+        }
+        if (walk.code == MARKER_EOI) {
+            markers->length = walk.offset;
+            markers->complete =
+                in_order && (!markers->single_scan ||
+                             (markers->scans == 1 && restarts == expected_restarts(markers)));
+            break;
+        }
+        in_scan = walk.code == MARKER_SOS;
+        if (in_scan) {
+            markers->scans++;
+            restarts = 0;
+        }
+    }
+    return true;
+}
+
+bool jpeg_join_profile(struct bytes file, struct buffer_pool *pool, struct buffer **profile,
+                       struct error *err)
+{
+    *profile = NULL;
+    struct bytes parts[ICC_MAX_PARTS + 1] = {0}; /* Numbered from 1. */
+    int count = 0;
+    for (struct walk walk = {file, 2}; next_segment(&walk) && walk.code != MARKER_SOS;) {
+        if (walk.code == MARKER_APP0 + 2 && walk.payload.size >= ICC_PREFIX_BYTES &&
+            bytes_match(walk.payload, 0, LITERAL(ICC_LABEL))) {
+            parts[walk.payload.data[12]] = bytes_from(walk.payload, ICC_PREFIX_BYTES);
+            count = walk.payload.data[13];
+        }
+    }
+    size_t size = 0;
+    for (int i = 1; i <= count; i++) {
+        if (!parts[i].data)
+            return true;
+        size += parts[i].size;
+    }
+    if (size == 0)
+        return true;
+    *profile = buffer_new(pool, size, err);
+    if (!*profile)
+        return false;
+    uint8_t *to = (*profile)->data;
+    for (int i = 1; i <= count; i++)
+        to = store_bytes(to, parts[i]);
+    return true;
+}
+
+static size_t count_parts(struct bytes profile)
+{
+    return round_up(profile.size, ICC_PART_BYTES) / ICC_PART_BYTES;
+}
+
+size_t jpeg_profile_segments_size(struct bytes profile)
+{
+    return profile.size + count_parts(profile) * (4 + ICC_PREFIX_BYTES);
+}
+
+uint8_t *jpeg_write_profile_segments(uint8_t *to, struct bytes profile)
+{
+    size_t count = count_parts(profile);
+    for (size_t i = 0; i < count; i++) {
+        struct bytes part = bytes_from(profile, i * ICC_PART_BYTES);
+        part.size = min_size(part.size, ICC_PART_BYTES);
+        to = store_be16(to, 0xff00 | (MARKER_APP0 + 2));
+        to = store_be16(to, (uint32_t)(2 + ICC_PREFIX_BYTES + part.size));
+        to = store_bytes(to, LITERAL(ICC_LABEL));
+        *to++ = (uint8_t)(i + 1);
+        *to++ = (uint8_t)count;
+        to = store_bytes(to, part);
+    }
+    return to;
+}

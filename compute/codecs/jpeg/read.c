@@ -1,0 +1,326 @@
+/*
+ * Where restart markers fall on the start of a row, threads decode bands side by side: each is
+ * shown the file as if it began at such a marker. The pixels are those of a single decoder.
+ */
+#include "compute/base/parallel.h"
+#include "compute/codecs/exif.h"
+#include "compute/codecs/jpeg/common.h"
+#include "compute/color/cmyk.h"
+
+/* Encoders write about ten. Each costs a pass over the whole picture, however short it is. */
+#define MAX_SCANS 500
+#define ROWS_PER_CALL 64
+#define MAX_BANDS 64
+#define LEAST_BAND_PIXELS (1 << 17)
+
+static bool check_kind(const struct jpeg_markers *markers, struct error *err)
+{
+    const enum error_code code = ERR_UNSUPPORTED_FORMAT;
+    if (markers->frame == FRAME_OTHER)
+        return fail(err, code, "lossless JPEG, hierarchical JPEG and JPEG-LS are not read");
+    if (markers->precision != 8)
+        return fail(err, code, "%d-bit JPEG is not read, only 8-bit", markers->precision);
+    if (markers->color == COLOR_OTHER)
+        return fail(err, code, "JPEG with %d components is not read", markers->components);
+    if (markers->height == 0)
+        return fail(err, code, "JPEG that gives its height only at its end (DNL) is not read");
+    return true;
+}
+
+static size_t count_samples(const struct jpeg_markers *markers)
+{
+    size_t blocks = 0;
+    for (int i = 0; i < markers->components; i++)
+        blocks += (size_t)markers->sampling[i].across * (size_t)markers->sampling[i].down;
+    if (markers->components == 1)
+        blocks = 1;
+    return blocks * DCTSIZE2 * (size_t)divide_up(markers->width, markers->mcu_width) *
+           (size_t)divide_up(markers->height, markers->mcu_height);
+}
+
+static void estimate_costs(const struct jpeg_markers *markers, size_t file_size,
+                           struct header *header)
+{
+    size_t samples = count_samples(markers);
+    size_t rows = (size_t)markers->width * (size_t)markers->components * 2 * ROWS_PER_CALL;
+    size_t coefficients = markers->single_scan ? 0 : samples * sizeof(JCOEF);
+    header->working_bytes = 128 * KIB + rows + coefficients;
+
+    double byte_ns = markers->arithmetic ? 150 : markers->frame == FRAME_PROGRESSIVE ? 60 : 12;
+    double sample_ns = markers->single_scan ? 2 : 3.5;
+    header->decode_seconds = 1e-9 * (byte_ns * (double)file_size + sample_ns * (double)samples);
+    if (markers->color == COLOR_INK) {
+        header->working_bytes += CMYK_WORKING_BYTES;
+        header->decode_seconds += 1e-9 * CMYK_PIXEL_NS * markers->width * markers->height;
+    }
+}
+
+bool jpeg_file_header(const struct codec_env *env, struct file file, struct header *header,
+                      struct error *err)
+{
+    struct jpeg_markers markers;
+    if (!jpeg_markers_head(file.bytes, &markers, err) || !check_kind(&markers, err) ||
+        !header_set_shape(env, header, markers.width, markers.height,
+                          markers.color == COLOR_GREY ? 1 : 3, SAMPLE_U8, err))
+        return false;
+    if (max_int(markers.width, markers.height) > JPEG_MAX_DIMENSION)
+        return fail(err, ERR_TOO_LARGE, "the JPEG is %d x %d; that format's limit is %ld a side",
+                    markers.width, markers.height, JPEG_MAX_DIMENSION);
+    header->orientation = exif_orientation(markers.exif);
+    header->can_shrink = markers.color != COLOR_INK; /* Inks do not average as light does. */
+    estimate_costs(&markers, file.bytes.size, header);
+    if (markers.color == COLOR_INK)
+        return true;
+
+    struct buffer *profile;
+    bool ok = jpeg_join_profile(file.bytes, env->pool, &profile, err) &&
+              header_set_profile(env, header, buffer_bytes(profile), err);
+    buffer_release(profile);
+    return ok;
+}
+
+/* Rows are those of the full size. */
+struct band {
+    int top, bottom;
+    int first_row; /* Above `top`, since chroma is interpolated between rows. */
+    size_t offset; /* Of the coded data for `first_row`. */
+};
+
+/* What the decoders of one file share. */
+struct reading {
+    const struct codec_env *env;
+    const struct header *header;
+    struct bytes file;
+    struct jpeg_markers markers;
+    int eighths;
+    struct cmyk *cmyk; /* NULL unless the file holds inks. */
+    struct image *image;
+    struct band bands[MAX_BANDS];
+};
+
+struct decoder {
+    struct jpeg_decompress_struct jpeg;
+    struct jpeg_trap trap;
+    struct jpeg_source_mgr source;
+    struct jpeg_progress_mgr progress;
+    const struct reading *reading;
+    struct band band;
+    struct bytes pieces[4]; /* The file as libjpeg sees it. */
+    int next_piece;
+};
+
+static void do_nothing(j_decompress_ptr jpeg)
+{
+    (void)jpeg;
+}
+
+/*
+ * A single Huffman scan may lack its EOI, since libjpeg warns if it misses any bits. With other
+ * kinds nothing tells how much is lost.
+ */
+static boolean on_input_used_up(j_decompress_ptr jpeg)
+{
+    struct decoder *decoder = CONTAINER_OF(jpeg, struct decoder, jpeg);
+    const struct jpeg_markers *markers = &decoder->reading->markers;
+    struct bytes piece = LITERAL("\xff\xd9");
+    if (decoder->next_piece < COUNT_OF(decoder->pieces))
+        piece = decoder->pieces[decoder->next_piece++];
+    else if (!markers->single_scan || markers->arithmetic)
+        piece.size = 0;
+    if (piece.size == 0) {
+        (void)fail_cut_off(decoder->trap.err, "JPEG");
+        longjmp(decoder->trap.escape, 1);
+    }
+    jpeg->src->next_input_byte = piece.data;
+    jpeg->src->bytes_in_buffer = piece.size;
+    return TRUE;
+}
+
+/* A band's restart markers do not count from 0. jpeg_markers_scan() has checked their order. */
+static boolean accept_restart(j_decompress_ptr jpeg, int expected)
+{
+    (void)expected;
+    jpeg->unread_marker = 0;
+    return TRUE;
+}
+
+/* Skips a segment, and no segment that libjpeg skips is split between pieces. */
+static void skip_input(j_decompress_ptr jpeg, long count)
+{
+    size_t skipped = count > 0 ? min_size((size_t)count, jpeg->src->bytes_in_buffer) : 0;
+    jpeg->src->next_input_byte += skipped;
+    jpeg->src->bytes_in_buffer -= skipped;
+}
+
+/* libjpeg calls it for each row of MCUs in each scan. */
+static void on_progress(j_common_ptr jpeg)
+{
+    struct decoder *decoder = CONTAINER_OF(jpeg, struct decoder, jpeg);
+    if (decoder->jpeg.input_scan_number > MAX_SCANS)
+        set_error(decoder->trap.err, ERR_DAMAGED_IMAGE, "the JPEG has over %d scans", MAX_SCANS);
+    else if (deadline_check(decoder->reading->env->deadline, decoder->trap.err))
+        return;
+    longjmp(decoder->trap.escape, 1);
+}
+
+static int scaled(const struct reading *reading, int length)
+{
+    return divide_up(length * reading->eighths, 8);
+}
+
+/* Every program that writes inks into JPEG inverts them, as Photoshop does. */
+static void convert_inks(const struct reading *reading, uint8_t *inks, int y)
+{
+    int width = reading->image->shape.width;
+    for (int i = 0; i < 4 * width; i++)
+        inks[i] = (uint8_t)~inks[i];
+    cmyk_to_srgb(reading->cmyk, inks, image_at(reading->image, 0, y), width);
+}
+
+static void read_rows(struct decoder *decoder)
+{
+    struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
+    const struct reading *reading = decoder->reading;
+    int top = scaled(reading, decoder->band.top), bottom = scaled(reading, decoder->band.bottom);
+    JSAMPARRAY spare =
+        jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
+    for (int y = scaled(reading, decoder->band.first_row); y < bottom;) {
+        if (y < top || reading->cmyk) {
+            jpeg_read_scanlines(jpeg, spare, 1);
+            if (y >= top)
+                convert_inks(reading, spare[0], y);
+            y++;
+            continue;
+        }
+        JSAMPROW rows[ROWS_PER_CALL];
+        int count = min_int(ROWS_PER_CALL, bottom - y);
+        for (int i = 0; i < count; i++)
+            rows[i] = image_at(reading->image, 0, y + i);
+        y += (int)jpeg_read_scanlines(jpeg, rows, (JDIMENSION)count);
+    }
+}
+
+static bool check_matches_header(const struct decoder *decoder, struct error *err)
+{
+    const struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
+    const struct reading *reading = decoder->reading;
+    struct shape shape = reading->image->shape;
+    int height = shape.height - scaled(reading, decoder->band.first_row);
+    if ((int)jpeg->output_width != shape.width || (int)jpeg->output_height != height ||
+        jpeg->output_components != (reading->cmyk ? 4 : shape.channels))
+        return fail_damaged(err, "JPEG", "its headers contradict each other");
+    for (int i = 0; i < jpeg->num_components; i++)
+        if (!jpeg->comp_info[i].quant_table) /* A component's first scan sets it. */
+            return fail_damaged(err, "JPEG", "no scan holds one of its components");
+    return true;
+}
+
+static bool run_decoder(struct decoder *decoder)
+{
+    if (setjmp(decoder->trap.escape))
+        return false;
+    struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
+    const struct reading *reading = decoder->reading;
+    jpeg_create_decompress(jpeg);
+    jpeg->src = &decoder->source;
+    jpeg->progress = &decoder->progress;
+    jpeg->mem->max_memory_to_use = (long)(2 * reading->header->working_bytes);
+    jpeg_read_header(jpeg, TRUE);
+    jpeg->scale_num = (unsigned)reading->eighths;
+    jpeg->scale_denom = 8;
+    jpeg_start_decompress(jpeg);
+    if (!check_matches_header(decoder, decoder->trap.err))
+        return false;
+    read_rows(decoder);
+    /* Arithmetic decoding reads zeros past any marker, so only the EOI shows a whole file. */
+    if (reading->markers.arithmetic)
+        jpeg_finish_decompress(jpeg);
+    return true;
+}
+
+static bool decode_band(void *context, int index, int thread, struct error *err)
+{
+    (void)thread;
+    const struct reading *reading = context;
+    struct band band = reading->bands[index];
+    size_t height_at = reading->markers.height_offset;
+    uint8_t height[2];
+    store_be16(height, (uint32_t)(reading->markers.height - band.first_row));
+    struct bytes head = {reading->file.data, reading->markers.entropy_offset};
+    struct decoder decoder = {
+        .source = {NULL, 0, do_nothing, on_input_used_up, skip_input,
+                   index > 0 ? accept_restart : jpeg_resync_to_restart, do_nothing},
+        .progress = {on_progress},
+        .reading = reading,
+        .band = band,
+        .pieces = {{head.data, height_at},
+                   {height, 2},
+                   bytes_from(head, height_at + 2),
+                   bytes_from(reading->file, band.offset)},
+    };
+    decoder.jpeg.err = jpeg_trap_init(&decoder.trap, err);
+    bool ok = run_decoder(&decoder);
+    jpeg_destroy_decompress(&decoder.jpeg);
+    return ok;
+}
+
+/* Returns how many there are. */
+static int plan_bands(struct reading *reading)
+{
+    struct jpeg_markers *markers = &reading->markers;
+    int interval = markers->restart_interval, height = markers->height;
+    reading->bands[0] = (struct band){0, height, 0, markers->entropy_offset};
+    if (!interval || !markers->single_scan || markers->arithmetic)
+        return 1;
+
+    /* A step is the fewest whole rows of MCUs that are whole intervals too. */
+    int across = divide_up(markers->width, markers->mcu_width), step = markers->mcu_height;
+    int64_t step_mcus = across;
+    for (; step_mcus % interval != 0 && step < height; step_mcus += across)
+        step += markers->mcu_height;
+    int steps = divide_up(height, step);
+    int count = min_int(min_int(reading->env->threads, MAX_BANDS), steps / 3);
+    count = min_int(count, (int)((int64_t)markers->width * height / LEAST_BAND_PIXELS));
+    struct error ignored;
+    if (count < 2 || !jpeg_markers_scan(reading->file, markers, &ignored) || !markers->complete)
+        return 1;
+
+    size_t offset = markers->entropy_offset;
+    for (int i = 1, passed = 0; i < count; i++) {
+        int start = steps * i / count;
+        for (; passed < (start - 1) * (step_mcus / interval); passed++)
+            offset = jpeg_next_marker(reading->file, offset) + 2;
+        reading->bands[i - 1].bottom = start * step;
+        reading->bands[i] = (struct band){start * step, height, (start - 1) * step, offset};
+    }
+    return count;
+}
+
+static bool open_inks(struct reading *reading, struct error *err)
+{
+    struct buffer *profile;
+    if (!jpeg_join_profile(reading->file, reading->env->pool, &profile, err))
+        return false;
+    reading->cmyk = cmyk_new(buffer_bytes(profile), SAMPLE_U8, false, err);
+    buffer_release(profile);
+    return reading->cmyk != NULL;
+}
+
+bool jpeg_file_decode(const struct codec_env *env, struct file file, const struct header *header,
+                      int eighths, struct image *image, struct error *err)
+{
+    struct reading reading = {env, header, file.bytes, .eighths = eighths, .image = image};
+    if (!jpeg_markers_head(file.bytes, &reading.markers, err) ||
+        (reading.markers.color == COLOR_INK && !open_inks(&reading, err)))
+        return false;
+    struct shape shape = header->shape;
+    shape.width = scaled(&reading, shape.width);
+    shape.height = scaled(&reading, shape.height);
+    int bands = plan_bands(&reading);
+    bool ok =
+        image_new(image, env->pool, shape, err) &&
+        keep_image_if(parallel_for(env->threads, bands, decode_band, &reading, env->deadline, err),
+                      image);
+    cmyk_free(reading.cmyk);
+    return ok;
+}

@@ -1,0 +1,182 @@
+/* Reading PNG, through libpng. */
+#include <png.h>
+
+#include "compute/codecs/exif.h"
+#include "compute/codecs/png/write.h"
+#include "compute/codecs/support.h"
+#include "compute/color/profile.h"
+
+struct reader {
+    const struct codec_env *env;
+    struct bytes rest;
+    png_structp png;
+    png_infop info;
+    struct error *err;
+};
+
+static void on_error(png_structp png, const char *message)
+{
+    const struct reader *reader = png_get_error_ptr(png);
+    (void)fail_damaged(reader->err, "PNG", message);
+    png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png, const char *message)
+{
+    (void)png;
+    (void)message;
+}
+
+static void on_read(png_structp png, png_bytep to, size_t size)
+{
+    struct reader *reader = png_get_io_ptr(png);
+    if (size > reader->rest.size) {
+        (void)fail_cut_off(reader->err, "PNG");
+        png_longjmp(png, 1);
+    }
+    memcpy(to, reader->rest.data, size);
+    reader->rest = bytes_from(reader->rest, size);
+}
+
+static bool open_reader(struct reader *reader)
+{
+    reader->png = png_create_read_struct(PNG_LIBPNG_VER_STRING, reader, on_error, on_warning);
+    reader->info = png_create_info_struct(reader->png);
+    return reader->info || fail_no_memory(reader->err);
+}
+
+static void close_reader(struct reader *reader)
+{
+    png_destroy_read_struct(&reader->png, &reader->info, NULL);
+}
+
+/* Other ancillary chunks than tRNS are skipped: text can inflate without end. */
+static void read_info(struct reader *reader, bool with_profile)
+{
+    png_structp png = reader->png;
+    png_set_read_fn(png, reader, on_read);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_chunk_malloc_max(png, PROFILE_MAX_BYTES);
+    png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    if (with_profile)
+        png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "iCCP", 1);
+    png_read_info(png, reader->info);
+}
+
+/* The chunk's data, or NULL. libpng would find one after the pixels only by decoding them. */
+static struct bytes find_chunk(struct bytes file, struct bytes type)
+{
+    for (size_t at = LITERAL(PNG_SIGNATURE).size; bytes_hold(file, at, 8);) {
+        size_t length = load_be32(file.data + at);
+        if (bytes_match(file, at + 4, type) && bytes_hold(file, at + 8, length))
+            return (struct bytes){file.data + at + 8, length};
+        if (bytes_match(file, at + 4, LITERAL("IEND")))
+            break;
+        at += PNG_CHUNK_FRAME + length;
+    }
+    return (struct bytes){0};
+}
+
+static bool describe(struct reader *reader, struct header *header)
+{
+    if (setjmp(png_jmpbuf(reader->png)))
+        return false;
+    read_info(reader, true);
+    png_structp png = reader->png;
+    png_infop info = reader->info;
+    int color = png_get_color_type(png, info);
+    bool alpha = color & PNG_COLOR_MASK_ALPHA || png_get_valid(png, info, PNG_INFO_tRNS);
+    if (!header_set_shape(reader->env, header, png_get_image_width(png, info),
+                          png_get_image_height(png, info),
+                          (color & PNG_COLOR_MASK_COLOR ? 3 : 1) + alpha,
+                          png_get_bit_depth(png, info) == 16 ? SAMPLE_U16 : SAMPLE_U8, reader->err))
+        return false;
+
+    png_charp name;
+    int compression;
+    png_bytep profile;
+    png_uint_32 size;
+    return !png_get_iCCP(png, info, &name, &compression, &profile, &size) ||
+           header_set_profile(reader->env, header, (struct bytes){profile, size}, reader->err);
+}
+
+static bool png_sniff(struct bytes start)
+{
+    return bytes_match(start, 0, LITERAL("\x89PNG"));
+}
+
+static bool png_file_header(const struct codec_env *env, struct file file, struct header *header,
+                            struct error *err)
+{
+    if (bytes_match(file.bytes, 12, LITERAL("CgBI")))
+        return fail(err, ERR_UNSUPPORTED_FORMAT, "Apple's CgBI variant of PNG is not read");
+    struct reader reader = {env, file.bytes, .err = err};
+    bool ok = open_reader(&reader) && describe(&reader, header);
+    close_reader(&reader);
+    if (!ok)
+        return false;
+    header->orientation = exif_orientation(find_chunk(file.bytes, LITERAL("eXIf")));
+    header->working_bytes = 128 * KIB + 4 * shape_row_bytes(header->shape);
+    header->decode_seconds =
+        1e-9 * (12.0 * (double)file.bytes.size + 4.0 * (double)shape_bytes(header->shape));
+    return true;
+}
+
+static bool read_passes(struct reader *reader, const struct image *image)
+{
+    png_structp png = reader->png;
+    read_info(reader, false);
+    png_set_expand(png);
+    png_set_swap(png);
+    int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, reader->info);
+    if (png_get_rowbytes(png, reader->info) != shape_row_bytes(image->shape))
+        return fail_damaged(reader->err, "PNG", "its chunks contradict each other");
+
+    int piece_rows = rows_per_piece(image->shape);
+    for (int pass = 0; pass < passes; pass++) {
+        for (int y = 0; y < image->shape.height; y++) {
+            if (y % piece_rows == 0 && !deadline_check(reader->env->deadline, reader->err))
+                return false;
+            png_read_row(png, image_at(image, 0, y), NULL);
+        }
+    }
+    return true;
+}
+
+static bool read_pixels(struct reader *reader, const struct image *image)
+{
+    if (setjmp(png_jmpbuf(reader->png)))
+        return false;
+    return read_passes(reader, image);
+}
+
+static bool png_file_decode(const struct codec_env *env, struct file file,
+                            const struct header *header, int eighths, struct image *image,
+                            struct error *err)
+{
+    (void)eighths;
+    if (!find_chunk(file.bytes, LITERAL("IEND")).data) /* The orientation may have gone with it. */
+        return fail_cut_off(err, "PNG");
+    struct reader reader = {env, file.bytes, .err = err};
+    bool ok = open_reader(&reader) && image_new(image, env->pool, header->shape, err) &&
+              keep_image_if(read_pixels(&reader, image), image);
+    close_reader(&reader);
+    return ok;
+}
+
+const struct codec codec_png = {
+    .name = "png",
+    .media_type = "image/png",
+    .sniff = png_sniff,
+    .read_header = png_file_header,
+    .decode = png_file_decode,
+    .encode = png_file_encode,
+    .types = TYPES_INTEGER,
+    .channels = CHANNELS_ALL,
+    .holds_profile = true,
+    .max_side = MAX_SIDE,
+    .encode_ns = 4,
+    .encode_overhead = 1.2,
+};

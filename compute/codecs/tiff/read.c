@@ -1,0 +1,226 @@
+/* Two stages: gather the samples from strips or tiles, then give them their meaning, row by row. */
+#include <math.h>
+
+#include "compute/codecs/tiff/layout.h"
+#include "compute/color/cmyk.h"
+
+bool tiff_file_header(const struct codec_env *env, struct file file, struct header *header,
+                      struct error *err)
+{
+    struct tiff_stream stream = {err, file.bytes};
+    struct tiff_layout layout;
+    bool ok = tiff_open(&stream, "r") && tiff_read_layout(env, &stream, &layout);
+    if (ok) {
+        header->shape = layout.shape;
+        header->orientation = layout.orientation;
+        header->working_bytes = layout.working_bytes;
+        header->decode_seconds = 4e-9 * (double)shape_bytes(layout.stored);
+        ok = header_set_profile(env, header, layout.profile, err);
+    }
+    tiff_close(&stream);
+    return ok;
+}
+
+struct reading {
+    const struct codec_env *env;
+    struct tiff_stream stream;
+    struct tiff_layout layout;
+    struct image stored; /* The same pixels as `image`, unless a palette or inks lie between. */
+    const struct image *image;
+    uint8_t palette[256][3];
+    struct cmyk *cmyk;
+};
+
+static double load_sample(const struct tiff_layout *layout, const uint8_t *row, size_t index)
+{
+    if (layout->bits % 8 == 0)
+        return load_number(layout->number, row + index * (size_t)layout->number.bytes);
+    uint32_t value = load_bits(row, index, layout->bits);
+    return layout->model == MODEL_PALETTE
+               ? value
+               : scale_sample(value, (1u << layout->bits) - 1, layout->stored.type);
+}
+
+/* `part` is one row high. */
+static bool gather_row(const struct reading *reading, const uint8_t *from, struct rect part,
+                       int plane)
+{
+    const struct tiff_layout *layout = &reading->layout;
+    int channels = layout->stored.channels, type = layout->stored.type;
+    uint8_t *to = image_at(&reading->stored, part.x, part.y);
+    if (layout->block_samples == channels && layout->bits == 8 * sample_bytes(type) &&
+        (type != SAMPLE_F32 || layout->number.kind == 'f')) {
+        memcpy(to, from, shape_row_bytes(shape_of_part(layout->stored, part)));
+        return true;
+    }
+    for (int x = 0; x < part.width; x++) {
+        for (int c = 0; c < min_int(layout->block_samples, channels); c++) {
+            int source = x * layout->block_samples + c, target = x * channels + plane + c;
+            double value = load_sample(layout, from, (size_t)source);
+            if (type == SAMPLE_F32 && !check_exact(layout->number, value, part.x + x, part.y,
+                                                   plane + c, reading->stream.err))
+                return false;
+            store_sample(to, type, (size_t)target, value);
+        }
+    }
+    return true;
+}
+
+static bool gather_block(struct reading *reading, uint8_t *block, int x, int y, int plane)
+{
+    const struct tiff_layout *layout = &reading->layout;
+    TIFF *tiff = reading->stream.tiff;
+    struct rect part = rect_intersect(make_rect(x, y, layout->block_width, layout->block_height),
+                                      shape_rect(layout->shape));
+    memset(block, 0, layout->block_bytes); /* Not every decoder writes all that it reports. */
+    tmsize_t size =
+        layout->tiled
+            ? TIFFReadEncodedTile(
+                  tiff, TIFFComputeTile(tiff, (uint32_t)x, (uint32_t)y, 0, (uint16_t)plane), block,
+                  (tmsize_t)layout->block_bytes)
+            : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, (uint32_t)y, (uint16_t)plane),
+                                   block, (tmsize_t)layout->block_bytes);
+    if (!tiff_check(&reading->stream, size >= (tmsize_t)layout->block_row_bytes * part.height))
+        return false;
+    for (int i = 0; i < part.height; i++)
+        if (!gather_row(reading, block + (size_t)i * layout->block_row_bytes,
+                        make_rect(x, y + i, part.width, 1), plane))
+            return false;
+    return true;
+}
+
+static bool gather(struct reading *reading)
+{
+    const struct tiff_layout *layout = &reading->layout;
+    struct buffer *block = buffer_new(reading->env->pool, layout->block_bytes, reading->stream.err);
+    bool ok = block != NULL;
+    for (int plane = 0; plane < (layout->planar ? layout->stored.channels : 1); plane++)
+        for (int y = 0; ok && y < layout->shape.height; y += layout->block_height)
+            for (int x = 0; ok && x < layout->shape.width; x += layout->block_width)
+                ok = gather_block(reading, block->data, x, y, plane);
+    buffer_release(block);
+    return ok;
+}
+
+static double sample_at(const uint8_t *row, int type, size_t index)
+{
+    if (type == SAMPLE_F32)
+        return ((const float *)row)[index];
+    return type == SAMPLE_U8 ? row[index] : ((const uint16_t *)row)[index];
+}
+
+/* Divides by alpha where it was multiplied in, and turns darkness into light. */
+static void straighten_row(const struct tiff_layout *layout, uint8_t *row)
+{
+    int type = layout->stored.type;
+    size_t channels = (size_t)layout->stored.channels;
+    double full = type == SAMPLE_U8 ? UINT8_MAX : type == SAMPLE_U16 ? UINT16_MAX : 1;
+    for (size_t at = 0; at < (size_t)layout->stored.width * channels; at += channels) {
+        double alpha = layout->premultiplied ? sample_at(row, type, at + channels - 1) : full;
+        for (size_t c = 0; c < channels - layout->alpha; c++) {
+            double value = sample_at(row, type, at + c);
+            if (alpha > 0 && alpha < full)
+                value =
+                    type == SAMPLE_F32 ? value / alpha : fmin(round(value * full / alpha), full);
+            store_sample(row, type, at + c, layout->model == MODEL_DARK ? full - value : value);
+        }
+    }
+}
+
+static bool interpret_row(const void *context, int y, struct error *err)
+{
+    (void)err;
+    const struct reading *reading = context;
+    const struct tiff_layout *layout = &reading->layout;
+    uint8_t *from = image_at(&reading->stored, 0, y), *to = image_at(reading->image, 0, y);
+    if (layout->model == MODEL_PALETTE) {
+        for (int x = 0; x < layout->shape.width; x++) {
+            to = store_bytes(to, (struct bytes){reading->palette[*from++], 3});
+            if (layout->alpha)
+                *to++ = *from++;
+        }
+        return true;
+    }
+    if (layout->premultiplied || layout->model == MODEL_DARK)
+        straighten_row(layout, from);
+    if (layout->model == MODEL_INK)
+        cmyk_to_srgb(reading->cmyk, from, to, layout->shape.width);
+    return true;
+}
+
+/* Entries have 16 bits, but some old programs fill only the low 8. */
+static bool read_palette(struct reading *reading)
+{
+    uint16_t *maps[3];
+    if (!TIFFGetField(reading->stream.tiff, TIFFTAG_COLORMAP, &maps[0], &maps[1], &maps[2]))
+        return fail_damaged(reading->stream.err, "TIFF", "its palette is missing");
+    int count = 1 << reading->layout.bits, all_bits = 0;
+    for (int i = 0; i < count; i++)
+        all_bits |= maps[0][i] | maps[1][i] | maps[2][i];
+    for (int i = 0; i < count; i++)
+        for (int c = 0; c < 3; c++)
+            reading->palette[i][c] = (uint8_t)(maps[c][i] >> (all_bits > UINT8_MAX ? 8 : 0));
+    return true;
+}
+
+static bool prepare(struct reading *reading)
+{
+    const struct tiff_layout *layout = &reading->layout;
+    struct error *err = reading->stream.err;
+    if (layout->model == MODEL_LIGHT || layout->model == MODEL_DARK) {
+        reading->stored = image_retain(reading->image);
+        return true;
+    }
+    if (!image_new(&reading->stored, reading->env->pool, layout->stored, err))
+        return false;
+    if (layout->model == MODEL_PALETTE)
+        return read_palette(reading);
+    reading->cmyk =
+        cmyk_new(layout->profile, (enum sample_type)layout->stored.type, layout->alpha, err);
+    return reading->cmyk != NULL;
+}
+
+/* Asking for the file's own orientation leaves the rows as they lie. */
+static bool render(struct reading *reading)
+{
+    const struct image *image = reading->image;
+    size_t pixels = (size_t)image->shape.width * (size_t)image->shape.height;
+    struct buffer *rgba = buffer_new(reading->env->pool, 4 * pixels, reading->stream.err);
+    if (!rgba)
+        return false;
+    memset(rgba->data, 0, rgba->size);
+    bool ok =
+        tiff_check(&reading->stream,
+                   TIFFReadRGBAImageOriented(reading->stream.tiff, (uint32_t)image->shape.width,
+                                             (uint32_t)image->shape.height, (uint32_t *)rgba->data,
+                                             reading->layout.orientation, true));
+    for (size_t i = 0; ok && i < pixels; i++)
+        memcpy(image->pixels + 3 * i, rgba->data + 4 * i, 3);
+    buffer_release(rgba);
+    return ok;
+}
+
+static bool read_pixels(struct reading *reading)
+{
+    if (reading->layout.model == MODEL_RENDERED)
+        return render(reading);
+    struct error *err = reading->stream.err;
+    return prepare(reading) && gather(reading) &&
+           for_each_row(reading->env, reading->layout.shape, interpret_row, reading, err) &&
+           check_finite(reading->env, reading->image, err);
+}
+
+bool tiff_file_decode(const struct codec_env *env, struct file file, const struct header *header,
+                      int eighths, struct image *image, struct error *err)
+{
+    (void)eighths;
+    struct reading reading = {env, {err, file.bytes, .deadline = env->deadline}, .image = image};
+    bool ok = tiff_open(&reading.stream, "r") &&
+              tiff_read_layout(env, &reading.stream, &reading.layout) &&
+              image_new(image, env->pool, header->shape, err) &&
+              keep_image_if(read_pixels(&reading), image);
+    cmyk_free(reading.cmyk);
+    image_release(&reading.stored);
+    tiff_close(&reading.stream);
+    return ok;
+}

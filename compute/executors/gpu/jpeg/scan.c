@@ -1,0 +1,169 @@
+#include "compute/executors/gpu/jpeg/scan.h"
+
+#include <string.h>
+
+#include "compute/codecs/jpeg/markers.h"
+#include "kernels/maths/huffman.h"
+
+/* Long pieces spend less on running up to them; short ones have a small file done sooner. */
+#define SHORT_PIECE_BITS 2048
+#define LONG_PIECE_BITS 4096
+#define LONG_PIECES_FROM (512 * KIB)
+/* In photos, 1 walk in 100 is still out of step after 8192 bits, and 1 in 1000 after 16384. */
+#define RUN_UP_PIECES 4
+#define LARGEST_SCAN (256 * MIB) /* So that bit positions fit 32 bits. */
+/* Each list but a table's last is filled, by two of its 162 codes or more. */
+#define MOST_ENTRIES (HUFFMAN_TABLES * (HUFFMAN_SHORT_ENTRIES + 82 * HUFFMAN_LIST_ENTRIES))
+#define INVALID_ENTRY 1
+
+#define END_OF_BLOCK 0x00
+#define SIXTEEN_ZEROS 0xF0
+
+/* A symbol is a run of zeros, which is none for DC, and the number of bits in the value. */
+static uint16_t entry_of(int length, int symbol, bool is_dc)
+{
+    int size = symbol & 15, advance = (symbol >> 4) + 1;
+    if (!is_dc && symbol == END_OF_BLOCK)
+        advance = HUFFMAN_END_OF_BLOCK;
+    else if (!is_dc && symbol != SIXTEEN_ZEROS && (size < 1 || size > 10))
+        return INVALID_ENTRY;
+    return (length + size) | size << HUFFMAN_SIZE_SHIFT | advance << HUFFMAN_ADVANCE_SHIFT;
+}
+
+static void fill(uint16_t *entries, int count, uint16_t entry)
+{
+    for (int i = 0; i < count; i++)
+        entries[i] = entry;
+}
+
+/* Its lists go after the first `used` entries. Returns how many are used then. */
+static int write_table(uint16_t *entries, int used, int index, struct huffman_spec spec)
+{
+    uint16_t *table = entries + index * HUFFMAN_SHORT_ENTRIES;
+    fill(table, HUFFMAN_SHORT_ENTRIES, INVALID_ENTRY);
+    int code = 0; /* As the first of 16 bits. */
+    for (int length = 1; spec.counts && length <= 16; length++) {
+        int span = 1 << (16 - length);
+        for (int i = 0; i < spec.counts[length - 1]; i++, code += span) {
+            uint16_t entry = entry_of(length, *spec.symbols++, index < JPEG_TABLES);
+            int first = code / HUFFMAN_LIST_ENTRIES, rest = code % HUFFMAN_LIST_ENTRIES;
+            if (length <= HUFFMAN_SHORT_BITS) {
+                fill(table + first, span / HUFFMAN_LIST_ENTRIES, entry);
+                continue;
+            }
+            if (!rest) {
+                table[first] = used / HUFFMAN_LIST_ENTRIES << HUFFMAN_SIZE_SHIFT;
+                fill(entries + used, HUFFMAN_LIST_ENTRIES, INVALID_ENTRY);
+                used += HUFFMAN_LIST_ENTRIES;
+            }
+            fill(entries + used - HUFFMAN_LIST_ENTRIES + rest, span, entry);
+        }
+    }
+    return used;
+}
+
+static void append_tables(struct buffer *out, const struct jpeg_layout *layout)
+{
+    struct huffman_scan *scan = (struct huffman_scan *)out->data;
+    uint16_t *entries = (uint16_t *)(scan + 1);
+    int used = HUFFMAN_TABLES * HUFFMAN_SHORT_ENTRIES;
+    for (int i = 0; i < JPEG_TABLES; i++) {
+        used = write_table(entries, used, i, layout->dc[i]);
+        used = write_table(entries, used, JPEG_TABLES + i, layout->ac[i]);
+    }
+    out->size = round_up(sizeof *scan + (size_t)used * sizeof *entries, 16);
+
+    /* Where all blocks have the same tables, a walk could never learn which of them it is in. */
+    scan->period = 1;
+    for (int i = 0; i < layout->grid.mcu_blocks; i++) {
+        u32 tables = layout->blocks[i].dc | (JPEG_TABLES + layout->blocks[i].ac) << 2;
+        scan->block_tables |= tables << (4 * i);
+        if (tables != (scan->block_tables & 15))
+            scan->period = layout->grid.mcu_blocks;
+    }
+}
+
+/* Copies up to the next marker, without the zero that follows each FF. Returns the marker or 0. */
+static int append_unstuffed(struct buffer *out, struct bytes *coded)
+{
+    for (;;) {
+        const uint8_t *escape = coded->size < 2 ? NULL : memchr(coded->data, 0xFF, coded->size - 1);
+        if (!escape)
+            return 0;
+        size_t length = (size_t)(escape - coded->data);
+        memcpy(out->data + out->size, coded->data, length + 1);
+        *coded = (struct bytes){escape + 2, coded->size - length - 2};
+        out->size += length;
+        if (escape[1])
+            return escape[1];
+        out->size++;
+    }
+}
+
+/* Cuts up what lies between two markers: the bytes of `out` from `start` on. */
+static void add_pieces(struct buffer *out, size_t start, int blocks, u32 piece_bits)
+{
+    struct huffman_scan *scan = (struct huffman_scan *)out->data;
+    struct huffman_piece *pieces = (struct huffman_piece *)(out->data + scan->pieces_offset);
+    /* The last byte is padded with ones. Every code has a zero, so none starts among them. */
+    u32 padding = min_int(__builtin_ctz(~(unsigned)out->data[out->size - 1]), 7);
+    u32 first = (u32)(start - scan->data_offset) * 8;
+    u32 end = (u32)(out->size - scan->data_offset) * 8 - padding;
+    for (u32 begin = first; begin < end; begin += piece_bits) {
+        bool is_last = end - begin <= piece_bits;
+        pieces[scan->piece_count++] = (struct huffman_piece){
+            .run_up = begin - (u32)min_size(begin - first, RUN_UP_PIECES * piece_bits),
+            .begin = begin,
+            .end = is_last ? end : begin + piece_bits,
+            .blocks_due = is_last ? blocks : 0,
+        };
+    }
+}
+
+static bool append_data(struct buffer *out, const struct jpeg_layout *layout, int interval,
+                        u32 piece_bits)
+{
+    struct bytes coded = layout->scan;
+    for (int left = layout->grid.mcu_count, index = 0; left > 0; left -= interval, index++) {
+        size_t start = out->size;
+        int marker = append_unstuffed(out, &coded);
+        if (marker != (left <= interval ? MARKER_EOI : MARKER_RST0 + index % 8) ||
+            out->size == start)
+            return false;
+        add_pieces(out, start, min_int(left, interval) * layout->grid.mcu_blocks, piece_bits);
+    }
+    return true;
+}
+
+struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, struct buffer_pool *pool,
+                             struct error *err)
+{
+    size_t size = layout->scan.size;
+    if (size > LARGEST_SCAN) {
+        set_error(err, ERR_UNSUPPORTED_FORMAT, "the JPEG is too large for a device");
+        return NULL;
+    }
+    int interval = layout->restart_interval ? layout->restart_interval : layout->grid.mcu_count;
+    size_t intervals = min_size(divide_up(layout->grid.mcu_count, interval), size / 3);
+    size_t head = round_up(sizeof(struct huffman_scan) + MOST_ENTRIES * sizeof(uint16_t), 16);
+    u32 piece_bits = size < LONG_PIECES_FROM ? SHORT_PIECE_BITS : LONG_PIECE_BITS;
+    size_t pieces = (size / (piece_bits / 8) + intervals) * sizeof(struct huffman_piece);
+    struct buffer *out = buffer_new(pool, head + pieces + size, err);
+    if (!out)
+        return NULL;
+
+    struct huffman_scan *scan = (struct huffman_scan *)out->data;
+    *scan = (struct huffman_scan){layout->grid};
+    for (int i = 0; i < COUNT_OF(layout->quantizers) && layout->quantizers[i]; i++)
+        for (int k = 0; k < 64; k++)
+            scan->coefficients[i][k] = jpeg_zigzag(k) | layout->quantizers[i][k] << 8;
+    append_tables(out, layout);
+    scan->pieces_offset = (u32)out->size;
+    out->size += pieces;
+    scan->data_offset = (u32)out->size;
+    if (append_data(out, layout, interval, piece_bits))
+        return out;
+    buffer_release(out);
+    set_error(err, ERR_DAMAGED_IMAGE, "the JPEG is cut off, or its markers are irregular");
+    return NULL;
+}

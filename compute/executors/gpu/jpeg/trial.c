@@ -1,0 +1,90 @@
+#include "compute/executors/gpu/jpeg/trial.h"
+
+#include <limits.h>
+#include <semaphore.h>
+
+#define WIDTH 123
+#define HEIGHT 101
+
+/* So fine that a wrong pixel shows in the bytes. */
+static const struct encode_options options = {.quality = 100};
+
+struct trial {
+    struct codec_env env;
+    struct header header;
+    struct gpu_decode decode;
+    sem_t decoded;
+    struct file wanted, got;
+};
+
+/* Ramps under grain, for short codes and long ones. */
+static bool make_file(struct trial *trial, struct error *err)
+{
+    struct image image;
+    if (!image_new(&image, trial->env.pool, (struct shape){WIDTH, HEIGHT, 3, SAMPLE_U8}, err))
+        return false;
+    for (int y = 0; y < HEIGHT; y++)
+        for (int i = 0; i < WIDTH * 3; i++)
+            image_at(&image, 0, y)[i] = (uint8_t)(i % 3 * y + i / 3 + i * i * y % (1 + y / 4));
+    bool ok = codec_jpeg.encode(&trial->env, &image, &options, &trial->decode.file, err) &&
+              codec_read_header(&trial->env, trial->decode.file, &trial->header, err);
+    image_release(&image);
+    return ok;
+}
+
+static bool recode_on_cpu(struct trial *trial, struct error *err)
+{
+    struct image image = {0};
+    bool ok = codec_jpeg.decode(&trial->env, trial->decode.file, &trial->header, 8, &image, err) &&
+              codec_jpeg.encode(&trial->env, &image, &options, &trial->wanted, err);
+    image_release(&image);
+    return ok;
+}
+
+static void on_decoded(struct gpu_decode *decode)
+{
+    sem_post(&CONTAINER_OF(decode, struct trial, decode)->decoded);
+}
+
+static bool recode_on_device(struct trial *trial, struct gpu_device *device, struct error *err)
+{
+    struct gpu_jpeg *jpeg = device->jpeg;
+    jpeg->decode(jpeg, &trial->decode);
+    while (sem_wait(&trial->decoded))
+        continue;
+    if (!trial->decode.image.buffer) {
+        *err = trial->decode.err;
+        return false;
+    }
+    struct gpu_lane *lane = device->backend->open_lane(device, false, err);
+    if (!lane)
+        return false;
+    bool ok = jpeg->encode(jpeg, lane, &trial->decode.image, &options, &trial->got, err);
+    device->backend->close_lane(lane);
+    return ok;
+}
+
+static bool compare(struct bytes got, struct bytes wanted, struct error *err)
+{
+    return (got.size == wanted.size && memcmp(got.data, wanted.data, got.size) == 0) ||
+           fail(err, ERR_DEVICE, "a test picture came out otherwise than from libjpeg");
+}
+
+bool jpeg_trial(struct gpu_device *device, struct buffer_pool *pool, struct error *err)
+{
+    struct trial trial = {
+        .env = {pool, .threads = 1, .max_pixels = INT_MAX, .formats = UINT_MAX},
+        .decode = {.header = &trial.header, .done = on_decoded},
+    };
+    sem_init(&trial.decoded, 0, 0);
+    bool ok = make_file(&trial, err) && recode_on_cpu(&trial, err) &&
+              recode_on_device(&trial, device, err) &&
+              compare(trial.got.bytes, trial.wanted.bytes, err);
+    gpu_image_release(&trial.decode.image);
+    buffer_release(trial.decode.file.buffer);
+    buffer_release(trial.wanted.buffer);
+    buffer_release(trial.got.buffer);
+    header_release(&trial.header);
+    sem_destroy(&trial.decoded);
+    return ok;
+}

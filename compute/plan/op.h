@@ -1,0 +1,91 @@
+/*
+ * Operations. Each declares its parameters once, as data; parsing, defaults, error text, /v1/ops,
+ * OpenAPI and the cross-executor test all read that table.
+ */
+#pragma once
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "compute/base/error.h"
+#include "compute/base/value.h"
+
+struct plan;
+
+/* Each kind with the type of its field, and what an optional one holds when it is left out. */
+enum param_kind {
+    PARAM_INT,     /* int; PARAM_UNSET */
+    PARAM_REAL,    /* double; NAN */
+    PARAM_BOOL,    /* bool; false */
+    PARAM_CHOICE,  /* int, an index into `choices`; PARAM_UNSET */
+    PARAM_COLOR,   /* struct color; alpha is NAN */
+    PARAM_NUMBERS, /* struct numbers, each from `min` to `max`; none */
+    PARAM_IMAGE,   /* struct image_ref; name is NULL */
+    PARAM_RECORDS, /* struct records; none */
+    PARAM_BRUSH,   /* const struct value *, a MyPaint brush not yet validated; NULL */
+};
+
+#define PARAM_UNSET INT_MIN
+
+struct param {
+    const char *name;
+    enum param_kind kind;
+    size_t offset;      /* Of its field in the operation's arguments. */
+    const char *preset; /* The default, as a client would write it. */
+    bool optional;      /* Without a preset, it is required unless this is set. */
+    double min, max;    /* Inclusive; every kind of number has both. */
+    bool odd;
+    const char *const *choices; /* NULL ends the list. */
+    const struct record_type *record;
+    const char *help;
+};
+
+/* A record is a JSON object, or a list of its fields in order. */
+struct record_type {
+    const struct param *fields; /* A NULL name ends the table. */
+    size_t size;
+    int flat_fields; /* In a flat list of numbers, each record takes this many. */
+};
+
+/* Straight alpha; each 0 to 1. */
+struct color {
+    float red, green, blue, alpha;
+};
+
+struct numbers {
+    const double *items;
+    int count;
+};
+
+struct records {
+    const void *items;
+    int count;
+};
+
+/* An operation with checked arguments. */
+struct call {
+    const struct op *op;
+    const void *args;
+};
+
+struct chain {
+    const struct call *calls;
+    int count;
+};
+
+/* An image by name, seen through a chain (a layer group) that is usually empty. */
+struct image_ref {
+    const char *name;
+    struct chain chain;
+};
+
+struct op {
+    const char *name;
+    const char *help;
+    const char *example;        /* A call in chain text. */
+    const struct param *params; /* A NULL name ends the table. */
+    size_t args_size;
+    bool ends_chain;
+    /* Checks the arguments against each other and the current image, and appends steps. */
+    bool (*plan)(struct plan *plan, const void *args, struct error *err);
+};
