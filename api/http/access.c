@@ -25,17 +25,17 @@ static bool is_own_origin(struct span origin, struct span host)
     return host.length && span_equal(without_port(origin, port), without_port(host, port));
 }
 
-bool access_check_origin(const struct api_settings *settings, const struct head *head,
+bool access_check_origin(const struct api_settings *settings, const struct request_headers *headers,
                          struct response *response, struct error *err)
 {
     const char *const *listed = settings->cors_origins;
     if (listed)
         response_add_header(response, "Vary", "Origin");
-    if (!head->origin)
+    if (!headers->origin)
         return true;
-    struct span origin = span_of(head->origin);
+    struct span origin = span_of(headers->origin);
     const char *allowed = !listed                                ? NULL
-                          : span_find(origin, listed) >= 0       ? head->origin
+                          : span_find(origin, listed) >= 0       ? headers->origin
                           : span_find(span_of("*"), listed) >= 0 ? "*"
                                                                  : NULL;
     if (allowed) {
@@ -43,24 +43,24 @@ bool access_check_origin(const struct api_settings *settings, const struct head 
         response_add_header(response, "Timing-Allow-Origin", allowed);
         response_add_header(response, "Access-Control-Expose-Headers", EXPOSED_HEADERS);
     }
-    return allowed || is_own_origin(origin, span_of(head->host)) ||
+    return allowed || is_own_origin(origin, span_of(headers->host)) ||
            fail(err, ERR_ORIGIN_NOT_ALLOWED,
                 "the origin \"%.100s\" is neither this daemon's own nor in cors-origins",
-                head->origin);
+                headers->origin);
 }
 
-void access_answer_preflight(const struct head *head, const char *methods,
+void access_answer_preflight(const struct request_headers *headers, const char *methods,
                              struct response *response)
 {
     response->status = 204;
     response_add_header(response, "Allow", methods);
-    if (!head->origin || !head->preflight_method)
+    if (!headers->origin || !headers->preflight_method)
         return;
     /* Tracing libraries add headers of their own, and none can do harm here. */
-    bool echo = span_is_made_of(span_of(head->preflight_headers), "-_., ");
+    bool echo = span_is_made_of(span_of(headers->preflight_headers), "-_., ");
     response_add_header(response, "Access-Control-Allow-Methods", methods);
     response_add_header(response, "Access-Control-Allow-Headers",
-                        echo ? head->preflight_headers : USUAL_HEADERS);
+                        echo ? headers->preflight_headers : USUAL_HEADERS);
     response_add_header(response, "Access-Control-Max-Age", "7200");
 }
 
@@ -73,12 +73,12 @@ static bool is_secret(struct span guess, struct span secret)
     return difference == 0;
 }
 
-bool access_check_token(const struct api_settings *settings, const struct head *head,
+bool access_check_token(const struct api_settings *settings, const struct request_headers *headers,
                         struct error *err)
 {
     if (!settings->token)
         return true;
-    struct span guess = span_of(head->authorization);
+    struct span guess = span_of(headers->authorization);
     if (!span_is(span_split(&guess, ' '), "Bearer") || !guess.text)
         return fail(err, ERR_UNAUTHORIZED, "send the header \"Authorization: Bearer TOKEN\"");
     return is_secret(span_trim(guess), span_of(settings->token)) ||

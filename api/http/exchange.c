@@ -23,8 +23,8 @@ struct exchange {
     char method[16], client[64], own_id[17];
     const char *id, *path;
     struct span query;
-    struct head head;
-    struct error head_error;
+    struct request_headers headers;
+    struct error header_error;
     struct route route;
     size_t received;
 
@@ -99,8 +99,9 @@ void exchange_release(struct exchange *exchange)
 
 void exchange_add_header(struct exchange *exchange, const char *name, const char *value)
 {
-    if (exchange->head_error.code == ERR_NONE)
-        head_add(&exchange->head, name, value, &exchange->arena, &exchange->head_error);
+    if (exchange->header_error.code == ERR_NONE)
+        request_headers_add(&exchange->headers, name, value, &exchange->arena,
+                            &exchange->header_error);
 }
 
 void exchange_refuse(struct exchange *exchange, const struct error *err)
@@ -146,7 +147,7 @@ static bool admit_job(struct exchange *exchange, size_t length, struct error *er
 {
     struct api *api = exchange->api;
     struct job *job = &exchange->job;
-    const char *encoding = exchange->head.content_encoding;
+    const char *encoding = exchange->headers.content_encoding;
     if (length && (job->kind == JOB_VIEW || job->kind == JOB_DELETE) && length != UNKNOWN_LENGTH)
         return fail(err, ERR_BAD_REQUEST, "%s takes no body", exchange->method);
     if (encoding && *encoding && !span_is(span_of(encoding), "identity"))
@@ -165,29 +166,29 @@ static bool begin(struct exchange *exchange, const struct error *busy, struct up
                   struct error *err)
 {
     struct api *api = exchange->api;
-    const struct head *head = &exchange->head;
+    const struct request_headers *headers = &exchange->headers;
     char *path = arena_text(&exchange->arena, exchange->path, strlen(exchange->path));
     if (!path)
         return fail_no_memory(err);
     exchange->route = route_match(path);
     struct error refused_origin;
     bool origin_passes =
-        access_check_origin(&api->settings, head, &exchange->response, &refused_origin);
-    if (exchange->head_error.code != ERR_NONE) {
-        *err = exchange->head_error;
+        access_check_origin(&api->settings, headers, &exchange->response, &refused_origin);
+    if (exchange->header_error.code != ERR_NONE) {
+        *err = exchange->header_error;
         return false;
     }
-    if (!head_body_length(head, &upload->length, err))
+    if (!request_headers_body_length(headers, &upload->length, err))
         return false;
     if (!origin_passes) {
         *err = refused_origin;
         return false;
     }
     if (is_method(exchange, "OPTIONS")) {
-        access_answer_preflight(head, route_methods(exchange->route.id), &exchange->response);
+        access_answer_preflight(headers, route_methods(exchange->route.id), &exchange->response);
         return true;
     }
-    if ((exchange->route.is_guarded && !access_check_token(&api->settings, head, err)) ||
+    if ((exchange->route.is_guarded && !access_check_token(&api->settings, headers, err)) ||
         !route_check(&exchange->route, exchange->method, exchange->path, err) ||
         !address_job(exchange, err))
         return false;
@@ -202,12 +203,12 @@ static bool begin(struct exchange *exchange, const struct error *busy, struct up
 bool exchange_begin(struct exchange *exchange, const char *method, const struct error *busy,
                     struct upload *upload)
 {
-    const struct head *head = &exchange->head;
-    struct span id = span_of(head->request_id);
+    const struct request_headers *headers = &exchange->headers;
+    struct span id = span_of(headers->request_id);
     if (id.length <= MAX_REQUEST_ID && span_is_made_of(id, "-_.:=+/@"))
-        exchange->id = head->request_id;
+        exchange->id = headers->request_id;
     snprintf(exchange->method, sizeof exchange->method, "%s", method);
-    *upload = (struct upload){UNKNOWN_LENGTH, span_is(span_of(head->expect), "100-continue")};
+    *upload = (struct upload){UNKNOWN_LENGTH, span_is(span_of(headers->expect), "100-continue")};
     struct error err;
     if (!begin(exchange, busy, upload, &err))
         exchange_refuse(exchange, &err);
@@ -239,11 +240,11 @@ static bool prepare(struct job *job, struct job_request *request, struct error *
                                        .brushes = &api->brushes,
                                        .reserve = reserve_for_parser};
     exchange->submission.op = exchange->route.op;
-    exchange->submission.content_type = exchange->head.content_type;
+    exchange->submission.content_type = exchange->headers.content_type;
     exchange->submission.body = exchange->body.buffer;
     exchange->submission.exact = api->settings.exact;
-    *request = (struct job_request){.if_match = exchange->head.if_match,
-                                    .if_none_match = exchange->head.if_none_match};
+    *request = (struct job_request){.if_match = exchange->headers.if_match,
+                                    .if_none_match = exchange->headers.if_none_match};
     bool prepared = prepare_request(&exchange->parser, &exchange->submission, job, request, err);
     atomic_store(&exchange->wants_pixels, request->format != NULL);
     return prepared;

@@ -4,7 +4,7 @@
 
 /* RFC 2046 allows 70. */
 #define MAX_BOUNDARY 200
-#define MAX_PART_HEAD (8 * KIB)
+#define MAX_PART_HEADERS (8 * KIB)
 
 struct span percent_decode(char *text, size_t length, char plus)
 {
@@ -122,9 +122,9 @@ static bool add_part(struct form *form, struct span part, struct arena *arena, s
     struct field field = {.value = part, .is_part = true};
     bool has_empty_filename = false;
     for (struct span line; field.value.text && (line = span_split(&field.value, '\n')).length;) {
-        if ((size_t)(line.text - part.text) + line.length > MAX_PART_HEAD)
+        if ((size_t)(line.text - part.text) + line.length > MAX_PART_HEADERS)
             return fail(err, ERR_BAD_REQUEST, "a multipart part's headers pass %zu KiB",
-                        MAX_PART_HEAD / KIB);
+                        MAX_PART_HEADERS / KIB);
         read_part_header(line, &field, &has_empty_filename);
     }
     if (!field.value.text)

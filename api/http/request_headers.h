@@ -7,7 +7,7 @@
 #define UNKNOWN_LENGTH SIZE_MAX
 
 /* Each is NULL if it was not sent. Repeats are joined with commas. */
-struct head {
+struct request_headers {
     const char *host, *origin, *authorization, *request_id;
     const char *content_type, *content_length, *content_encoding, *transfer_encoding, *expect;
     const char *if_match, *if_none_match;
@@ -15,8 +15,9 @@ struct head {
 };
 
 /* Copies the value into `arena` if the header matters. */
-bool head_add(struct head *head, const char *name, const char *value, struct arena *arena,
-              struct error *err);
+bool request_headers_add(struct request_headers *headers, const char *name, const char *value,
+                         struct arena *arena, struct error *err);
 
 /* UNKNOWN_LENGTH for a chunked body. Fails where a proxy could read another length. */
-bool head_body_length(const struct head *head, size_t *length, struct error *err);
+bool request_headers_body_length(const struct request_headers *headers, size_t *length,
+                                 struct error *err);

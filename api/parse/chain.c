@@ -51,7 +51,7 @@ static bool make_room(struct arena *arena, struct calls *calls, struct error *er
     return true;
 }
 
-static const struct op *appcall_end(struct parser *parser, struct calls *calls, struct span name,
+static const struct op *append_call(struct parser *parser, struct calls *calls, struct span name,
                                     struct arguments *arguments, struct error *err)
 {
     const struct op *op = op_find(name, err);
@@ -161,7 +161,7 @@ static bool read_text_chain(struct parser *parser, struct span rest, struct call
         if (!name.length)
             return expected("an operation's name", rest, err);
         struct arguments arguments;
-        const struct op *op = appcall_end(parser, calls, name, &arguments, err);
+        const struct op *op = append_call(parser, calls, name, &arguments, err);
         if (!op ||
             !call_end(op, &arguments, read_text_arguments(parser, &rest, &arguments, err), err))
             return false;
@@ -206,7 +206,7 @@ static bool read_json_call(struct parser *parser, struct span json, struct calls
     if (!term_of_json(parser, member, &name, err))
         return false;
     struct arguments arguments;
-    const struct op *op = appcall_end(parser, calls, name.text, &arguments, err);
+    const struct op *op = append_call(parser, calls, name.text, &arguments, err);
     return op && call_end(op, &arguments,
                           read_json_arguments(parser, json, member, &arguments, err), err);
 }

@@ -143,19 +143,20 @@ static size_t row_bytes(const struct bmp *bmp)
     return round_up((size_t)bmp->width * (size_t)bmp->bits, 8) / 8;
 }
 
-static bool bmp_read_header(const struct codec_env *env, struct file file, struct header *header,
-                            struct error *err)
+static bool bmp_read_header(const struct codec_env *env, struct file file,
+                            struct image_header *header, struct error *err)
 {
     struct bmp bmp;
     if (!parse(file.bytes, &bmp, err) ||
-        !header_set_shape(env, header, bmp.width, bmp.height, count_channels(&bmp), SAMPLE_U8, err))
+        !image_header_set_shape(env, header, bmp.width, bmp.height, count_channels(&bmp), SAMPLE_U8,
+                                err))
         return false;
     size_t row = row_bytes(&bmp);
     if (!is_rle(&bmp) && bmp.pixels.size < (size_t)(bmp.height - 1) * round_up(row, 4) + row)
         return fail_cut_off(err, "BMP");
     header->working_bytes = STB_WORKING_BYTES;
     header->decode_seconds = 5e-9 * (double)(bmp.width * bmp.height);
-    return header_set_profile(env, header, bmp.profile, err);
+    return image_header_set_profile(env, header, bmp.profile, err);
 }
 
 /* Shows stb_image the one header that it reads properly, with the pixels right after it. */
@@ -245,8 +246,9 @@ static bool paint_runs(const struct codec_env *env, const struct canvas *canvas,
     return true;
 }
 
-static bool bmp_decode(const struct codec_env *env, struct file file, const struct header *header,
-                       int eighths, struct image *image, struct error *err)
+static bool bmp_decode(const struct codec_env *env, struct file file,
+                       const struct image_header *header, int eighths, struct image *image,
+                       struct error *err)
 {
     (void)eighths;
     struct bmp bmp;

@@ -55,10 +55,10 @@ static bool check_not_empty(struct file file, struct error *err)
                 "the image is empty; send the file as the body, as curl --data-binary @FILE does");
 }
 
-bool codec_read_header(const struct codec_env *env, struct file file, struct header *header,
+bool codec_read_header(const struct codec_env *env, struct file file, struct image_header *header,
                        struct error *err)
 {
-    *header = (struct header){.orientation = 1};
+    *header = (struct image_header){.orientation = 1};
     if (!check_not_empty(file, err))
         return false;
     header->codec = codec_sniff(file.bytes);
@@ -70,18 +70,18 @@ bool codec_read_header(const struct codec_env *env, struct file file, struct hea
         return false;
     if (header->codec->read_header(env, file, header, err))
         return true;
-    header_release(header);
+    image_header_release(header);
     (void)explain_if_stripped(file.bytes, err);
     return false;
 }
 
 bool codec_raw_header(const struct codec_env *env, struct file file, struct shape shape,
-                      struct header *header, struct error *err)
+                      struct image_header *header, struct error *err)
 {
-    *header = (struct header){.codec = &codec_raw, .orientation = 1};
+    *header = (struct image_header){.codec = &codec_raw, .orientation = 1};
     if (!check_not_empty(file, err) || !check_turned_on(env, &codec_raw, err) ||
-        !header_set_shape(env, header, shape.width, shape.height, shape.channels,
-                          (enum sample_type)shape.type, err))
+        !image_header_set_shape(env, header, shape.width, shape.height, shape.channels,
+                                (enum sample_type)shape.type, err))
         return false;
     if (file.bytes.size != shape_bytes(shape))
         return fail(err, ERR_BAD_PARAMETER,
@@ -108,7 +108,7 @@ static double shrink_margin(struct shape shape, int eighths)
 
 /* Only halvings: libjpeg-turbo has no SIMD for the scales between, which are slower than the next.
  */
-int codec_shrink_eighths(const struct header *header, double reduction)
+int codec_shrink_eighths(const struct image_header *header, double reduction)
 {
     for (int eighths = 1; header->can_shrink && eighths < 8; eighths *= 2)
         if (reduction * eighths / 8 >= shrink_margin(header->shape, eighths))
@@ -126,7 +126,7 @@ struct encode_cost codec_encode_cost(const struct codec *codec, struct shape sha
     };
 }
 
-void header_release(struct header *header)
+void image_header_release(struct image_header *header)
 {
     buffer_release(header->profile);
     header->profile = NULL;

@@ -13,8 +13,8 @@ struct file {
     struct buffer *buffer;
 };
 
-/* What a file's header tells. Release it with header_release(). */
-struct header {
+/* What a file's header tells. Release it with image_header_release(). */
+struct image_header {
     const struct codec *codec;
     struct shape shape;     /* Exactly what decoding at full size gives, before orientation. */
     int orientation;        /* As EXIF numbers them, 1 to 8. */
@@ -45,10 +45,10 @@ struct codec {
 
     /* All NULL for a format that is only written. Bare samples have only decode(). */
     bool (*sniff)(struct bytes start);
-    bool (*read_header)(const struct codec_env *env, struct file file, struct header *header,
+    bool (*read_header)(const struct codec_env *env, struct file file, struct image_header *header,
                         struct error *err);
     /* Gives the whole picture, each side ceil(side * eighths / 8) long, or fails. */
-    bool (*decode)(const struct codec_env *env, struct file file, const struct header *header,
+    bool (*decode)(const struct codec_env *env, struct file file, const struct image_header *header,
                    int eighths, struct image *image, struct error *err);
 
     /* NULL for a format that is only read. The result may be the image's own buffer. */
@@ -79,15 +79,15 @@ const struct codec *codec_find(const char *name);
 const struct codec *codec_sniff(struct bytes bytes);
 
 /* Finds the format from the bytes and reads the header; the error says what they are instead. */
-bool codec_read_header(const struct codec_env *env, struct file file, struct header *header,
+bool codec_read_header(const struct codec_env *env, struct file file, struct image_header *header,
                        struct error *err);
 
 /* The header of bare samples, whose length must match `shape`. */
 bool codec_raw_header(const struct codec_env *env, struct file file, struct shape shape,
-                      struct header *header, struct error *err);
+                      struct image_header *header, struct error *err);
 
 /* The smallest scale, in eighths, for a picture that will be reduced `reduction` times. */
-int codec_shrink_eighths(const struct header *header, double reduction);
+int codec_shrink_eighths(const struct image_header *header, double reduction);
 
 struct encode_cost {
     double seconds; /* An estimate for one core. */
@@ -96,4 +96,4 @@ struct encode_cost {
 
 struct encode_cost codec_encode_cost(const struct codec *codec, struct shape shape, bool lossless);
 
-void header_release(struct header *header);
+void image_header_release(struct image_header *header);

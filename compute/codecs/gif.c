@@ -99,15 +99,15 @@ static bool gif_sniff(struct bytes start)
     return bytes_match(start, 0, LITERAL("GIF87a")) || bytes_match(start, 0, LITERAL("GIF89a"));
 }
 
-static bool gif_read_header(const struct codec_env *env, struct file file, struct header *header,
-                            struct error *err)
+static bool gif_read_header(const struct codec_env *env, struct file file,
+                            struct image_header *header, struct error *err)
 {
     struct gif gif;
     if (!parse(file.bytes, &gif, err))
         return false;
     int channels = gif.transparent < 0 && fills_screen(&gif) ? 3 : 4;
     header->decode_seconds = 6e-9 * gif.width * gif.height;
-    return header_set_shape(env, header, gif.width, gif.height, channels, SAMPLE_U8, err);
+    return image_header_set_shape(env, header, gif.width, gif.height, channels, SAMPLE_U8, err);
 }
 
 struct lzw {
@@ -209,8 +209,9 @@ static bool read_frame(const struct codec_env *env, const struct gif *gif,
     return true;
 }
 
-static bool gif_decode(const struct codec_env *env, struct file file, const struct header *header,
-                       int eighths, struct image *image, struct error *err)
+static bool gif_decode(const struct codec_env *env, struct file file,
+                       const struct image_header *header, int eighths, struct image *image,
+                       struct error *err)
 {
     (void)eighths;
     struct gif gif;

@@ -126,13 +126,13 @@ static bool npy_sniff(struct bytes start)
     return bytes_match(start, 0, LITERAL(SIGNATURE));
 }
 
-static bool npy_read_header(const struct codec_env *env, struct file file, struct header *header,
-                            struct error *err)
+static bool npy_read_header(const struct codec_env *env, struct file file,
+                            struct image_header *header, struct error *err)
 {
     struct array array;
     if (!parse_array(file.bytes, &array, err) ||
-        !header_set_shape(env, header, array.width, array.height, (int)array.channels,
-                          decoded_type(&array), err))
+        !image_header_set_shape(env, header, array.width, array.height, (int)array.channels,
+                                decoded_type(&array), err))
         return false;
     size_t samples = (size_t)(array.width * array.height * array.channels);
     if (!bytes_hold(file.bytes, array.offset, samples * (size_t)array.item.bytes))
@@ -167,8 +167,9 @@ static bool convert_row(const void *context, int y, struct error *err)
     return true;
 }
 
-static bool npy_decode(const struct codec_env *env, struct file file, const struct header *header,
-                       int eighths, struct image *image, struct error *err)
+static bool npy_decode(const struct codec_env *env, struct file file,
+                       const struct image_header *header, int eighths, struct image *image,
+                       struct error *err)
 {
     (void)eighths;
     struct conversion job = {.image = image};

@@ -110,13 +110,13 @@ static bool pnm_sniff(struct bytes start)
            start.data[1] <= '7' && (isspace(start.data[2]) || start.data[2] == '#');
 }
 
-static bool pnm_read_header(const struct codec_env *env, struct file file, struct header *header,
-                            struct error *err)
+static bool pnm_read_header(const struct codec_env *env, struct file file,
+                            struct image_header *header, struct error *err)
 {
     struct pnm pnm;
     if (!parse(file.bytes, &pnm, err) ||
-        !header_set_shape(env, header, pnm.width, pnm.height, (int)pnm.channels,
-                          pnm.maximum > UINT8_MAX ? SAMPLE_U16 : SAMPLE_U8, err))
+        !image_header_set_shape(env, header, pnm.width, pnm.height, (int)pnm.channels,
+                                pnm.maximum > UINT8_MAX ? SAMPLE_U16 : SAMPLE_U8, err))
         return false;
     size_t samples = (size_t)(pnm.width * pnm.height * pnm.channels);
     size_t least_bytes =
@@ -176,8 +176,9 @@ static bool convert_text(const struct codec_env *env, const struct conversion *j
            fail(err, ERR_DAMAGED_IMAGE, "the PNM file is cut off, or lacks its final line end");
 }
 
-static bool pnm_decode(const struct codec_env *env, struct file file, const struct header *header,
-                       int eighths, struct image *image, struct error *err)
+static bool pnm_decode(const struct codec_env *env, struct file file,
+                       const struct image_header *header, int eighths, struct image *image,
+                       struct error *err)
 {
     (void)eighths;
     struct conversion job = {.image = image};

@@ -1,8 +1,9 @@
 /* Bare samples: little-endian, row by row, with no header. */
 #include "compute/codecs/support.h"
 
-static bool raw_decode(const struct codec_env *env, struct file file, const struct header *header,
-                       int eighths, struct image *image, struct error *err)
+static bool raw_decode(const struct codec_env *env, struct file file,
+                       const struct image_header *header, int eighths, struct image *image,
+                       struct error *err)
 {
     (void)eighths;
     return image_of_samples(env, file, 0, header->shape, image, err) &&

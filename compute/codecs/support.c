@@ -6,8 +6,8 @@
 #include "compute/base/parallel.h"
 #include "compute/color/profile.h"
 
-bool header_set_shape(const struct codec_env *env, struct header *header, int64_t width,
-                      int64_t height, int channels, enum sample_type type, struct error *err)
+bool image_header_set_shape(const struct codec_env *env, struct image_header *header, int64_t width,
+                            int64_t height, int channels, enum sample_type type, struct error *err)
 {
     if (width < 1 || height < 1)
         return fail(err, ERR_DAMAGED_IMAGE,
@@ -18,8 +18,8 @@ bool header_set_shape(const struct codec_env *env, struct header *header, int64_
     return true;
 }
 
-bool header_set_profile(const struct codec_env *env, struct header *header, struct bytes profile,
-                        struct error *err)
+bool image_header_set_profile(const struct codec_env *env, struct image_header *header,
+                              struct bytes profile, struct error *err)
 {
     if (!profile_fits(profile, header->shape.channels) || !profile_is_usable(profile))
         return true;

@@ -21,12 +21,12 @@ static inline struct file file_of_buffer(struct buffer *buffer)
 }
 
 /* Sets the shape, if the sides that a file claims are within the limits. */
-bool header_set_shape(const struct codec_env *env, struct header *header, int64_t width,
-                      int64_t height, int channels, enum sample_type type, struct error *err);
+bool image_header_set_shape(const struct codec_env *env, struct image_header *header, int64_t width,
+                            int64_t height, int channels, enum sample_type type, struct error *err);
 
 /* Keeps a copy of the profile if it is usable and fits the shape; any other is ignored. */
-bool header_set_profile(const struct codec_env *env, struct header *header, struct bytes profile,
-                        struct error *err);
+bool image_header_set_profile(const struct codec_env *env, struct image_header *header,
+                              struct bytes profile, struct error *err);
 
 /* The image whose rows lie packed at `offset`: in place if they are aligned, else a copy. */
 bool image_of_samples(const struct codec_env *env, struct file file, size_t offset,

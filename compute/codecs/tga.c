@@ -59,13 +59,14 @@ static bool tga_sniff(struct bytes start)
            tga.height && !(tga.descriptor & INTERLEAVING_MASK);
 }
 
-static bool tga_read_header(const struct codec_env *env, struct file file, struct header *header,
-                            struct error *err)
+static bool tga_read_header(const struct codec_env *env, struct file file,
+                            struct image_header *header, struct error *err)
 {
     struct tga tga = parse(file.bytes.data);
     if (tga.kind == KIND_MAPPED && tga.map_first != 0)
         return fail(err, ERR_UNSUPPORTED_FORMAT, "TGA whose palette starts past 0 is not read");
-    if (!header_set_shape(env, header, tga.width, tga.height, count_channels(&tga), SAMPLE_U8, err))
+    if (!image_header_set_shape(env, header, tga.width, tga.height, count_channels(&tga), SAMPLE_U8,
+                                err))
         return false;
     size_t pixels = (size_t)tga.width * (size_t)tga.height;
     size_t least_bytes = (tga.rle ? pixels / 128 : pixels) * whole_bytes(tga.bits);
@@ -88,8 +89,9 @@ static void make_opaque_if_blank(const struct image *image)
         image->pixels[i] = UINT8_MAX;
 }
 
-static bool tga_decode(const struct codec_env *env, struct file file, const struct header *header,
-                       int eighths, struct image *image, struct error *err)
+static bool tga_decode(const struct codec_env *env, struct file file,
+                       const struct image_header *header, int eighths, struct image *image,
+                       struct error *err)
 {
     (void)eighths;
     struct tga tga = parse(file.bytes.data);

@@ -70,12 +70,12 @@ static bool fills_canvas(const struct container *container)
 }
 
 static bool describe(const struct codec_env *env, const struct container *container,
-                     struct header *header, struct error *err)
+                     struct image_header *header, struct error *err)
 {
     const WebPIterator *frame = &container->frame;
     int channels = frame->has_alpha || !fills_canvas(container) ? 4 : 3;
-    if (!header_set_shape(env, header, container->width, container->height, channels, SAMPLE_U8,
-                          err))
+    if (!image_header_set_shape(env, header, container->width, container->height, channels,
+                                SAMPLE_U8, err))
         return false;
     /* Lossless data is unpacked whole, at 4 bytes a pixel; so is a lossy picture's alpha. */
     struct bytes data = {frame->fragment.bytes, frame->fragment.size};
@@ -84,7 +84,7 @@ static bool describe(const struct codec_env *env, const struct container *contai
     header->working_bytes = 4 * MIB + unpacked + container->chunks * DEMUX_BYTES_PER_CHUNK;
     header->decode_seconds = 1e-9 * (8.0 * (double)pixels + 35.0 * (double)data.size);
     header->orientation = exif_orientation(find_chunk(container, "EXIF"));
-    return header_set_profile(env, header, find_chunk(container, "ICCP"), err);
+    return image_header_set_profile(env, header, find_chunk(container, "ICCP"), err);
 }
 
 static bool webp_sniff(struct bytes start)
@@ -92,8 +92,8 @@ static bool webp_sniff(struct bytes start)
     return bytes_match(start, 0, LITERAL("RIFF")) && bytes_match(start, 8, LITERAL("WEBP"));
 }
 
-static bool webp_read_header(const struct codec_env *env, struct file file, struct header *header,
-                             struct error *err)
+static bool webp_read_header(const struct codec_env *env, struct file file,
+                             struct image_header *header, struct error *err)
 {
     struct container container;
     bool ok = open_container(file.bytes, &container, err) && describe(env, &container, header, err);
@@ -133,8 +133,9 @@ static bool decode_frame(const struct codec_env *env, const struct container *co
     return ok;
 }
 
-static bool webp_decode(const struct codec_env *env, struct file file, const struct header *header,
-                        int eighths, struct image *image, struct error *err)
+static bool webp_decode(const struct codec_env *env, struct file file,
+                        const struct image_header *header, int eighths, struct image *image,
+                        struct error *err)
 {
     (void)eighths;
     struct container container;

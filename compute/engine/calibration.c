@@ -7,38 +7,43 @@
 
 static size_t place_of(uint64_t key)
 {
-    return (size_t)(key ^ key >> 32) % PACE_GAUGES;
+    return (size_t)(key ^ key >> 32) % CALIBRATION_ENTRIES;
 }
 
-static double ratio_of(const struct pace *pace, uint64_t key, double prior, double now)
+static double ratio_of(const struct calibration *calibration, uint64_t key, double prior,
+                       double now)
 {
-    const struct pace_entry *entry = &pace->entries[place_of(key)];
-    return entry->key == key ? gauge_read(&entry->gauge, prior, now) : prior;
+    const struct calibration_entry *entry = &calibration->entries[place_of(key)];
+    return entry->key == key ? estimator_read(&entry->estimator, prior, now) : prior;
 }
 
-double pace_predict(const struct pace *pace, struct pace_key key, double modelled, double now)
+double calibration_predict(const struct calibration *calibration, struct calibration_key key,
+                           double modelled, double now)
 {
-    if (!pace)
+    if (!calibration)
         return modelled;
-    return modelled * ratio_of(pace, key.narrow, ratio_of(pace, key.broad, 1, now), now);
+    return modelled *
+           ratio_of(calibration, key.narrow, ratio_of(calibration, key.broad, 1, now), now);
 }
 
-static void add_sample(struct pace *pace, uint64_t key, double prior, double ratio, double now)
+static void add_sample(struct calibration *calibration, uint64_t key, double prior, double ratio,
+                       double now)
 {
-    struct pace_entry *entry = &pace->entries[place_of(key)];
+    struct calibration_entry *entry = &calibration->entries[place_of(key)];
     if (entry->key != key) {
-        gauge_forget(&entry->gauge);
+        estimator_forget(&entry->estimator);
         entry->key = key;
     }
-    gauge_add(&entry->gauge, prior, ratio, now);
+    estimator_add(&entry->estimator, prior, ratio, now);
 }
 
-void pace_record(struct pace *pace, struct pace_key key, double modelled, double measured,
-                 double now)
+void calibration_record(struct calibration *calibration, struct calibration_key key,
+                        double modelled, double measured, double now)
 {
     if (modelled <= 0 || measured <= 0)
         return;
-    add_sample(pace, key.narrow, ratio_of(pace, key.broad, 1, now), measured / modelled, now);
+    add_sample(calibration, key.narrow, ratio_of(calibration, key.broad, 1, now),
+               measured / modelled, now);
     if (modelled >= TELLING_SECONDS)
-        add_sample(pace, key.broad, 1, measured / modelled, now);
+        add_sample(calibration, key.broad, 1, measured / modelled, now);
 }

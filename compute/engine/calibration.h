@@ -1,6 +1,6 @@
 /*
- * A gauge for each kind of work that the scheduler prices, learnt as jobs end. A zeroed pace knows
- * nothing. One thread at a time records, while any may predict.
+ * A estimator for each kind of work that the scheduler prices, learnt as jobs end. A zeroed
+ * calibration knows nothing. One thread at a time records, while any may predict.
  */
 #pragma once
 
@@ -8,23 +8,24 @@
 
 #include "compute/base/estimator.h"
 
-#define PACE_GAUGES 2048
+#define CALIBRATION_ENTRIES 2048
 
 /* Work of a `narrow` kind not yet seen is judged by its `broad` kind. */
-struct pace_key {
+struct calibration_key {
     uint64_t broad, narrow;
 };
 
 /* By hash; a newcomer takes the place. */
-struct pace {
-    struct pace_entry {
+struct calibration {
+    struct calibration_entry {
         _Atomic uint64_t key;
-        struct gauge gauge;
-    } entries[PACE_GAUGES];
+        struct estimator estimator;
+    } entries[CALIBRATION_ENTRIES];
 };
 
-/* The seconds to expect. A NULL pace gives `modelled`. */
-double pace_predict(const struct pace *pace, struct pace_key key, double modelled, double now);
+/* The seconds to expect. A NULL calibration gives `modelled`. */
+double calibration_predict(const struct calibration *calibration, struct calibration_key key,
+                           double modelled, double now);
 
-void pace_record(struct pace *pace, struct pace_key key, double modelled, double measured,
-                 double now);
+void calibration_record(struct calibration *calibration, struct calibration_key key,
+                        double modelled, double measured, double now);

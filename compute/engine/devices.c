@@ -42,7 +42,7 @@ static struct device *add_device(struct engine *engine, const struct device_info
     device->status.state = wanted ? DEVICE_STARTING : DEVICE_DISABLED;
     snprintf(device->status.why, sizeof device->status.why, "%s",
              wanted ? "it is still starting" : NOT_WANTED);
-    station_init(&device->lanes);
+    queue_init(&device->lanes);
     list_init(&device->visits);
     return device;
 }
@@ -77,16 +77,16 @@ static bool open_lanes(struct device *device, struct speeds *speeds, struct erro
             return false;
     }
     return selftest_measure(&runner.runner, gpu, speeds, err) &&
-           crew_start(&device->crew, device->engine, device, count, err);
+           thread_pool_start(&device->thread_pool, device->engine, device, count, err);
 }
 
 static void *open_device(void *argument)
 {
     struct device *device = argument;
     struct engine *engine = device->engine;
-    struct visit visit = {0};
+    struct driver_call visit = {0};
     pthread_mutex_lock(&engine->lock);
-    visit_begin(device, &visit, OPENING_SECONDS);
+    driver_call_begin(device, &visit, OPENING_SECONDS);
     pthread_mutex_unlock(&engine->lock);
 
     struct speeds speeds = {0};
@@ -95,7 +95,7 @@ static void *open_device(void *argument)
               open_lanes(device, &speeds, &err);
 
     pthread_mutex_lock(&engine->lock);
-    visit_end(device, &visit);
+    driver_call_end(device, &visit);
     settle(device, speeds, ok ? NULL : &err);
     pthread_mutex_unlock(&engine->lock);
     return NULL;
@@ -204,7 +204,7 @@ bool devices_stop(struct engine *engine, double until)
     for (int i = 1; i < engine->device_count; i++) {
         struct device *device = &engine->devices[i];
         if ((device->has_opener && !thread_join(device->opener, opened)) ||
-            !crew_stop(&device->crew, engine, until))
+            !thread_pool_stop(&device->thread_pool, engine, until))
             return false;
     }
     return true;
@@ -217,6 +217,6 @@ void devices_close(struct engine *engine)
         for (int lane = 0; lane < COUNT_OF(device->open_lanes) && device->open_lanes[lane]; lane++)
             device->gpu->backend->close_lane(device->open_lanes[lane]);
         device->gpu->backend->close(device->gpu);
-        free(device->crew.workers);
+        free(device->thread_pool.workers);
     }
 }

@@ -6,8 +6,8 @@
 /* How long attempts whose jobs have been answered get to end, before they count as hung. */
 #define CLOSING_SECONDS 2.0
 
-static bool open_workshop(struct workshop *shop, const struct engine_settings *settings,
-                          struct error *err)
+static bool open_context(struct context *shop, const struct engine_settings *settings,
+                         struct error *err)
 {
     shop->settings = *settings;
     shop->settings.isa = settings->isa < isa_detect() ? settings->isa : isa_detect();
@@ -20,7 +20,7 @@ static bool open_workshop(struct workshop *shop, const struct engine_settings *s
            assets_load(&shop->assets, settings->asset_dir, &shop->home, settings->max_pixels, err);
 }
 
-/* One for each core, the urgent one, and some that are always free for errands. */
+/* One for each core, the urgent one, and some that are always free for light_tasks. */
 static int worker_count(int threads)
 {
     return threads + 1 + max_int(2, threads / 2);
@@ -38,14 +38,15 @@ struct engine *engine_open(const struct engine_settings *settings, struct error 
     pthread_cond_init(&engine->changed, NULL);
     pthread_cond_init(&engine->watchdog_wake, NULL);
     list_init(&engine->tickets);
-    station_init(&engine->memory);
-    station_init(&engine->errands);
-    station_init(&engine->cores);
+    queue_init(&engine->memory);
+    queue_init(&engine->light_tasks);
+    queue_init(&engine->cores);
     atomic_init(&engine->share, settings->threads);
     engine->budget.limit = settings->memory;
-    if (open_workshop(&engine->shop, settings, err) &&
-        crew_start(&engine->crew, engine, NULL, worker_count(settings->threads), err) &&
-        devices_start(engine, err) && keepers_start(engine, err))
+    if (open_context(&engine->shop, settings, err) &&
+        thread_pool_start(&engine->thread_pool, engine, NULL, worker_count(settings->threads),
+                          err) &&
+        devices_start(engine, err) && watchdog_start(engine, err))
         return engine;
     engine_close(engine);
     return NULL;
@@ -81,13 +82,13 @@ bool engine_close(struct engine *engine)
         return true;
     bool finished = finish_jobs(engine);
     double until = clock_now() + CLOSING_SECONDS;
-    bool stopped = keepers_stop(engine, until);
-    stopped = crew_stop(&engine->crew, engine, until) && stopped;
+    bool stopped = watchdog_stop(engine, until);
+    stopped = thread_pool_stop(&engine->thread_pool, engine, until) && stopped;
     /* A hung call may still use any of what follows. */
     if (!finished || !devices_stop(engine, until) || !stopped)
         return false;
 
-    struct workshop *shop = &engine->shop;
+    struct context *shop = &engine->shop;
     store_free(shop->store);
     assets_free(&shop->assets);
     /* Pinned buffers go while their devices are there to unpin them. */
@@ -95,7 +96,7 @@ bool engine_close(struct engine *engine)
         buffer_pool_trim(shop->pool, 0);
     devices_close(engine);
     buffer_pool_free(shop->pool);
-    free(engine->crew.workers);
+    free(engine->thread_pool.workers);
     free(engine);
     return true;
 }

@@ -11,7 +11,7 @@
 /* The engine keeps the strings. */
 struct engine_settings {
     const char *const *executors; /* Executors or device ids, ended by NULL. None: all. */
-    const char *const *require;   /* Likewise. None: no demand. */
+    const char *const *require;   /* Likewise. None: no workload. */
     enum isa isa;                 /* The highest tier to use. */
     int threads, queue;
     size_t memory, store_memory;

@@ -24,7 +24,7 @@ static double hang_seconds(const struct engine *engine)
     return fmax(LEAST_HANG_SECONDS, 2 * engine->shop.settings.timeout);
 }
 
-void visit_begin(struct device *device, struct visit *visit, double seconds)
+void driver_call_begin(struct device *device, struct driver_call *visit, double seconds)
 {
     double now = clock_now(), timeout = device->engine->shop.settings.timeout;
     /* Overdue early enough that the job can still end elsewhere. */
@@ -34,7 +34,7 @@ void visit_begin(struct device *device, struct visit *visit, double seconds)
     list_append(&device->visits, &visit->link);
 }
 
-void visit_end(struct device *device, struct visit *visit)
+void driver_call_end(struct device *device, struct driver_call *visit)
 {
     list_remove(&visit->link);
     device->overdue_count -= visit->overdue;
@@ -55,14 +55,14 @@ void device_retire(struct device *device, const char *why)
 static void test_again(struct worker *worker)
 {
     struct engine *engine = worker->engine;
-    struct visit visit = {0};
+    struct driver_call visit = {0};
     struct error err;
     struct gpu_runner runner = gpu_runner(engine->shop.pool, worker->lane);
-    visit_begin(worker->device, &visit, 0);
+    driver_call_begin(worker->device, &visit, 0);
     pthread_mutex_unlock(&engine->lock);
     bool ok = selftest_check(&runner.runner, &err);
     pthread_mutex_lock(&engine->lock);
-    visit_end(worker->device, &visit);
+    driver_call_end(worker->device, &visit);
     if (!ok && (err.code == ERR_DEVICE || err.code == ERR_DEVICE_LOST))
         device_retire(worker->device, err.detail);
 }
@@ -87,13 +87,13 @@ void device_recover(struct worker *worker)
     worker->fault.code = ERR_NONE;
 }
 
-static void watch_visit(struct device *device, struct visit *visit, double now)
+static void watch_visit(struct device *device, struct driver_call *visit, double now)
 {
     if (!visit->overdue && (now >= visit->overdue_at || device->status.state == DEVICE_LOST)) {
         visit->overdue = true;
         device->overdue_count++;
         /* It may never end, and its memory must not keep out the attempt that takes its place. */
-        if (visit->attempt && ticket_retry(visit->attempt))
+        if (visit->attempt && queued_job_retry(visit->attempt))
             return_memory(visit->attempt);
     }
     if (now >= visit->hung_at) {
@@ -106,7 +106,7 @@ static void watch_visit(struct device *device, struct visit *visit, double now)
 void device_watch(struct device *device, double now)
 {
     for (struct link *at = device->visits.next; at != &device->visits; at = at->next)
-        watch_visit(device, CONTAINER_OF(at, struct visit, link), now);
+        watch_visit(device, CONTAINER_OF(at, struct driver_call, link), now);
 
     bool lost = device->status.state != DEVICE_READY;
     if (!lost && !device->overdue_count)
@@ -115,7 +115,7 @@ void device_watch(struct device *device, double now)
     for (struct link *at = line->next, *next; at != line; at = next) {
         next = at->next;
         struct attempt *attempt = CONTAINER_OF(at, struct attempt, link);
-        if (ticket_retry(attempt) || lost) {
+        if (queued_job_retry(attempt) || lost) {
             set_error(&attempt->err, ERR_EXECUTOR_UNAVAILABLE, "%s is not available: %s",
                       device->status.info.id, device->status.why);
             attempt_dismiss(attempt);

@@ -9,22 +9,23 @@
 /* The jobs in its decoder will be ahead too. */
 static double lane_wait(const struct device *device, int lanes)
 {
-    return station_wait(&device->lanes, lanes) + device->coming_seconds / lanes;
+    return queue_wait(&device->lanes, lanes) + device->coming_seconds / lanes;
 }
 
-static void make_offers(const struct ticket *ticket, uint32_t excluded, struct offer *offers)
+static void make_snapshots(const struct queued_job *queued, uint32_t excluded,
+                           struct device_snapshot *snapshots)
 {
-    const struct engine *engine = ticket->engine;
+    const struct engine *engine = queued->engine;
     for (int i = 0; i < engine->device_count; i++) {
         const struct device *device = &engine->devices[i];
         bool ready = device->status.state == DEVICE_READY;
-        bool waits = ready && device->gpu && !ticket->urgent;
-        int lanes = device->crew.count - 1;
-        offers[i] = (struct offer){
+        bool waits = ready && device->gpu && !queued->urgent;
+        int lanes = device->thread_pool.count - 1;
+        snapshots[i] = (struct device_snapshot){
             .info = &device->status.info,
             .ready = ready,
             .stalled = device->overdue_count > 0,
-            .excluded = (ticket->failed_devices | excluded) >> i & 1,
+            .excluded = (queued->failed_devices | excluded) >> i & 1,
             .speeds = device->speeds,
             .lanes = lanes,
             .lane_wait = waits ? lane_wait(device, lanes) : 0,
@@ -35,17 +36,17 @@ static void make_offers(const struct ticket *ticket, uint32_t excluded, struct o
     }
 }
 
-static uint32_t candidate_devices(const struct ticket *ticket, uint32_t excluded,
-                                  struct offer *offers)
+static uint32_t candidate_devices(const struct queued_job *queued, uint32_t excluded,
+                                  struct device_snapshot *snapshots)
 {
-    make_offers(ticket, excluded, offers);
-    return schedule_candidates(offers, ticket->engine->device_count, ticket->request.executor);
+    make_snapshots(queued, excluded, snapshots);
+    return schedule_candidates(snapshots, queued->engine->device_count, queued->request.executor);
 }
 
-bool has_other_device(const struct ticket *ticket, uint32_t excluded)
+bool has_other_device(const struct queued_job *queued, uint32_t excluded)
 {
-    struct offer offers[MAX_DEVICES];
-    return candidate_devices(ticket, excluded, offers);
+    struct device_snapshot snapshots[MAX_DEVICES];
+    return candidate_devices(queued, excluded, snapshots);
 }
 
 static const char *why_missing(const struct engine *engine, const char *name)
@@ -79,34 +80,34 @@ void explain_unavailable(const struct engine *engine, const char *name, struct e
         set_error(err, ERR_EXECUTOR_UNAVAILABLE, "no executor is ready; see /v1/devices");
 }
 
-/* Makes the offers. Devices too small for the job are left out, unless no other may have it. */
-static uint32_t find_candidates(const struct attempt *attempt, struct offer *offers,
+/* Makes the snapshots. Devices too small for the job are left out, unless no other may have it. */
+static uint32_t find_candidates(const struct attempt *attempt, struct device_snapshot *snapshots,
                                 struct error *err)
 {
-    const struct ticket *ticket = attempt->ticket;
-    const struct engine *engine = ticket->engine;
+    const struct queued_job *queued = attempt->queued;
+    const struct engine *engine = queued->engine;
     uint32_t too_small = 0;
     for (int i = 1; i < engine->device_count; i++)
         if (attempt->needs.device_bytes > engine->devices[i].status.info.memory_bytes)
             too_small |= 1U << i;
-    uint32_t candidates = candidate_devices(ticket, too_small, offers);
+    uint32_t candidates = candidate_devices(queued, too_small, snapshots);
     if (!candidates)
-        candidates = candidate_devices(ticket, 0, offers);
+        candidates = candidate_devices(queued, 0, snapshots);
     if (!candidates)
-        explain_unavailable(engine, ticket->request.executor, err);
+        explain_unavailable(engine, queued->request.executor, err);
     return candidates;
 }
 
 bool attempt_admit(struct attempt *attempt, struct error *err)
 {
-    struct engine *engine = attempt->ticket->engine;
+    struct engine *engine = attempt->queued->engine;
     struct needs *needs = &attempt->needs;
     if (!attempt->work.is_trivial)
         *needs = work_needs(&attempt->work);
 
-    struct offer offers[MAX_DEVICES];
+    struct device_snapshot snapshots[MAX_DEVICES];
     pthread_mutex_lock(&engine->lock);
-    uint32_t candidates = find_candidates(attempt, offers, err);
+    uint32_t candidates = find_candidates(attempt, snapshots, err);
     if (candidates) {
         struct device *first = &engine->devices[__builtin_ctz(candidates)];
         if (attempt->work.is_trivial)
@@ -122,97 +123,100 @@ bool attempt_admit(struct attempt *attempt, struct error *err)
 }
 
 /* Adds what a device can say only when asked. */
-static void ask(const struct attempt *attempt, const struct gpu_device *gpu, struct offer *offer)
+static void ask(const struct attempt *attempt, const struct gpu_device *gpu,
+                struct device_snapshot *snapshot)
 {
     const struct work *work = &attempt->work;
     const struct file_source *file = work_pending_file(work, 0);
-    offer->resident_bytes = work_resident_bytes(work, gpu, attempt->needs.demand.source_bytes);
+    snapshot->resident_bytes = work_resident_bytes(work, gpu, attempt->needs.workload.source_bytes);
     struct gpu_jpeg *jpeg = gpu->jpeg;
-    if (jpeg && offer->has_room_to_decode && file && !work->request->exact &&
+    if (jpeg && snapshot->has_room_to_decode && file && !work->request->exact &&
         jpeg->can_decode(jpeg, file->file, &file->header))
-        offer->decode_seconds = fmax(jpeg->decode_seconds(jpeg, file->file, &file->header), 1e-6);
+        snapshot->decode_seconds =
+            fmax(jpeg->decode_seconds(jpeg, file->file, &file->header), 1e-6);
 }
 
 /* On an idle machine, and with the benefit of every doubt. */
-static bool could_end_in_time(const struct attempt *attempt, struct offer *offers, int count,
-                              uint32_t candidates, struct error *err)
+static bool could_end_in_time(const struct attempt *attempt, struct device_snapshot *snapshots,
+                              int count, uint32_t candidates, struct error *err)
 {
-    const struct engine_settings *settings = &attempt->ticket->engine->shop.settings;
+    const struct engine_settings *settings = &attempt->queued->engine->shop.settings;
     for (int i = 0; i < count; i++) {
-        offers[i].lane_wait = 0;
-        offers[i].decode_seconds = fmin(offers[i].decode_seconds, 1e-6);
+        snapshots[i].lane_wait = 0;
+        snapshots[i].decode_seconds = fmin(snapshots[i].decode_seconds, 1e-6);
     }
-    offers[0].speeds.compute = fmin(offers[0].speeds.compute, 1);
-    struct situation idle = {offers, count, .threads = settings->threads};
-    double seconds = schedule_route(&attempt->needs.demand, &idle, candidates).finish;
+    snapshots[0].speeds.compute = fmin(snapshots[0].speeds.compute, 1);
+    struct situation idle = {snapshots, count, .threads = settings->threads};
+    double seconds = schedule_placement(&attempt->needs.workload, &idle, candidates).finish;
     return seconds <= HOPELESS_FACTOR * settings->timeout ||
            fail(err, ERR_TOO_LARGE,
                 "the job would take about %.3g s; the limit is %g s (setting: timeout)", seconds,
                 settings->timeout);
 }
 
-/* It points to the offers, and to the pace, which needs no lock. */
-static struct situation survey(const struct ticket *ticket, const struct offer *offers)
+/* It points to the snapshots, and to the calibration, which needs no lock. */
+static struct situation survey(const struct queued_job *queued,
+                               const struct device_snapshot *snapshots)
 {
-    const struct engine *engine = ticket->engine;
+    const struct engine *engine = queued->engine;
     int cores = usable_cores(engine);
     int jobs = max_int(1, jobs_under_way(engine));
     struct load load = {engine->shop.settings.threads, engine->cores.waiting,
                         fmax(jobs, engine->crowd), engine->feeding_cores};
     bool crowded = jobs > 1;
     return (struct situation){
-        .offers = offers,
+        .snapshots = snapshots,
         .count = engine->device_count,
-        .core_wait = ticket->urgent ? 0 : station_wait(&engine->cores, cores),
+        .core_wait = queued->urgent ? 0 : queue_wait(&engine->cores, cores),
         .threads = max_int(1, cores / jobs),
         .crowded = crowded,
-        .load = crowded && !ticket->urgent ? load : (struct load){0},
-        .pace = &engine->pace,
+        .load = crowded && !queued->urgent ? load : (struct load){0},
+        .calibration = &engine->calibration,
         .now = clock_now(),
     };
 }
 
-/* Without the lock, which every job would wait for while routes are priced. */
-static struct route choose(const struct attempt *attempt, uint32_t candidates,
-                           const struct situation *situation, struct offer *offers)
+/* Without the lock, which every job would wait for while placements are priced. */
+static struct placement choose(const struct attempt *attempt, uint32_t candidates,
+                               const struct situation *situation, struct device_snapshot *snapshots)
 {
-    const struct demand *demand = &attempt->needs.demand;
-    struct route route;
-    if (schedule_on_host(demand, situation, candidates, &route))
-        return route;
+    const struct workload *workload = &attempt->needs.workload;
+    struct placement placement;
+    if (schedule_on_host(workload, situation, candidates, &placement))
+        return placement;
     for (int i = 1; i < situation->count; i++)
         if (candidates >> i & 1)
-            ask(attempt, attempt->ticket->engine->devices[i].gpu, &offers[i]);
-    return schedule_route(demand, situation, candidates);
+            ask(attempt, attempt->queued->engine->devices[i].gpu, &snapshots[i]);
+    return schedule_placement(workload, situation, candidates);
 }
 
 static void book(struct attempt *attempt, double now)
 {
-    struct engine *engine = attempt->ticket->engine;
-    attempt->device = &engine->devices[attempt->route.device];
-    if (attempt->route.device_decodes) {
-        attempt->decoded_bytes = (size_t)attempt->needs.demand.input_bytes;
+    struct engine *engine = attempt->queued->engine;
+    attempt->device = &engine->devices[attempt->placement.device];
+    if (attempt->placement.device_decodes) {
+        attempt->decoded_bytes = (size_t)attempt->needs.workload.input_bytes;
         attempt->device->decoded_bytes += attempt->decoded_bytes;
     }
-    note_load(engine, attempt->route.feeding, now);
+    note_load(engine, attempt->placement.feeding, now);
 }
 
 bool attempt_place(struct attempt *attempt, struct error *err)
 {
-    const struct ticket *ticket = attempt->ticket;
-    struct engine *engine = ticket->engine;
-    struct offer offers[MAX_DEVICES];
+    const struct queued_job *queued = attempt->queued;
+    struct engine *engine = queued->engine;
+    struct device_snapshot snapshots[MAX_DEVICES];
     pthread_mutex_lock(&engine->lock);
-    uint32_t candidates = find_candidates(attempt, offers, err);
-    struct situation situation = survey(ticket, offers);
-    bool is_retry = ticket->failed_devices;
+    uint32_t candidates = find_candidates(attempt, snapshots, err);
+    struct situation situation = survey(queued, snapshots);
+    bool is_retry = queued->failed_devices;
     pthread_mutex_unlock(&engine->lock);
     if (!candidates)
         return false;
 
-    attempt->route = choose(attempt, candidates, &situation, offers);
-    if (attempt->route.finish > engine->shop.settings.timeout && !is_retry &&
-        !could_end_in_time(attempt, offers, situation.count, candidates, err))
+    attempt->placement = choose(attempt, candidates, &situation, snapshots);
+    if (attempt->placement.finish > engine->shop.settings.timeout && !is_retry &&
+        !could_end_in_time(attempt, snapshots, situation.count, candidates, err))
         return false;
     pthread_mutex_lock(&engine->lock);
     book(attempt, clock_now());

@@ -1,54 +1,54 @@
 /* The lines in which attempts wait. */
 #include "compute/engine/state.h"
 
-void station_init(struct station *station)
+void queue_init(struct queue *queue)
 {
-    *station = (struct station){0};
-    list_init(&station->line);
+    *queue = (struct queue){0};
+    list_init(&queue->line);
 }
 
-static bool goes_before(const struct ticket *a, const struct ticket *b)
+static bool goes_before(const struct queued_job *a, const struct queued_job *b)
 {
     return a->urgent != b->urgent ? a->urgent : a->number < b->number;
 }
 
-void station_enqueue(struct station *station, struct attempt *attempt, double seconds)
+void queue_add(struct queue *queue, struct attempt *attempt, double seconds)
 {
-    struct link *place = station->line.previous;
-    while (place != &station->line &&
-           goes_before(attempt->ticket, CONTAINER_OF(place, struct attempt, link)->ticket))
+    struct link *place = queue->line.previous;
+    while (place != &queue->line &&
+           goes_before(attempt->queued, CONTAINER_OF(place, struct attempt, link)->queued))
         place = place->previous;
     list_insert_after(place, &attempt->link);
-    attempt->waits_at = station;
+    attempt->waits_at = queue;
     attempt->expected_seconds = seconds;
     attempt->waiting_since = clock_now();
-    station->waiting++;
-    station->waiting_seconds += seconds;
+    queue->waiting++;
+    queue->waiting_seconds += seconds;
 }
 
-void station_dequeue(struct attempt *attempt)
+void queue_remove(struct attempt *attempt)
 {
-    struct station *station = attempt->waits_at;
+    struct queue *queue = attempt->waits_at;
     list_remove(&attempt->link);
     attempt->waits_at = NULL;
     attempt->waited_seconds += clock_now() - attempt->waiting_since;
-    station->waiting--;
+    queue->waiting--;
     /* Starting afresh keeps rounding errors from adding up. */
-    station->waiting_seconds =
-        station->waiting ? station->waiting_seconds - attempt->expected_seconds : 0;
+    queue->waiting_seconds =
+        queue->waiting ? queue->waiting_seconds - attempt->expected_seconds : 0;
 }
 
-struct attempt *station_first(const struct station *station)
+struct attempt *queue_first(const struct queue *queue)
 {
-    return station->waiting ? CONTAINER_OF(station->line.next, struct attempt, link) : NULL;
+    return queue->waiting ? CONTAINER_OF(queue->line.next, struct attempt, link) : NULL;
 }
 
-double station_wait(const struct station *station, int servers)
+double queue_wait(const struct queue *queue, int servers)
 {
-    if (station->busy + station->waiting < servers)
+    if (queue->busy + queue->waiting < servers)
         return 0;
     /* Of n servers at unrelated points of their work, the first is free after 1 / (n + 1) of it. */
     double until_one_is_free =
-        station->busy ? station->busy_seconds / station->busy / (station->busy + 1) : 0;
-    return until_one_is_free + station->waiting_seconds / servers;
+        queue->busy ? queue->busy_seconds / queue->busy / (queue->busy + 1) : 0;
+    return until_one_is_free + queue->waiting_seconds / servers;
 }

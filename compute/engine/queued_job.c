@@ -33,84 +33,84 @@ static bool conflict(const struct job *a, const struct job *b)
            (!*a->name || !*b->name || strcmp(a->name, b->name) == 0);
 }
 
-static void send_errand(struct attempt *attempt)
+static void queue_light_task(struct attempt *attempt)
 {
-    send_to(&attempt->ticket->engine->errands, attempt, 0);
+    send_to(&attempt->queued->engine->light_tasks, attempt, 0);
 }
 
-static void attach(struct attempt *attempt, struct ticket *ticket, enum phase phase)
+static void attach(struct attempt *attempt, struct queued_job *queued, enum phase phase)
 {
-    attempt->ticket = ticket;
+    attempt->queued = queued;
     attempt->phase = phase;
     attempt->waiting_since = clock_now();
     attempt->visit.attempt = attempt;
-    attempt->work.shop = &ticket->engine->shop;
-    attempt->work.job = ticket->job;
-    attempt->work.request = &ticket->request;
-    ticket->attempt = attempt;
-    ticket->references++;
+    attempt->work.shop = &queued->engine->shop;
+    attempt->work.job = queued->job;
+    attempt->work.request = &queued->request;
+    queued->attempt = attempt;
+    queued->references++;
 }
 
-static void accept_ticket(struct engine *engine, struct ticket *ticket, struct attempt *attempt)
+static void accept_ticket(struct engine *engine, struct queued_job *queued, struct attempt *attempt)
 {
-    struct job *job = ticket->job;
+    struct job *job = queued->job;
     job->deadline.at = clock_now() + engine->shop.settings.timeout;
     if (changes_store(job))
         for (struct link *at = engine->tickets.next; at != &engine->tickets; at = at->next)
-            ticket->blockers += conflict(job, CONTAINER_OF(at, struct ticket, link)->job);
-    list_append(&engine->tickets, &ticket->link);
-    ticket->number = ++engine->tickets_issued;
+            queued->blockers += conflict(job, CONTAINER_OF(at, struct queued_job, link)->job);
+    list_append(&engine->tickets, &queued->link);
+    queued->number = ++engine->tickets_issued;
     engine->live_tickets++;
-    engine->waiting[ticket->urgent]++;
-    attach(attempt, ticket, PHASE_PREPARE);
-    if (!ticket->blockers)
-        send_errand(attempt);
+    engine->waiting[queued->urgent]++;
+    attach(attempt, queued, PHASE_PREPARE);
+    if (!queued->blockers)
+        queue_light_task(attempt);
     if (engine->watchdog_dozes)
         pthread_cond_signal(&engine->watchdog_wake);
 }
 
 bool engine_submit(struct engine *engine, struct job *job, struct error *err)
 {
-    struct ticket *ticket = malloc(sizeof *ticket);
+    struct queued_job *queued = malloc(sizeof *queued);
     struct attempt *attempt = calloc(1, sizeof *attempt);
-    bool ok = (ticket && attempt) || fail_no_memory(err);
+    bool ok = (queued && attempt) || fail_no_memory(err);
     if (ok) {
-        *ticket = (struct ticket){
+        *queued = (struct queued_job){
             .engine = engine, .job = job, .urgent = job->high_priority, .references = 1};
         pthread_mutex_lock(&engine->lock);
-        ok = check_room(engine, ticket->urgent, err);
+        ok = check_room(engine, queued->urgent, err);
         if (ok)
-            accept_ticket(engine, ticket, attempt);
+            accept_ticket(engine, queued, attempt);
         pthread_mutex_unlock(&engine->lock);
     }
     if (!ok) {
-        free(ticket);
+        free(queued);
         free(attempt);
     }
     return ok;
 }
 
-void ticket_start(struct ticket *ticket)
+void queued_job_start(struct queued_job *queued)
 {
-    if (ticket->started)
+    if (queued->started)
         return;
-    ticket->started = true;
-    ticket->engine->waiting[ticket->urgent]--;
-    ticket->engine->running++;
+    queued->started = true;
+    queued->engine->waiting[queued->urgent]--;
+    queued->engine->running++;
 }
 
-void ticket_set_urgency(struct ticket *ticket, bool urgent)
+void queued_job_set_urgency(struct queued_job *queued, bool urgent)
 {
-    ticket->engine->waiting[ticket->urgent]--;
-    ticket->engine->waiting[urgent]++;
-    ticket->urgent = urgent;
+    queued->engine->waiting[queued->urgent]--;
+    queued->engine->waiting[urgent]++;
+    queued->urgent = urgent;
 }
 
 /* False if it must wait. If waiting would not help, its phase becomes the last. */
 static bool try_memory(struct attempt *attempt)
 {
     size_t bytes = attempt->needs.host_bytes;
-    enum budget_verdict verdict = budget_take_job(&attempt->ticket->engine->budget, bytes);
+    enum budget_verdict verdict = budget_take_job(&attempt->queued->engine->budget, bytes);
     if (verdict == BUDGET_TAKEN)
         attempt->reserved_bytes = bytes;
     if (verdict == BUDGET_STUCK) {
@@ -122,33 +122,33 @@ static bool try_memory(struct attempt *attempt)
 }
 
 /* Small jobs must not starve a large one by passing it. */
-static bool is_next_for_memory(const struct ticket *ticket)
+static bool is_next_for_memory(const struct queued_job *queued)
 {
-    return !ticket->engine->memory.waiting || ticket->urgent;
+    return !queued->engine->memory.waiting || queued->urgent;
 }
 
 bool take_free_memory(struct attempt *attempt)
 {
     size_t bytes = attempt->needs.host_bytes;
-    if (is_next_for_memory(attempt->ticket) &&
-        budget_take_job(&attempt->ticket->engine->budget, bytes) == BUDGET_TAKEN)
+    if (is_next_for_memory(attempt->queued) &&
+        budget_take_job(&attempt->queued->engine->budget, bytes) == BUDGET_TAKEN)
         attempt->reserved_bytes = bytes;
     return attempt->reserved_bytes;
 }
 
 bool reserve_memory(struct attempt *attempt)
 {
-    if (attempt->reserved_bytes || (is_next_for_memory(attempt->ticket) && try_memory(attempt)))
+    if (attempt->reserved_bytes || (is_next_for_memory(attempt->queued) && try_memory(attempt)))
         return true;
-    station_enqueue(&attempt->ticket->engine->memory, attempt, 0);
+    queue_add(&attempt->queued->engine->memory, attempt, 0);
     return false;
 }
 
 void grant_memory(struct engine *engine)
 {
-    for (struct attempt *first; (first = station_first(&engine->memory)) && try_memory(first);) {
-        station_dequeue(first);
-        send_errand(first);
+    for (struct attempt *first; (first = queue_first(&engine->memory)) && try_memory(first);) {
+        queue_remove(first);
+        queue_light_task(first);
         /* A refusal frees a body, and then the next has its chance. */
         if (first->phase == PHASE_END)
             return;
@@ -157,92 +157,92 @@ void grant_memory(struct engine *engine)
 
 void return_memory(struct attempt *attempt)
 {
-    struct engine *engine = attempt->ticket->engine;
+    struct engine *engine = attempt->queued->engine;
     engine->budget.jobs -= attempt->reserved_bytes;
     attempt->reserved_bytes = 0;
     grant_memory(engine);
 }
 
-bool ticket_retry(struct attempt *attempt)
+bool queued_job_retry(struct attempt *attempt)
 {
-    struct ticket *ticket = attempt->ticket;
-    if (ticket->answered || attempt->superseded || !attempt->device)
+    struct queued_job *queued = attempt->queued;
+    if (queued->answered || attempt->superseded || !attempt->device)
         return false;
-    uint32_t device = 1U << (attempt->device - ticket->engine->devices);
-    struct attempt *next = has_other_device(ticket, device) ? calloc(1, sizeof *next) : NULL;
+    uint32_t device = 1U << (attempt->device - queued->engine->devices);
+    struct attempt *next = has_other_device(queued, device) ? calloc(1, sizeof *next) : NULL;
     if (!next)
         return false;
-    ticket->failed_devices |= device;
+    queued->failed_devices |= device;
     attempt->superseded = true;
     attempt->device->status.fallbacks++;
-    attach(next, ticket, PHASE_PLAN);
-    send_errand(next);
+    attach(next, queued, PHASE_PLAN);
+    queue_light_task(next);
     return true;
 }
 
-bool ticket_claim(struct ticket *ticket)
+bool queued_job_claim(struct queued_job *queued)
 {
-    if (ticket->answered)
+    if (queued->answered)
         return false;
-    ticket->answered = true;
-    ticket_start(ticket);
-    ticket->engine->running--;
+    queued->answered = true;
+    queued_job_start(queued);
+    queued->engine->running--;
     return true;
 }
 
-static void pass_turn(struct ticket *ticket)
+static void pass_turn(struct queued_job *queued)
 {
-    struct link *end = &ticket->engine->tickets;
-    for (struct link *at = ticket->link.next; changes_store(ticket->job) && at != end;
+    struct link *end = &queued->engine->tickets;
+    for (struct link *at = queued->link.next; changes_store(queued->job) && at != end;
          at = at->next) {
-        struct ticket *later = CONTAINER_OF(at, struct ticket, link);
-        if (conflict(ticket->job, later->job) && --later->blockers == 0 && !later->answered) {
+        struct queued_job *later = CONTAINER_OF(at, struct queued_job, link);
+        if (conflict(queued->job, later->job) && --later->blockers == 0 && !later->answered) {
             later->attempt->waited_seconds = clock_now() - later->attempt->waiting_since;
-            send_errand(later->attempt);
+            queue_light_task(later->attempt);
         }
     }
 }
 
 /* Gives up the lock, and a reference. */
-static void unlock_and_release(struct ticket *ticket)
+static void unlock_and_release(struct queued_job *queued)
 {
-    struct engine *engine = ticket->engine;
-    bool is_last = --ticket->references == 0;
+    struct engine *engine = queued->engine;
+    bool is_last = --queued->references == 0;
     pthread_mutex_unlock(&engine->lock);
     if (!is_last)
         return;
-    ticket->job->release(ticket->job);
-    free(ticket);
+    queued->job->release(queued->job);
+    free(queued);
     pthread_mutex_lock(&engine->lock);
     if (--engine->live_tickets == 0 && engine->closing)
         pthread_cond_broadcast(&engine->changed);
     pthread_mutex_unlock(&engine->lock);
 }
 
-void ticket_answer(struct ticket *ticket, const struct job_result *result)
+void queued_job_answer(struct queued_job *queued, const struct job_result *result)
 {
-    struct engine *engine = ticket->engine;
-    ticket->job->answer(ticket->job, result);
+    struct engine *engine = queued->engine;
+    queued->job->answer(queued->job, result);
     /* Stops any attempt that is still at work. */
-    atomic_store(&ticket->job->deadline.cancelled, true);
+    atomic_store(&queued->job->deadline.cancelled, true);
     pthread_mutex_lock(&engine->lock);
-    pass_turn(ticket);
-    list_remove(&ticket->link);
+    pass_turn(queued);
+    list_remove(&queued->link);
     if (engine->closing)
         pthread_cond_broadcast(&engine->changed);
-    unlock_and_release(ticket);
+    unlock_and_release(queued);
 }
 
 void attempt_free(struct attempt *attempt)
 {
-    struct ticket *ticket = attempt->ticket;
+    struct queued_job *queued = attempt->queued;
     work_free(&attempt->work);
-    pthread_mutex_lock(&ticket->engine->lock);
+    pthread_mutex_lock(&queued->engine->lock);
     if (attempt->device)
         attempt->device->decoded_bytes -= attempt->decoded_bytes;
     return_memory(attempt);
-    if (ticket->attempt == attempt)
-        ticket->attempt = NULL;
-    unlock_and_release(ticket);
+    if (queued->attempt == attempt)
+        queued->attempt = NULL;
+    unlock_and_release(queued);
     free(attempt);
 }

@@ -1,4 +1,4 @@
-/* The scheduler's choice, as pure functions of a job's demand and the devices' offers. */
+/* The scheduler's choice, as pure functions of a job's workload and the devices' snapshots. */
 #pragma once
 
 #include "compute/engine/calibration.h"
@@ -7,11 +7,11 @@
 /* Coding this brief is done on the spot by a job bound for a device, without waiting for a core. */
 #define BRIEF_SECONDS 100e-6
 
-/* The OpenMP executor is the first offer. */
+/* The OpenMP executor is the first snapshot. */
 #define HOST_DEVICE 0
 
 /* What a job asks. Seconds are those of one AVX2 core or of an H100, as in plan_estimate(). */
-struct demand {
+struct workload {
     double input_decode_seconds, parts_decode_seconds; /* Shrink-on-load included. */
     double shrink; /* The fraction of the input's pixels that decoding on the CPU leaves. */
     double cpu_seconds, gpu_seconds;
@@ -33,7 +33,7 @@ struct speeds {
 };
 
 /* A device as one job finds it. */
-struct offer {
+struct device_snapshot {
     const struct device_info *info;
     bool ready;
     bool stalled;  /* Work on it is overdue. */
@@ -55,30 +55,31 @@ struct load {
 };
 
 struct situation {
-    const struct offer *offers;
+    const struct device_snapshot *snapshots;
     int count;
     double core_wait; /* Seconds until a core is free. */
     int threads;      /* That the job would get if all jobs were on the cores. */
     bool crowded;     /* Other jobs are about, which slows every stage. */
     struct load load; /* Zeroed for a job that need not spare the cores. */
-    const struct pace *pace;
+    const struct calibration *calibration;
     double now;
 };
 
-/* One stage of a route. */
-struct leg {
-    double seconds, modelled; /* With and without the pace. */
-    struct pace_key key;
+/* One stage of a placement. */
+struct stage_cost {
+    double seconds, modelled; /* With and without the calibration. */
+    struct calibration_key key;
 };
 
-struct route {
-    int device; /* An index into the offers. */
+struct placement {
+    int device; /* An index into the snapshots. */
     bool device_decodes, device_encodes;
-    struct leg decode, run, encode; /* Decoding and encoding are what the CPU does of them. */
-    struct leg launch;              /* Not a stage: the CPU time of a GPU's launches and waits. */
-    double feeding;                 /* What a GPU's job takes of the cores besides the stages. */
-    double on_cores;                /* All that it takes of them. */
-    double finish;                  /* Seconds from now. */
+    struct stage_cost decode, run,
+        encode;               /* Decoding and encoding are what the CPU does of them. */
+    struct stage_cost launch; /* Not a stage: the CPU time of a GPU's launches and waits. */
+    double feeding;           /* What a GPU's job takes of the cores besides the stages. */
+    double on_cores;          /* All that it takes of them. */
+    double finish;            /* Seconds from now. */
 };
 
 /* Whether `name` is the device's id or its executor, in any letter case. */
@@ -87,19 +88,21 @@ bool device_is_named(const struct device_info *info, const char *name);
 /* Whether `name` is that executor, or has the form of an id of one of its devices. */
 bool name_is_of_executor(const char *name, const char *executor);
 
-/* Bit i is set if offer i may have a job that asks for `executor`, or NULL for auto. */
-uint32_t schedule_candidates(const struct offer *offers, int count, const char *executor);
+/* Bit i is set if snapshot i may have a job that asks for `executor`, or NULL for auto. */
+uint32_t schedule_candidates(const struct device_snapshot *snapshots, int count,
+                             const char *executor);
 
 /*
- * True, with the route, if the job stays on the host whatever the devices offer: it has no other
- * place, or is less work than feeding it to one. Tiny jobs would feel the cost of asking them.
+ * True, with the placement, if the job stays on the host whatever the devices snapshot: it has no
+ * other place, or is less work than feeding it to one. Tiny jobs would feel the cost of asking
+ * them.
  */
-bool schedule_on_host(const struct demand *demand, const struct situation *situation,
-                      uint32_t candidates, struct route *route);
+bool schedule_on_host(const struct workload *workload, const struct situation *situation,
+                      uint32_t candidates, struct placement *placement);
 
 /*
- * The route that finishes first among `candidates`, of which there is at least one, with the time
- * that it takes of the cores added at their price.
+ * The placement that finishes first among `candidates`, of which there is at least one, with the
+ * time that it takes of the cores added at their price.
  */
-struct route schedule_route(const struct demand *demand, const struct situation *situation,
-                            uint32_t candidates);
+struct placement schedule_placement(const struct workload *workload,
+                                    const struct situation *situation, uint32_t candidates);

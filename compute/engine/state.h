@@ -1,9 +1,9 @@
 /*
  * The engine's insides, shared by the files that move jobs about.
  *
- * A ticket is an accepted job. An attempt is one try at it, which goes through phases, each on the
+ * A queued is an accepted job. An attempt is one try at it, which goes through phases, each on the
  * resource it needs: any worker, a core, a device's decoder, or a lane. After a device fails or
- * stalls, the ticket gets a fresh attempt that shares nothing with the old but the request.
+ * stalls, the queued gets a fresh attempt that shares nothing with the old but the request.
  *
  * Locking. One mutex, engine->lock, guards everything here that is not marked otherwise. It is
  * held for bookkeeping alone: never across a stage, a job's callback, or a call to a device or the
@@ -33,7 +33,7 @@ enum phase {
 };
 
 /* A resource, and the attempts that wait for it: high priority first, then the oldest job. */
-struct station {
+struct queue {
     struct link line;
     int waiting, busy;
     double waiting_seconds, busy_seconds; /* Expected of them. */
@@ -52,14 +52,14 @@ struct worker {
 };
 
 /* The first worker is the urgent one. The earliest idle one is woken, as it is the warmest. */
-struct crew {
+struct thread_pool {
     struct worker *workers;
     int count;
     int waking; /* Woken, but not yet running. */
 };
 
 /* A stay inside a device's driver, which the watchdog times. */
-struct visit {
+struct driver_call {
     struct link link;
     struct attempt *attempt; /* NULL while the device opens or is tested. */
     double overdue_at, hung_at;
@@ -72,8 +72,8 @@ struct device {
     struct device_status status;
     struct speeds speeds;
     struct gpu_lane *open_lanes[1 + GPU_LANES]; /* Its opener's, then its workers'. */
-    struct station lanes;
-    struct crew crew;
+    struct queue lanes;
+    struct thread_pool thread_pool;
     struct link visits;
     int overdue_count;
     int failures_in_a_row;
@@ -83,7 +83,7 @@ struct device {
     bool has_opener;
 };
 
-struct ticket {
+struct queued_job {
     struct link link;
     struct engine *engine;
     struct job *job;
@@ -100,20 +100,20 @@ struct ticket {
 
 struct attempt {
     struct link link;
-    struct ticket *ticket;
+    struct queued_job *queued;
     enum phase phase;
-    struct station *waits_at, *served_at;
-    double expected_seconds; /* At that station. */
+    struct queue *waits_at, *served_at;
+    double expected_seconds; /* At that queue. */
     double waiting_since;
-    bool superseded; /* The ticket has a later attempt; this one answers only if it succeeds. */
+    bool superseded; /* The queued has a later attempt; this one answers only if it succeeds. */
     size_t reserved_bytes, decoded_bytes;
     struct device *device;
-    struct visit visit;
+    struct driver_call visit;
 
     /* The serving thread's. */
     struct work work;
     struct needs needs;
-    struct route route;
+    struct placement placement;
     struct gpu_decode decode;
     double waited_seconds;
     struct error err;
@@ -130,7 +130,7 @@ struct discovery {
 };
 
 struct engine {
-    struct workshop shop; /* Needs no lock. */
+    struct context shop; /* Needs no lock. */
     pthread_mutex_t lock;
     pthread_cond_t changed; /* A device has settled, or the engine is closing. */
     bool closing;           /* It waits for the last jobs. */
@@ -142,18 +142,18 @@ struct engine {
     int waiting[2], running; /* Tickets; the waiting ones by urgency. */
 
     struct budget budget;
-    struct station memory;  /* Waiting for the budget. */
-    struct station errands; /* Brief work for any worker: preparing, placing, answering. */
-    struct station cores;
+    struct queue memory;      /* Waiting for the budget. */
+    struct queue light_tasks; /* Brief work for any worker: preparing, placing, answering. */
+    struct queue cores;
     int urgent_on_cores;
     double feeding_cores, crowd, load_noted; /* See note_load(). */
     atomic_int share; /* The threads that each job on the cores may use now. Read without lock. */
-    struct crew crew;
+    struct thread_pool thread_pool;
 
     struct device devices[MAX_DEVICES]; /* The CPU first. None is ever removed. */
     int device_count;
     struct discovery discoveries[2];
-    struct pace pace;
+    struct calibration calibration;
     uint64_t gpu_decodes, gpu_encodes;
 
     pthread_t keepers[2]; /* The watchdog and the janitor. */
@@ -162,26 +162,26 @@ struct engine {
     bool watchdog_dozes;
 };
 
-/* station.c */
+/* queue.c */
 
-void station_init(struct station *station);
-void station_enqueue(struct station *station, struct attempt *attempt, double seconds);
-void station_dequeue(struct attempt *attempt);
+void queue_init(struct queue *queue);
+void queue_add(struct queue *queue, struct attempt *attempt, double seconds);
+void queue_remove(struct attempt *attempt);
 
 /* The next in line, or NULL. */
-struct attempt *station_first(const struct station *station);
+struct attempt *queue_first(const struct queue *queue);
 
 /* Seconds until a newcomer would be served. */
-double station_wait(const struct station *station, int servers);
+double queue_wait(const struct queue *queue, int servers);
 
 /* workers.c */
 
-/* Without the lock. `device` is NULL for the CPU. Stop the crew even on failure. */
-bool crew_start(struct crew *crew, struct engine *engine, struct device *device, int count,
-                struct error *err);
+/* Without the lock. `device` is NULL for the CPU. Stop the thread_pool even on failure. */
+bool thread_pool_start(struct thread_pool *thread_pool, struct engine *engine,
+                       struct device *device, int count, struct error *err);
 
 /* Without the lock, once the engine is stopping. False if a worker is still stuck at `until`. */
-bool crew_stop(struct crew *crew, struct engine *engine, double until);
+bool thread_pool_stop(struct thread_pool *thread_pool, struct engine *engine, double until);
 
 int jobs_under_way(const struct engine *engine);
 
@@ -195,10 +195,10 @@ void note_load(struct engine *engine, double feeding_seconds, double now);
 int usable_cores(const struct engine *engine);
 
 /* Queues the attempt and has someone see to it. */
-void send_to(struct station *station, struct attempt *attempt, double seconds);
+void send_to(struct queue *queue, struct attempt *attempt, double seconds);
 
 /* Frees the attempt's core or lane, if it has one. */
-void vacate(struct attempt *attempt);
+void release_slot(struct attempt *attempt);
 
 /* Gives the attempt a core, if it need not wait for one. */
 bool take_free_core(struct attempt *attempt, double seconds);
@@ -213,8 +213,8 @@ void attempt_dismiss(struct attempt *attempt);
 
 /* placement.c */
 
-/* Whether any device may have the ticket's job, but for those in `excluded`, a bit for each. */
-bool has_other_device(const struct ticket *ticket, uint32_t excluded);
+/* Whether any device may have the queued's job, but for those in `excluded`, a bit for each. */
+bool has_other_device(const struct queued_job *queued, uint32_t excluded);
 
 /* Says why no device that has this name, or NULL for any, is ready. */
 void explain_unavailable(const struct engine *engine, const char *name, struct error *err);
@@ -223,9 +223,9 @@ void explain_unavailable(const struct engine *engine, const char *name, struct e
 bool attempt_admit(struct attempt *attempt, struct error *err);
 bool attempt_place(struct attempt *attempt, struct error *err);
 
-/* ticket.c */
+/* queued.c */
 
-/* Reserves the attempt's memory, or has it wait; an errand follows then. */
+/* Reserves the attempt's memory, or has it wait; an light_task follows then. */
 bool reserve_memory(struct attempt *attempt);
 void return_memory(struct attempt *attempt);
 
@@ -235,18 +235,18 @@ bool take_free_memory(struct attempt *attempt);
 /* Lets in those that wait for memory, as far as it goes. */
 void grant_memory(struct engine *engine);
 
-/* Moves the ticket from the waiting to the running ones, or between the two kinds of waiting. */
-void ticket_start(struct ticket *ticket);
-void ticket_set_urgency(struct ticket *ticket, bool urgent);
+/* Moves the queued from the waiting to the running ones, or between the two kinds of waiting. */
+void queued_job_start(struct queued_job *queued);
+void queued_job_set_urgency(struct queued_job *queued, bool urgent);
 
 /* Starts a new attempt in the place of this one, if another device may have the job. */
-bool ticket_retry(struct attempt *attempt);
+bool queued_job_retry(struct attempt *attempt);
 
-/* True for the first caller alone, who must then call ticket_answer(), without the lock. */
-bool ticket_claim(struct ticket *ticket);
-void ticket_answer(struct ticket *ticket, const struct job_result *result);
+/* True for the first caller alone, who must then call queued_job_answer(), without the lock. */
+bool queued_job_claim(struct queued_job *queued);
+void queued_job_answer(struct queued_job *queued, const struct job_result *result);
 
-/* Without the lock: frees an attempt, and with the last one its ticket. */
+/* Without the lock: frees an attempt, and with the last one its queued. */
 void attempt_free(struct attempt *attempt);
 
 /* devices.c */
@@ -265,8 +265,8 @@ bool devices_are_starting(const struct engine *engine);
 bool is_device_error(enum error_code code);
 
 /* `seconds` is how long the visit should take. */
-void visit_begin(struct device *device, struct visit *visit, double seconds);
-void visit_end(struct device *device, struct visit *visit);
+void driver_call_begin(struct device *device, struct driver_call *visit, double seconds);
+void driver_call_end(struct device *device, struct driver_call *visit);
 
 /* Takes a device out of service for good, with the reason. */
 void device_retire(struct device *device, const char *why);
@@ -283,5 +283,5 @@ void discovery_watch(struct discovery *discovery, double now);
 /* keepers.c */
 
 /* Both without the lock. */
-bool keepers_start(struct engine *engine, struct error *err);
-bool keepers_stop(struct engine *engine, double until);
+bool watchdog_start(struct engine *engine, struct error *err);
+bool watchdog_stop(struct engine *engine, double until);

@@ -10,7 +10,7 @@
 
 static struct engine *engine_of(const struct attempt *attempt)
 {
-    return attempt->ticket->engine;
+    return attempt->queued->engine;
 }
 
 static int threads_for(const struct worker *worker, const struct attempt *attempt)
@@ -33,48 +33,49 @@ static enum phase phase_after(const struct attempt *attempt)
     if (attempt->phase == PHASE_PLAN && attempt->work.is_trivial)
         return PHASE_END;
     enum phase next = attempt->phase + 1;
-    if (next == PHASE_DEVICE_DECODE && !attempt->route.device_decodes)
+    if (next == PHASE_DEVICE_DECODE && !attempt->placement.device_decodes)
         next++;
     if (next == PHASE_DECODE && !has_pending_files(&attempt->work))
         next++;
     return next;
 }
 
-/* The leg of the route that the phase is; NULL for an errand. */
-static const struct leg *leg_of(const struct attempt *attempt)
+/* The leg of the placement that the phase is; NULL for an light_task. */
+static const struct stage_cost *leg_of(const struct attempt *attempt)
 {
-    const struct route *route = &attempt->route;
+    const struct placement *placement = &attempt->placement;
     switch (attempt->phase) {
     case PHASE_DECODE:
-        return &route->decode;
+        return &placement->decode;
     case PHASE_RUN:
-        return &route->run;
+        return &placement->run;
     case PHASE_ENCODE:
-        return &route->encode;
+        return &placement->encode;
     default:
         return NULL;
     }
 }
 
 /* Where the phase is done, and for how long the attempt should stay there. */
-static struct station *station_for(struct attempt *attempt, double *seconds)
+static struct queue *queue_for(struct attempt *attempt, double *seconds)
 {
     struct engine *engine = engine_of(attempt);
-    const struct route *route = &attempt->route;
-    const struct leg *leg = leg_of(attempt);
+    const struct placement *placement = &attempt->placement;
+    const struct stage_cost *leg = leg_of(attempt);
     *seconds = leg ? leg->seconds : 0;
     if (!leg)
-        return &engine->errands;
+        return &engine->light_tasks;
     if (!attempt->device->gpu) {
-        *seconds = route->decode.seconds + route->run.seconds + route->encode.seconds;
+        *seconds = placement->decode.seconds + placement->run.seconds + placement->encode.seconds;
         return &engine->cores;
     }
     if (attempt->phase == PHASE_RUN)
         return &attempt->device->lanes;
-    return leg->seconds < BRIEF_SECONDS ? &engine->errands : &engine->cores;
+    return leg->seconds < BRIEF_SECONDS ? &engine->light_tasks : &engine->cores;
 }
 
-/* A lane does an errand that is quicker than handing it over. Findings take long to write out. */
+/* A lane does an light_task that is quicker than handing it over. Findings take long to write out.
+ */
 static bool does_errand(const struct worker *worker, const struct attempt *attempt)
 {
     return worker && (!worker->lane || (!attempt->err.code && !attempt->work.plan.finish));
@@ -84,26 +85,26 @@ static bool does_errand(const struct worker *worker, const struct attempt *attem
 static bool enter(struct worker *worker, struct attempt *attempt, enum phase phase)
 {
     struct engine *engine = engine_of(attempt);
-    attempt->phase = attempt->ticket->answered ? PHASE_END : phase;
+    attempt->phase = attempt->queued->answered ? PHASE_END : phase;
     double seconds = 0;
-    struct station *station = station_for(attempt, &seconds);
-    if (station == attempt->served_at)
+    struct queue *queue = queue_for(attempt, &seconds);
+    if (queue == attempt->served_at)
         return true;
-    vacate(attempt);
+    release_slot(attempt);
     if (attempt->phase == PHASE_PLACE && !reserve_memory(attempt))
         return false;
-    if (station == &engine->errands && does_errand(worker, attempt))
+    if (queue == &engine->light_tasks && does_errand(worker, attempt))
         return true;
-    if (station == &engine->cores && worker && !worker->lane && take_free_core(attempt, seconds))
+    if (queue == &engine->cores && worker && !worker->lane && take_free_core(attempt, seconds))
         return true;
-    send_to(station, attempt, seconds);
+    send_to(queue, attempt, seconds);
     return false;
 }
 
 void attempt_dismiss(struct attempt *attempt)
 {
     if (attempt->waits_at)
-        station_dequeue(attempt);
+        queue_remove(attempt);
     enter(NULL, attempt, PHASE_END);
 }
 
@@ -117,15 +118,15 @@ static void device_has_decoded(struct gpu_decode *decode)
         file_source_adopt(work_pending_file(&attempt->work, 0), decode->image);
         attempt->work.result.seconds[STAGE_DECODE] += decode->seconds;
     } else {
-        attempt->route.decode = (struct leg){attempt->route.decode.seconds +
-                                             attempt->needs.demand.input_decode_seconds};
-        attempt->route.run.modelled = 0;
+        attempt->placement.decode = (struct stage_cost){
+            attempt->placement.decode.seconds + attempt->needs.workload.input_decode_seconds};
+        attempt->placement.run.modelled = 0;
     }
     pthread_mutex_lock(&engine->lock);
     attempt->waited_seconds += fmax(0, clock_now() - attempt->waiting_since - decode->seconds);
     engine->gpu_decodes += decoded;
-    attempt->device->coming_seconds -= attempt->route.run.seconds;
-    visit_end(attempt->device, &attempt->visit);
+    attempt->device->coming_seconds -= attempt->placement.run.seconds;
+    driver_call_end(attempt->device, &attempt->visit);
     if (!decoded && decode->err.code == ERR_DEVICE_LOST) {
         attempt->err = decode->err;
         device_retire(attempt->device, decode->err.detail);
@@ -143,12 +144,12 @@ static void decode_on_device(struct attempt *attempt)
     attempt->decode = (struct gpu_decode){
         .file = file->file,
         .header = &file->header,
-        .high_priority = attempt->ticket->urgent,
+        .high_priority = attempt->queued->urgent,
         .done = device_has_decoded,
     };
     attempt->waiting_since = clock_now();
-    attempt->device->coming_seconds += attempt->route.run.seconds;
-    visit_begin(attempt->device, &attempt->visit, attempt->route.finish);
+    attempt->device->coming_seconds += attempt->placement.run.seconds;
+    driver_call_begin(attempt->device, &attempt->visit, attempt->placement.finish);
     pthread_mutex_unlock(&engine->lock);
     jpeg->decode(jpeg, &attempt->decode);
 }
@@ -158,25 +159,25 @@ static bool run_on_lane(struct worker *worker, struct attempt *attempt, struct e
     struct engine *engine = worker->engine;
     struct device *device = worker->device;
     pthread_mutex_lock(&engine->lock);
-    visit_begin(device, &attempt->visit, attempt->route.run.seconds);
+    driver_call_begin(device, &attempt->visit, attempt->placement.run.seconds);
     pthread_mutex_unlock(&engine->lock);
 
     struct gpu_runner runner = gpu_runner(engine->shop.pool, worker->lane);
-    bool encodes = attempt->route.device_encodes;
+    bool encodes = attempt->placement.device_encodes;
     double cpu_before = clock_thread_seconds();
     bool ok = work_run(&attempt->work, &runner.runner, worker->lane, encodes, err);
     double cpu_seconds = clock_thread_seconds() - cpu_before;
     bool encoded = attempt->work.result.file.buffer;
     if (encodes && !encoded)
-        attempt->route.encode = (struct leg){attempt->needs.demand.encode_seconds};
+        attempt->placement.encode = (struct stage_cost){attempt->needs.workload.encode_seconds};
 
     pthread_mutex_lock(&engine->lock);
-    visit_end(device, &attempt->visit);
+    driver_call_end(device, &attempt->visit);
     engine->gpu_encodes += encoded;
     if (ok) {
-        const struct leg *launch = &attempt->route.launch;
-        pace_record(&engine->pace, launch->key, launch->modelled,
-                    cpu_seconds / LANE_SHARE_OF_FEEDING, clock_now());
+        const struct stage_cost *launch = &attempt->placement.launch;
+        calibration_record(&engine->calibration, launch->key, launch->modelled,
+                           cpu_seconds / LANE_SHARE_OF_FEEDING, clock_now());
         device->failures_in_a_row = 0;
     } else if (is_device_error(err->code)) {
         worker->fault = *err;
@@ -190,7 +191,7 @@ static bool run_on_lane(struct worker *worker, struct attempt *attempt, struct e
 
 static bool run_on_cores(const struct worker *worker, struct attempt *attempt, struct error *err)
 {
-    const struct workshop *shop = &worker->engine->shop;
+    const struct context *shop = &worker->engine->shop;
     struct cpu_runner runner =
         cpu_runner(shop->pool, shop->settings.isa, threads_for(worker, attempt));
     return work_run(&attempt->work, &runner.runner, NULL, false, err);
@@ -221,13 +222,13 @@ static bool plan_and_admit(struct attempt *attempt, struct error *err)
 
 static bool perform(struct worker *worker, struct attempt *attempt, struct error *err)
 {
-    struct ticket *ticket = attempt->ticket;
+    struct queued_job *queued = attempt->queued;
     struct work *work = &attempt->work;
-    if (!deadline_check(&ticket->job->deadline, err))
+    if (!deadline_check(&queued->job->deadline, err))
         return false;
     switch (attempt->phase) {
     case PHASE_PREPARE:
-        return ticket->job->prepare(ticket->job, &ticket->request, err);
+        return queued->job->prepare(queued->job, &queued->request, err);
     case PHASE_PLAN:
         return plan_and_admit(attempt, err);
     case PHASE_PLACE:
@@ -246,8 +247,8 @@ static bool perform(struct worker *worker, struct attempt *attempt, struct error
 static bool settle(struct attempt *attempt)
 {
     if (is_device_error(attempt->err.code))
-        ticket_retry(attempt);
-    if ((attempt->superseded && attempt->err.code) || !ticket_claim(attempt->ticket))
+        queued_job_retry(attempt);
+    if ((attempt->superseded && attempt->err.code) || !queued_job_claim(attempt->queued))
         return false;
     struct job_result *result = &attempt->work.result;
     result->seconds[STAGE_QUEUE] = attempt->waited_seconds;
@@ -275,7 +276,7 @@ static void end(struct attempt *attempt)
             if (is_device_error(result->err.code))
                 result->err.code = ERR_EXECUTOR_UNAVAILABLE;
         }
-        ticket_answer(attempt->ticket, result);
+        queued_job_answer(attempt->queued, result);
     }
     attempt_free(attempt);
 }
@@ -288,16 +289,16 @@ static bool step(struct worker *worker, struct attempt *attempt)
     double start = clock_now();
     bool ok = perform(worker, attempt, &err);
     double now = clock_now();
-    const struct leg *leg = leg_of(attempt);
+    const struct stage_cost *leg = leg_of(attempt);
     enum phase next = ok ? phase_after(attempt) : PHASE_END;
 
     pthread_mutex_lock(&engine->lock);
     if (!ok)
         attempt->err = err;
     else if (leg)
-        pace_record(&engine->pace, leg->key, leg->modelled, now - start, now);
+        calibration_record(&engine->calibration, leg->key, leg->modelled, now - start, now);
     else if (attempt->phase == PHASE_PREPARE)
-        ticket_set_urgency(attempt->ticket, attempt->ticket->job->high_priority);
+        queued_job_set_urgency(attempt->queued, attempt->queued->job->high_priority);
     bool goes_on = enter(worker, attempt, next);
     pthread_mutex_unlock(&engine->lock);
     return goes_on;

@@ -1,6 +1,6 @@
 /*
  * The threads that serve attempts, and the budget of cores. The CPU has more workers than cores,
- * so that errands never wait for a long job. Each lane has a worker of its own.
+ * so that light_tasks never wait for a long job. Each lane has a worker of its own.
  */
 #include "compute/engine/state.h"
 
@@ -41,27 +41,27 @@ static void divide_cores(struct engine *engine)
 static bool has_core_for(const struct engine *engine, const struct attempt *attempt)
 {
     return engine->cores.busy < usable_cores(engine) ||
-           (attempt->ticket->urgent && !engine->urgent_on_cores);
+           (attempt->queued->urgent && !engine->urgent_on_cores);
 }
 
-static void occupy(struct station *station, struct attempt *attempt)
+static void occupy(struct queue *queue, struct attempt *attempt)
 {
-    struct engine *engine = attempt->ticket->engine;
-    attempt->served_at = station;
-    station->busy++;
-    station->busy_seconds += attempt->expected_seconds;
-    ticket_start(attempt->ticket);
-    if (station == &engine->cores) {
-        engine->urgent_on_cores += attempt->ticket->urgent;
+    struct engine *engine = attempt->queued->engine;
+    attempt->served_at = queue;
+    queue->busy++;
+    queue->busy_seconds += attempt->expected_seconds;
+    queued_job_start(attempt->queued);
+    if (queue == &engine->cores) {
+        engine->urgent_on_cores += attempt->queued->urgent;
         divide_cores(engine);
     }
 }
 
 bool take_free_core(struct attempt *attempt, double seconds)
 {
-    struct engine *engine = attempt->ticket->engine;
-    const struct attempt *first = station_first(&engine->cores);
-    bool is_next = !first || (attempt->ticket->urgent && !first->ticket->urgent);
+    struct engine *engine = attempt->queued->engine;
+    const struct attempt *first = queue_first(&engine->cores);
+    bool is_next = !first || (attempt->queued->urgent && !first->queued->urgent);
     if (!is_next || !has_core_for(engine, attempt))
         return false;
     attempt->expected_seconds = seconds;
@@ -69,13 +69,13 @@ bool take_free_core(struct attempt *attempt, double seconds)
     return true;
 }
 
-static void wake_one(struct crew *crew, bool urgent)
+static void wake_one(struct thread_pool *thread_pool, bool urgent)
 {
-    for (int i = urgent ? 0 : 1; i < crew->count; i++) {
-        struct worker *worker = &crew->workers[i];
+    for (int i = urgent ? 0 : 1; i < thread_pool->count; i++) {
+        struct worker *worker = &thread_pool->workers[i];
         if (worker->idle) {
             worker->idle = false;
-            crew->waking++;
+            thread_pool->waking++;
             pthread_cond_signal(&worker->wake);
             return;
         }
@@ -86,64 +86,64 @@ static void wake_one(struct crew *crew, bool urgent)
 static struct attempt *next_attempt(struct engine *engine, struct device *device)
 {
     if (device)
-        return device->status.state == DEVICE_READY ? station_first(&device->lanes) : NULL;
-    struct attempt *errand = station_first(&engine->errands);
-    struct attempt *heavy = station_first(&engine->cores);
+        return device->status.state == DEVICE_READY ? queue_first(&device->lanes) : NULL;
+    struct attempt *light_task = queue_first(&engine->light_tasks);
+    struct attempt *heavy = queue_first(&engine->cores);
     if (!heavy || !has_core_for(engine, heavy))
-        return errand;
-    return errand && errand->ticket->urgent && !heavy->ticket->urgent ? errand : heavy;
+        return light_task;
+    return light_task && light_task->queued->urgent && !heavy->queued->urgent ? light_task : heavy;
 }
 
 /* Sees to it that nothing which could start is left lying. */
-static void rouse(struct engine *engine, struct device *device)
+static void wake_if_needed(struct engine *engine, struct device *device)
 {
-    struct crew *crew = device ? &device->crew : &engine->crew;
-    const struct attempt *attempt = crew->waking ? NULL : next_attempt(engine, device);
+    struct thread_pool *thread_pool = device ? &device->thread_pool : &engine->thread_pool;
+    const struct attempt *attempt = thread_pool->waking ? NULL : next_attempt(engine, device);
     if (attempt)
-        wake_one(crew, attempt->ticket->urgent);
+        wake_one(thread_pool, attempt->queued->urgent);
 }
 
-void vacate(struct attempt *attempt)
+void release_slot(struct attempt *attempt)
 {
-    struct engine *engine = attempt->ticket->engine;
-    struct station *station = attempt->served_at;
-    if (!station)
+    struct engine *engine = attempt->queued->engine;
+    struct queue *queue = attempt->served_at;
+    if (!queue)
         return;
     attempt->served_at = NULL;
-    station->busy--;
-    station->busy_seconds = station->busy ? station->busy_seconds - attempt->expected_seconds : 0;
+    queue->busy--;
+    queue->busy_seconds = queue->busy ? queue->busy_seconds - attempt->expected_seconds : 0;
     /* Nobody is woken: the worker that leaves takes the next job itself. */
-    if (station == &engine->cores) {
-        engine->urgent_on_cores -= attempt->ticket->urgent;
+    if (queue == &engine->cores) {
+        engine->urgent_on_cores -= attempt->queued->urgent;
         divide_cores(engine);
     }
 }
 
-void send_to(struct station *station, struct attempt *attempt, double seconds)
+void send_to(struct queue *queue, struct attempt *attempt, double seconds)
 {
-    struct engine *engine = attempt->ticket->engine;
-    station_enqueue(station, attempt, seconds);
-    if (station != &engine->errands && station != &engine->cores)
-        wake_one(&attempt->device->crew, attempt->ticket->urgent);
-    else if (station == &engine->errands || has_core_for(engine, attempt))
-        wake_one(&engine->crew, attempt->ticket->urgent);
+    struct engine *engine = attempt->queued->engine;
+    queue_add(queue, attempt, seconds);
+    if (queue != &engine->light_tasks && queue != &engine->cores)
+        wake_one(&attempt->device->thread_pool, attempt->queued->urgent);
+    else if (queue == &engine->light_tasks || has_core_for(engine, attempt))
+        wake_one(&engine->thread_pool, attempt->queued->urgent);
 }
 
 static struct attempt *take(struct worker *worker)
 {
     struct engine *engine = worker->engine;
     struct attempt *attempt = next_attempt(engine, worker->device);
-    if (attempt && worker->urgent_only && !attempt->ticket->urgent)
+    if (attempt && worker->urgent_only && !attempt->queued->urgent)
         attempt = NULL;
     if (attempt) {
-        struct station *station = attempt->waits_at;
-        station_dequeue(attempt);
-        if (attempt->ticket->answered)
+        struct queue *queue = attempt->waits_at;
+        queue_remove(attempt);
+        if (attempt->queued->answered)
             attempt->phase = PHASE_END;
-        else if (station != &engine->errands)
-            occupy(station, attempt);
+        else if (queue != &engine->light_tasks)
+            occupy(queue, attempt);
     }
-    rouse(engine, worker->device);
+    wake_if_needed(engine, worker->device);
     return attempt;
 }
 
@@ -151,7 +151,8 @@ static void *serve(void *argument)
 {
     struct worker *worker = argument;
     struct engine *engine = worker->engine;
-    struct crew *crew = worker->device ? &worker->device->crew : &engine->crew;
+    struct thread_pool *thread_pool =
+        worker->device ? &worker->device->thread_pool : &engine->thread_pool;
     parallel_follow(&engine->share);
     pthread_mutex_lock(&engine->lock);
     while (!engine->stopping) {
@@ -167,7 +168,7 @@ static void *serve(void *argument)
         worker->idle = true;
         while (worker->idle && !engine->stopping)
             pthread_cond_wait(&worker->wake, &engine->lock);
-        crew->waking--;
+        thread_pool->waking--;
     }
     pthread_mutex_unlock(&engine->lock);
     return NULL;
@@ -182,13 +183,13 @@ static int team_size(int threads, int worker)
     return max_int(1, threads / max_int(1, worker - 1));
 }
 
-bool crew_start(struct crew *crew, struct engine *engine, struct device *device, int count,
-                struct error *err)
+bool thread_pool_start(struct thread_pool *thread_pool, struct engine *engine,
+                       struct device *device, int count, struct error *err)
 {
     struct worker *workers = calloc((size_t)count, sizeof *workers);
     bool ok = workers || fail_no_memory(err);
     pthread_mutex_lock(&engine->lock);
-    crew->workers = workers;
+    thread_pool->workers = workers;
     for (int i = 0; ok && i < count; i++) {
         workers[i] = (struct worker){
             .engine = engine,
@@ -200,21 +201,21 @@ bool crew_start(struct crew *crew, struct engine *engine, struct device *device,
         pthread_cond_init(&workers[i].wake, NULL);
         ok = thread_start(&workers[i].thread, device ? device->status.info.id : "worker", serve,
                           &workers[i], err);
-        crew->count += ok;
+        thread_pool->count += ok;
     }
     pthread_mutex_unlock(&engine->lock);
     return ok;
 }
 
-bool crew_stop(struct crew *crew, struct engine *engine, double until)
+bool thread_pool_stop(struct thread_pool *thread_pool, struct engine *engine, double until)
 {
     pthread_mutex_lock(&engine->lock);
-    int count = crew->count;
+    int count = thread_pool->count;
     for (int i = 0; i < count; i++)
-        pthread_cond_signal(&crew->workers[i].wake);
+        pthread_cond_signal(&thread_pool->workers[i].wake);
     pthread_mutex_unlock(&engine->lock);
     for (int i = 0; i < count; i++)
-        if (!thread_join(crew->workers[i].thread, until))
+        if (!thread_join(thread_pool->workers[i].thread, until))
             return false;
     return true;
 }

@@ -12,27 +12,27 @@
 #define QUIET_SWEEPS 5 /* Without a job, before the pools begin to shrink. */
 
 /* A job's `answer` must not meet its `prepare`, which is brief and looks at the clock next. */
-static bool is_being_prepared(const struct ticket *ticket)
+static bool is_being_prepared(const struct queued_job *queued)
 {
-    const struct attempt *attempt = ticket->attempt;
-    return attempt->phase == PHASE_PREPARE && !attempt->waits_at && !ticket->blockers;
+    const struct attempt *attempt = queued->attempt;
+    return attempt->phase == PHASE_PREPARE && !attempt->waits_at && !queued->blockers;
 }
 
-/* Claims a ticket whose deadline has passed or that was cancelled; NULL if there is none. */
-static struct ticket *claim_stopped(struct engine *engine, struct job_result *result)
+/* Claims a queued whose deadline has passed or that was cancelled; NULL if there is none. */
+static struct queued_job *claim_stopped(struct engine *engine, struct job_result *result)
 {
     for (struct link *at = engine->tickets.next; at != &engine->tickets; at = at->next) {
-        struct ticket *ticket = CONTAINER_OF(at, struct ticket, link);
-        if (ticket->answered || is_being_prepared(ticket) ||
-            deadline_check(&ticket->job->deadline, &result->err))
+        struct queued_job *queued = CONTAINER_OF(at, struct queued_job, link);
+        if (queued->answered || is_being_prepared(queued) ||
+            deadline_check(&queued->job->deadline, &result->err))
             continue;
-        struct attempt *attempt = ticket->attempt;
+        struct attempt *attempt = queued->attempt;
         result->executor = attempt->device ? attempt->device->status.info.executor : NULL;
         result->device = attempt->device ? attempt->device->status.info.id : NULL;
-        ticket_claim(ticket);
-        if (attempt->waits_at || ticket->blockers)
+        queued_job_claim(queued);
+        if (attempt->waits_at || queued->blockers)
             attempt_dismiss(attempt);
-        return ticket;
+        return queued;
     }
     return NULL;
 }
@@ -44,10 +44,10 @@ static void *watch(void *argument)
     pthread_mutex_lock(&engine->lock);
     while (!engine->stopping) {
         struct job_result result = {0};
-        struct ticket *ticket = claim_stopped(engine, &result);
-        if (ticket) {
+        struct queued_job *queued = claim_stopped(engine, &result);
+        if (queued) {
             pthread_mutex_unlock(&engine->lock);
-            ticket_answer(ticket, &result);
+            queued_job_answer(queued, &result);
             pthread_mutex_lock(&engine->lock);
             continue;
         }
@@ -70,7 +70,7 @@ static void *watch(void *argument)
 /* `working` and `lost` have a bit for each device. */
 static void sweep(struct engine *engine, int quiet_sweeps, uint32_t working, uint32_t lost)
 {
-    struct workshop *shop = &engine->shop;
+    struct context *shop = &engine->shop;
     store_expire(shop->store);
     /* An eighth is left for what does not come from the pool: plans, and the codecs' own memory. */
     buffer_pool_set_ceiling(shop->pool,
@@ -120,7 +120,7 @@ static void *tidy(void *argument)
     return NULL;
 }
 
-bool keepers_start(struct engine *engine, struct error *err)
+bool watchdog_start(struct engine *engine, struct error *err)
 {
     engine->keeper_count += thread_start(&engine->keepers[0], "watchdog", watch, engine, err);
     if (engine->keeper_count)
@@ -128,7 +128,7 @@ bool keepers_start(struct engine *engine, struct error *err)
     return engine->keeper_count == COUNT_OF(engine->keepers);
 }
 
-bool keepers_stop(struct engine *engine, double until)
+bool watchdog_stop(struct engine *engine, double until)
 {
     pthread_mutex_lock(&engine->lock);
     pthread_cond_signal(&engine->watchdog_wake);

@@ -4,7 +4,7 @@
 #include "compute/engine/engine.h"
 #include "compute/job/assets.h"
 
-struct workshop {
+struct context {
     struct engine_settings settings;
     struct buffer_pool *pool;
     struct store *store;
@@ -12,8 +12,8 @@ struct workshop {
     struct assets assets;
 };
 
-static inline struct codec_env workshop_codec_env(const struct workshop *shop,
-                                                  const struct job *job, int threads)
+static inline struct codec_env context_codec_env(const struct context *shop, const struct job *job,
+                                                 int threads)
 {
     return (struct codec_env){shop->pool, &job->deadline, threads, shop->settings.max_pixels,
                               shop->settings.formats};

@@ -24,7 +24,7 @@ static void destroy(struct source *source)
     struct file_source *file = (struct file_source *)source;
     gpu_image_release(&file->device_image);
     image_release(&file->image);
-    header_release(&file->header);
+    image_header_release(&file->header);
     buffer_release(file->file.buffer);
     free(file);
 }
@@ -36,13 +36,13 @@ static const struct source_class on_device = {
 struct file_source *file_source_new(const struct codec_env *env, struct file file,
                                     struct shape bare, struct error *err)
 {
-    struct header header = {0};
+    struct image_header header = {0};
     if (!(bare.width ? codec_raw_header(env, file, bare, &header, err)
                      : codec_read_header(env, file, &header, err)))
         return NULL;
     struct file_source *source = malloc(sizeof *source);
     if (!source) {
-        header_release(&header);
+        image_header_release(&header);
         (void)fail_no_memory(err);
         return NULL;
     }

@@ -9,7 +9,7 @@
 struct file_source {
     struct source source;
     struct file file; /* With a reference of its own. */
-    struct header header;
+    struct image_header header;
     struct image image;
     struct gpu_image device_image;
 };

@@ -108,7 +108,7 @@ static bool gather_stored(struct inputs *inputs, struct store *store, const stru
            fail_no_stored_image(err, job->group, first_name);
 }
 
-static bool make_blank(struct input *item, struct workshop *shop, const struct job_request *request,
+static bool make_blank(struct input *item, struct context *shop, const struct job_request *request,
                        struct error *err)
 {
     struct shape shape = {request->blank.width, request->blank.height, 4, request->blank.type};
@@ -127,7 +127,7 @@ static const char *stored_first(const struct job *job, const struct job_request 
     return *job->name ? job->name : NULL;
 }
 
-bool inputs_gather(struct inputs *inputs, struct workshop *shop, const struct job *job,
+bool inputs_gather(struct inputs *inputs, struct context *shop, const struct job *job,
                    const struct job_request *request, struct error *err)
 {
     note_names(inputs, request);
@@ -136,7 +136,7 @@ bool inputs_gather(struct inputs *inputs, struct workshop *shop, const struct jo
         return fail_no_memory(err);
     note_names(inputs, request);
 
-    struct codec_env env = workshop_codec_env(shop, job, 1);
+    struct codec_env env = context_codec_env(shop, job, 1);
     const char *first_name = stored_first(job, request);
     if (!first_name && job->kind != JOB_DELETE &&
         !(request->blank.width

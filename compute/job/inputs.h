@@ -18,7 +18,7 @@ struct inputs {
 };
 
 /* Reads headers but no pixels. Free the inputs even if this fails. */
-bool inputs_gather(struct inputs *inputs, struct workshop *shop, const struct job *job,
+bool inputs_gather(struct inputs *inputs, struct context *shop, const struct job *job,
                    const struct job_request *request, struct error *err);
 
 /* NULL, with the error set, if nothing has that name. */

@@ -12,7 +12,7 @@
 
 /* Start with the first three set and the rest zeroed. */
 struct work {
-    struct workshop *shop;
+    struct context *shop;
     const struct job *job;
     const struct job_request *request;
 
@@ -32,7 +32,7 @@ struct work {
 
 /* What a job takes, for the budgets and the scheduler. */
 struct needs {
-    struct demand demand;
+    struct workload workload;
     size_t body_bytes;               /* Already counted. */
     size_t host_bytes, device_bytes; /* Beside the body. */
 };

@@ -14,7 +14,7 @@ bool work_decode(struct work *work, int threads, struct error *err)
             return false;
     }
     double start = clock_now();
-    struct codec_env env = workshop_codec_env(work->shop, work->job, threads);
+    struct codec_env env = context_codec_env(work->shop, work->job, threads);
     for (int i = 0; i < work->inputs.count; i++) {
         struct file_source *file = work_pending_file(work, i);
         if (file && !file_source_decode(file, &env, err)) {
@@ -152,7 +152,7 @@ bool work_encode(struct work *work, int threads, struct error *err)
         !plan_finish(&work->plan, &work->ran.image, work->ran.tally, &result->findings, err))
         return false;
     if (result->format && work->ran.image.buffer) {
-        struct codec_env env = workshop_codec_env(work->shop, work->job, threads);
+        struct codec_env env = context_codec_env(work->shop, work->job, threads);
         struct encode_options options = encode_options_of(work);
         struct file file;
         if (!result->format->encode(&env, &work->ran.image, &options, &file, err))

@@ -33,9 +33,10 @@ static bool finish(const struct plan *plan, struct image *image, struct buffer *
         for (int x = 0; x < shape.width; x++) {
             double weight = weight_at(pick, x, y);
             if (weight > 0)
-                color_sum_add(
-                    &sum, soak(load_pixel(image_at(image, 0, y), x, shape.type, shape.channels)),
-                    weight);
+                color_sum_add(&sum,
+                              premultiply_finite(
+                                  load_pixel(image_at(image, 0, y), x, shape.type, shape.channels)),
+                              weight);
         }
     struct pixel mean = color_sum_mean(sum);
     *findings = (struct findings){FINDINGS_COLOR, .color = {mean.r, mean.g, mean.b, mean.a}};

@@ -3,10 +3,10 @@
 #define DABS_BETWEEN_CHECKS 256
 
 /* Where the dab's own erasing can have no effect, it thins the paint instead. */
-static void fold_erasing(const struct easel *easel, struct dab_spec *spec)
+static void fold_erasing(const struct dab_batch *batch, struct dab_spec *spec)
 {
-    const struct dab_style *style = &easel->dabs.style;
-    bool stays_opaque = !has_alpha(plan_shape(easel->plan).channels);
+    const struct dab_style *style = &batch->dabs.style;
+    bool stays_opaque = !has_alpha(plan_shape(batch->plan).channels);
     if (style->paint != PAINT_ISOLATE && (style->paint != PAINT_NORMAL || !stays_opaque))
         return;
     if (spec->effect.erase > style->layer_effect.erase)
@@ -14,38 +14,39 @@ static void fold_erasing(const struct easel *easel, struct dab_spec *spec)
     spec->effect.erase = 0;
 }
 
-bool easel_dab(struct easel *easel, struct dab_spec spec, struct error *err)
+bool dab_batch_add(struct dab_batch *batch, struct dab_spec spec, struct error *err)
 {
-    if (easel->dab_count >= easel->allowance)
-        return fail_too_many_dabs(easel->plan, err);
-    if (++easel->dab_count % DABS_BETWEEN_CHECKS == 0 &&
-        !deadline_check(easel->plan->env.deadline, err))
+    if (batch->dab_count >= batch->allowance)
+        return fail_too_many_dabs(batch->plan, err);
+    if (++batch->dab_count % DABS_BETWEEN_CHECKS == 0 &&
+        !deadline_check(batch->plan->env.deadline, err))
         return false;
-    fold_erasing(easel, &spec);
-    return dab_list_add(&easel->dabs, &spec, err);
+    fold_erasing(batch, &spec);
+    return dab_list_add(&batch->dabs, &spec, err);
 }
 
-bool easel_flush(struct easel *easel, struct error *err)
+bool dab_batch_flush(struct dab_batch *batch, struct error *err)
 {
-    easel->painted = rect_union(easel->painted, easel->dabs.area);
-    return sheet_paint(easel->sheet, easel->plan, &easel->dabs, easel->tip, easel->texture, err);
+    batch->painted = rect_union(batch->painted, batch->dabs.area);
+    return stroke_buffer_paint(batch->buffer, batch->plan, &batch->dabs, batch->tip, batch->texture,
+                               err);
 }
 
-bool easel_sample(struct easel *easel, double x, double y, double radius, struct pixel *color,
-                  struct error *err)
+bool dab_batch_sample(struct dab_batch *batch, double x, double y, double radius,
+                      struct pixel *color, struct error *err)
 {
-    if (easel->sample_count++ >= easel->allowance)
-        return fail_too_many_dabs(easel->plan, err);
-    if (!deadline_check(easel->plan->env.deadline, err))
+    if (batch->sample_count++ >= batch->allowance)
+        return fail_too_many_dabs(batch->plan, err);
+    if (!deadline_check(batch->plan->env.deadline, err))
         return false;
     /* Kept on the picture, so that smudging drags in no emptiness from beyond its edge. */
-    struct rect canvas = easel->dabs.canvas;
+    struct rect canvas = batch->dabs.canvas;
     struct dab probe = dab_of_spec(
         &(struct dab_spec){fmin(fmax(x, 0), canvas.width), fmin(fmax(y, 0), canvas.height),
                            fmin(fmax(radius, 1), MAX_DAB_RADIUS), .hardness = 0.5, .aspect = 1});
     struct rect seen = rect_intersect(probe.box, canvas);
-    easel->sampled_pixels += (double)seen.width * seen.height;
+    batch->sampled_pixels += (double)seen.width * seen.height;
     *color = make_pixel(0, 0, 0, 1);
-    return !easel->sheet ||
-           (easel_flush(easel, err) && sheet_sample(easel->sheet, easel->plan, &probe, color, err));
+    return !batch->buffer || (dab_batch_flush(batch, err) &&
+                              stroke_buffer_sample(batch->buffer, batch->plan, &probe, color, err));
 }

@@ -3,25 +3,25 @@
 
 #include "compute/paint/stroke_buffer.h"
 
-struct easel {
+struct dab_batch {
     const struct plan *plan;
     struct dab_list dabs; /* Not yet painted. */
     int allowance;        /* Of dabs, and likewise of samples. */
 
-    /* Without a sheet the dabs only gather, and samples are made up. */
-    struct sheet *sheet;
+    /* Without a stroke buffer the dabs only gather, and samples are made up. */
+    struct stroke_buffer *buffer;
     struct source *tip, *texture;
 
     int dab_count, sample_count;
     double sampled_pixels;
-    struct rect painted; /* What has gone to the sheet. */
+    struct rect painted; /* What has gone to the stroke buffer. */
 };
 
-bool easel_dab(struct easel *easel, struct dab_spec spec, struct error *err);
+bool dab_batch_add(struct dab_batch *batch, struct dab_spec spec, struct error *err);
 
 /* The picture's colour around a point, with all dabs so far on it. */
-bool easel_sample(struct easel *easel, double x, double y, double radius, struct pixel *color,
-                  struct error *err);
+bool dab_batch_sample(struct dab_batch *batch, double x, double y, double radius,
+                      struct pixel *color, struct error *err);
 
-/* Paints the gathered dabs on the sheet. */
-bool easel_flush(struct easel *easel, struct error *err);
+/* Paints the gathered dabs on the stroke buffer. */
+bool dab_batch_flush(struct dab_batch *batch, struct error *err);

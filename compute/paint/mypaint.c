@@ -23,8 +23,8 @@ struct journal {
 struct surface {
     MyPaintSurface base;
     const struct pen *pen;
-    struct easel *easel;   /* NULL while a piece is played back. */
-    struct journal *piece; /* Being written, or played back. */
+    struct dab_batch *batch; /* NULL while a piece is played back. */
+    struct journal *piece;   /* Being written, or played back. */
     int samples_played;
     struct error *err;
     jmp_buf escape; /* Nothing that a surface returns can end libmypaint's loop over dabs. */
@@ -35,7 +35,7 @@ static int draw_dab(MyPaintSurface *base, float x, float y, float radius, float 
                     float angle, float lock_alpha, float colorize)
 {
     struct surface *self = CONTAINER_OF(base, struct surface, base);
-    if (!self->easel)
+    if (!self->batch)
         return true;
     struct dab_spec dab = {.aspect = 1};
     /* Extreme curves give NaN, which paints nothing but counts towards the limit. */
@@ -52,7 +52,7 @@ static int draw_dab(MyPaintSurface *base, float x, float y, float radius, float 
             {1 - clamp_unit(target_alpha), clamp_unit(lock_alpha), clamp_unit(colorize)},
             self->pen->dab.ceiling,
         };
-    if (!easel_dab(self->easel, dab, self->err))
+    if (!dab_batch_add(self->batch, dab, self->err))
         longjmp(self->escape, 1);
     return true;
 }
@@ -77,10 +77,10 @@ static void get_color(MyPaintSurface *base, float x, float y, float radius, floa
 {
     struct surface *self = CONTAINER_OF(base, struct surface, base);
     struct pixel color = {0};
-    if (!self->easel) {
+    if (!self->batch) {
         if (self->samples_played < self->piece->sample_count)
             color = self->piece->samples[self->samples_played++];
-    } else if (!easel_sample(self->easel, x, y, radius, &color, self->err) ||
+    } else if (!dab_batch_sample(self->batch, x, y, radius, &color, self->err) ||
                !note_sample(self->piece, color, self->err)) {
         longjmp(self->escape, 1);
     }
@@ -96,10 +96,10 @@ static void send_event(struct surface *surface, struct pen_event event)
                             (float)event.pressure, 0, 0, event.seconds);
 }
 
-static bool send_piece(const struct pen *pen, struct journal *piece, struct easel *easel,
+static bool send_piece(const struct pen *pen, struct journal *piece, struct dab_batch *batch,
                        const struct deadline *deadline, struct error *err)
 {
-    struct surface surface = {{draw_dab, get_color}, pen, easel, piece, .err = err};
+    struct surface surface = {{draw_dab, get_color}, pen, batch, piece, .err = err};
     if (setjmp(surface.escape))
         return false;
     for (int i = 0; i < piece->event_count; i++) {
@@ -150,10 +150,10 @@ static bool note_piece(struct pen *pen, const struct pen_event *events, int coun
     return true;
 }
 
-bool mypaint_draw(struct pen *pen, struct easel *easel, const struct pen_event *events, int count,
-                  struct error *err)
+bool mypaint_draw(struct pen *pen, struct dab_batch *batch, const struct pen_event *events,
+                  int count, struct error *err)
 {
-    const struct deadline *deadline = easel->plan->env.deadline;
+    const struct deadline *deadline = batch->plan->env.deadline;
     if (!count)
         return true;
     if (!pen->engine) {
@@ -164,7 +164,7 @@ bool mypaint_draw(struct pen *pen, struct easel *easel, const struct pen_event *
             return false;
     }
     return note_piece(pen, events, count, err) &&
-           send_piece(pen, pen->journal, easel, deadline, err);
+           send_piece(pen, pen->journal, batch, deadline, err);
 }
 
 struct journal *journal_retain(struct journal *journal)

@@ -1,11 +1,11 @@
-/* The side of a pen that libmypaint drives, with an easel as its surface. */
+/* The side of a pen that libmypaint drives, with a dab batch as its surface. */
 #pragma once
 
 #include "compute/paint/brush.h"
 #include "compute/paint/pen.h"
 
-bool mypaint_draw(struct pen *pen, struct easel *easel, const struct pen_event *events, int count,
-                  struct error *err);
+bool mypaint_draw(struct pen *pen, struct dab_batch *batch, const struct pen_event *events,
+                  int count, struct error *err);
 
 /* A journal is all that libmypaint was told during a stroke. It never changes; NULL is empty. */
 struct journal *journal_retain(struct journal *journal);

@@ -82,7 +82,7 @@ void pen_continue(struct pen *pen, struct pen *old, bool rehearsal)
     pen->journal = journal_retain(old->journal);
 }
 
-static bool plain_dab(const struct pen *pen, struct easel *easel, struct pen_event at,
+static bool plain_dab(const struct pen *pen, struct dab_batch *batch, struct pen_event at,
                       struct error *err)
 {
     struct dab_spec dab = pen->dab;
@@ -94,24 +94,25 @@ static bool plain_dab(const struct pen *pen, struct easel *easel, struct pen_eve
         dab.ceiling = dab.opacity *= 2 * dab.radius;
         dab.radius = 0.5;
     }
-    return easel_dab(easel, dab, err);
+    return dab_batch_add(batch, dab, err);
 }
 
 /* A crisp line's edge then ripples by a sixteenth of a pixel; closer dabs would harden it. */
-static double plain_spacing(const struct pen *pen, const struct easel *easel, double pressure)
+static double plain_spacing(const struct pen *pen, const struct dab_batch *batch, double pressure)
 {
     double radius = pen->dab.radius * pressure;
-    bool crisp = pen->dab.crisp && !easel->dabs.style.tip.width;
+    bool crisp = pen->dab.crisp && !batch->dabs.style.tip.width;
     return fmax(MIN_SPACING, crisp ? sqrt(radius / 2) : radius / 4);
 }
 
-static bool plain_move(struct pen *pen, struct easel *easel, struct pen_event to, struct error *err)
+static bool plain_move(struct pen *pen, struct dab_batch *batch, struct pen_event to,
+                       struct error *err)
 {
     struct pen_event from = pen->last, at = from;
     double length = hypot(to.x - from.x, to.y - from.y), done = 0;
     while (length > 0) {
         /* Rising pressure widens the gap only once the line has grown. */
-        double gap = fmax(plain_spacing(pen, easel, at.pressure) - pen->travelled, 0);
+        double gap = fmax(plain_spacing(pen, batch, at.pressure) - pen->travelled, 0);
         if (done + gap > length)
             break;
         done += gap;
@@ -119,34 +120,34 @@ static bool plain_move(struct pen *pen, struct easel *easel, struct pen_event to
         at = (struct pen_event){from.x + t * (to.x - from.x), from.y + t * (to.y - from.y),
                                 from.pressure + t * (to.pressure - from.pressure)};
         pen->travelled = 0;
-        if (!plain_dab(pen, easel, at, err))
+        if (!plain_dab(pen, batch, at, err))
             return false;
     }
     pen->travelled += length - done;
     return true;
 }
 
-static bool plain_draw(struct pen *pen, struct easel *easel, const struct pen_event *events,
+static bool plain_draw(struct pen *pen, struct dab_batch *batch, const struct pen_event *events,
                        int count, bool lifts, struct error *err)
 {
     for (int i = 0; i < count; i++) {
         struct pen_event event = events[i];
         bool presses =
             event.x == pen->last.x && event.y == pen->last.y && event.pressure > pen->last.pressure;
-        if (!(pen->is_down && !presses ? plain_move(pen, easel, event, err)
-                                       : plain_dab(pen, easel, event, err)))
+        if (!(pen->is_down && !presses ? plain_move(pen, batch, event, err)
+                                       : plain_dab(pen, batch, event, err)))
             return false;
         pen->is_down = true;
         pen->last = event;
     }
-    return !lifts || pen->travelled == 0 || plain_dab(pen, easel, pen->last, err);
+    return !lifts || pen->travelled == 0 || plain_dab(pen, batch, pen->last, err);
 }
 
-bool pen_draw(struct pen *pen, struct easel *easel, const struct pen_event *events, int count,
+bool pen_draw(struct pen *pen, struct dab_batch *batch, const struct pen_event *events, int count,
               bool lifts, struct error *err)
 {
-    return pen->brush ? mypaint_draw(pen, easel, events, count, err)
-                      : plain_draw(pen, easel, events, count, lifts, err);
+    return pen->brush ? mypaint_draw(pen, batch, events, count, err)
+                      : plain_draw(pen, batch, events, count, lifts, err);
 }
 
 void pen_free(struct pen *pen)

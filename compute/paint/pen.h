@@ -36,7 +36,7 @@ bool pen_init(struct pen *pen, const struct value *brush, struct pen_settings se
 void pen_continue(struct pen *pen, struct pen *old, bool rehearsal);
 
 /* At most once for each pen. After a failure it can only be freed. */
-bool pen_draw(struct pen *pen, struct easel *easel, const struct pen_event *events, int count,
+bool pen_draw(struct pen *pen, struct dab_batch *batch, const struct pen_event *events, int count,
               bool lifts, struct error *err);
 
 void pen_free(struct pen *pen);

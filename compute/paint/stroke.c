@@ -19,7 +19,7 @@ struct stroke {
     int next_piece, dab_count;
     struct pen pen;
     struct dab_style style;
-    struct sheet sheet;
+    struct stroke_buffer buffer;
     struct source *tip, *texture; /* References, or NULL. */
 };
 
@@ -27,7 +27,7 @@ static void destroy(struct open_edit *edit)
 {
     struct stroke *stroke = CONTAINER_OF(edit, struct stroke, edit);
     pen_free(&stroke->pen);
-    sheet_release(&stroke->sheet);
+    stroke_buffer_release(&stroke->buffer);
     source_release(stroke->tip);
     source_release(stroke->texture);
     free(stroke);
@@ -64,7 +64,7 @@ static bool begin(struct stroke *stroke, struct plan *plan, const struct stroke_
                                        texture->step ? (float)call->texture_strength : 0};
     if (!add_channels(plan, stroke, err))
         return false;
-    stroke->sheet = (struct sheet){plan_shape(plan), medium_of_style(&stroke->style)};
+    stroke->buffer = (struct stroke_buffer){plan_shape(plan), medium_of_style(&stroke->style)};
     if (!texture->step || !plan->env.runner || !stays_wet(stroke, call))
         return true;
     stroke->texture = plan_fetch_source(plan, texture->step, err);
@@ -85,22 +85,22 @@ static bool go_on(struct stroke *stroke, const struct plan *plan, int piece, str
     pen_continue(&stroke->pen, &old->pen, rehearsal);
     stroke->dab_count = rehearsal ? 0 : old->dab_count;
     stroke->style = old->style;
-    stroke->sheet = sheet_continue(&old->sheet);
+    stroke->buffer = stroke_buffer_continue(&old->buffer);
     stroke->tip = source_retain(old->tip);
     stroke->texture = source_retain(old->texture);
     return true;
 }
 
 /* From a rehearsal. Each sample waits for a run, which is what keeps smudging on the CPU. */
-static void estimate_wet(struct plan *plan, const struct easel *easel)
+static void estimate_wet(struct plan *plan, const struct dab_batch *batch)
 {
-    const struct dab_list *dabs = &easel->dabs;
+    const struct dab_list *dabs = &batch->dabs;
     struct rect tiles = rect_is_empty(dabs->area) ? dabs->area : tiles_under(dabs->area);
     double wet_pixels = fmin((double)tiles.width * tiles.height * TILE_SIDE * TILE_SIDE,
                              dabs->work + 4.0 * TILE_SIDE * TILE_SIDE * dabs->count);
-    double host = DAB_SECONDS * easel->dab_count + WET_PIXEL_SECONDS * wet_pixels +
-                  SAMPLED_PIXEL_SECONDS * easel->sampled_pixels;
-    double runs = 3.0 + easel->sample_count;
+    double host = DAB_SECONDS * batch->dab_count + WET_PIXEL_SECONDS * wet_pixels +
+                  SAMPLED_PIXEL_SECONDS * batch->sampled_pixels;
+    double runs = 3.0 + batch->sample_count;
     plan->needs_runner = true;
     plan->extra.cpu_seconds +=
         host + CPU_RUN_SECONDS * runs + 1e-9 * DAB_PIXEL_COST.cpu * dabs->work;
@@ -112,36 +112,36 @@ static void estimate_wet(struct plan *plan, const struct easel *easel)
 }
 
 static bool show_dabs(struct plan *plan, const struct stroke *stroke,
-                      const struct stroke_call *call, struct easel *easel,
+                      const struct stroke_call *call, struct dab_batch *batch,
                       const struct step *texture, struct error *err)
 {
-    plan->touched = rect_union(easel->painted, easel->dabs.area);
-    if (easel->sheet)
-        return easel_flush(easel, err) && plan_dry(plan, easel->sheet, plan->touched, err);
+    plan->touched = rect_union(batch->painted, batch->dabs.area);
+    if (batch->buffer)
+        return dab_batch_flush(batch, err) && plan_dry(plan, batch->buffer, plan->touched, err);
     if (stays_wet(stroke, call)) {
-        estimate_wet(plan, easel);
+        estimate_wet(plan, batch);
         return true;
     }
-    return plan_dabs(plan, &easel->dabs, stroke->tip, texture, err);
+    return plan_dabs(plan, &batch->dabs, stroke->tip, texture, err);
 }
 
 static bool draw(struct stroke *stroke, struct plan *plan, const struct stroke_call *call,
                  const struct step *texture, struct error *err)
 {
-    struct easel easel = {
+    struct dab_batch batch = {
         .plan = plan,
         .dabs = {plan->env.pool, shape_rect(plan_shape(plan)), stroke->style},
         .allowance = plan->env.max_dabs - max_int(plan->dab_count, stroke->dab_count),
-        .sheet = plan->env.runner && stays_wet(stroke, call) ? &stroke->sheet : NULL,
+        .buffer = plan->env.runner && stays_wet(stroke, call) ? &stroke->buffer : NULL,
         .tip = stroke->tip,
         .texture = stroke->texture,
     };
     bool ok =
-        pen_draw(&stroke->pen, &easel, call->points.items, call->points.count, !call->more, err) &&
-        show_dabs(plan, stroke, call, &easel, texture, err);
-    plan->dab_count += easel.dab_count;
-    stroke->dab_count += easel.dab_count;
-    dab_list_free(&easel.dabs);
+        pen_draw(&stroke->pen, &batch, call->points.items, call->points.count, !call->more, err) &&
+        show_dabs(plan, stroke, call, &batch, texture, err);
+    plan->dab_count += batch.dab_count;
+    stroke->dab_count += batch.dab_count;
+    dab_list_free(&batch.dabs);
     return ok;
 }
 
@@ -166,8 +166,9 @@ bool plan_stroke(struct plan *plan, const struct stroke_call *call, struct error
     bool ok = (call->piece ? go_on(stroke, plan, call->piece, err)
                            : begin(stroke, plan, call, &texture, err)) &&
               draw(stroke, plan, call, texture.step, err);
-    stroke->edit.bytes = sizeof *stroke + pen_bytes(&stroke->pen) + sheet_bytes(&stroke->sheet) +
-                         source_bytes(stroke->tip) + source_bytes(stroke->texture);
+    stroke->edit.bytes = sizeof *stroke + pen_bytes(&stroke->pen) +
+                         stroke_buffer_bytes(&stroke->buffer) + source_bytes(stroke->tip) +
+                         source_bytes(stroke->texture);
     if (ok && call->more)
         plan->open_edit = &stroke->edit;
     else

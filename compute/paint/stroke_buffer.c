@@ -99,10 +99,10 @@ static const struct step *add_tree(struct plan *plan, struct tile_node *tree, st
 
 /* Readying a rectangle of tiles for paint. */
 struct claim {
-    struct sheet *sheet;
+    struct stroke_buffer *buffer;
     const struct dabs_args *args; /* If set, only the tiles that have dabs in `table`. */
     const u8 *table;
-    struct view picture; /* Holds all that the sheet lacks. */
+    struct view picture; /* Holds all that the stroke buffer lacks. */
 };
 
 static bool is_claimed(const struct claim *claim, int column, int row)
@@ -113,15 +113,15 @@ static bool is_claimed(const struct claim *claim, int column, int row)
     return bin.next < bin.end;
 }
 
-/* The bounds of the claimed ones among `tiles`, or only of those that the sheet lacks. */
+/* The bounds of the claimed ones among `tiles`, or only of those that the stroke buffer lacks. */
 static struct rect claimed_tiles(const struct claim *claim, struct rect tiles, bool lacking)
 {
-    const struct sheet *sheet = claim->sheet;
+    const struct stroke_buffer *buffer = claim->buffer;
     struct rect bounds = {0};
     for (int row = tiles.y; row < tiles.y + tiles.height; row++)
         for (int column = tiles.x; column < tiles.x + tiles.width; column++)
             if (is_claimed(claim, column, row) &&
-                !(lacking && tiles_find(sheet->before, sheet->shape, column, row)))
+                !(lacking && tiles_find(buffer->before, buffer->shape, column, row)))
                 bounds = rect_union(bounds, make_rect(column, row, 1, 1));
     return bounds;
 }
@@ -130,44 +130,45 @@ static bool claim_before(void *context, int column, int row, struct tile_node *o
                          struct tile_node **tile)
 {
     const struct claim *claim = context;
-    struct shape shape = claim->sheet->shape;
+    struct shape shape = claim->buffer->shape;
     if (old || !is_claimed(claim, column, row)) {
         *tile = tiles_retain(old);
         return true;
     }
-    *tile = tile_new(tile_bytes(shape), claim->sheet->generation);
+    *tile = tile_new(tile_bytes(shape), claim->buffer->generation);
     if (*tile)
         copy_part(view_of_tile(*tile, shape, column, row), claim->picture,
                   part_in_tile(shape_rect(shape), column, row));
     return *tile != NULL;
 }
 
-static void wet_tile(const struct sheet *sheet, struct tile_node *tile, int column, int row)
+static void wet_tile(const struct stroke_buffer *buffer, struct tile_node *tile, int column,
+                     int row)
 {
-    struct view wet = view_of_tile(tile, wet_shape(sheet->shape), column, row);
-    struct view before = find_tile(sheet->before, sheet->shape, column, row);
-    struct rect part = part_in_tile(shape_rect(sheet->shape), column, row);
+    struct view wet = view_of_tile(tile, wet_shape(buffer->shape), column, row);
+    struct view before = find_tile(buffer->before, buffer->shape, column, row);
+    struct rect part = part_in_tile(shape_rect(buffer->shape), column, row);
     memset(tile->pixels, 0, tile_bytes(wet.at.shape));
-    for (int y = part.y; y < part.y + part.height && !sheet->medium.isolated; y++)
+    for (int y = part.y; y < part.y + part.height && !buffer->medium.isolated; y++)
         for (int x = part.x; x < part.x + part.width; x++)
-            view_store(wet, x, y, soak(view_load(before, x, y)));
+            view_store(wet, x, y, premultiply_finite(view_load(before, x, y)));
 }
 
 static bool claim_wet(void *context, int column, int row, struct tile_node *old,
                       struct tile_node **tile)
 {
     const struct claim *claim = context;
-    const struct sheet *sheet = claim->sheet;
-    size_t bytes = tile_bytes(wet_shape(sheet->shape));
-    if ((old && old->stamp == sheet->generation) || !is_claimed(claim, column, row)) {
+    const struct stroke_buffer *buffer = claim->buffer;
+    size_t bytes = tile_bytes(wet_shape(buffer->shape));
+    if ((old && old->stamp == buffer->generation) || !is_claimed(claim, column, row)) {
         *tile = tiles_retain(old);
         return true;
     }
-    *tile = tile_new(bytes, sheet->generation);
+    *tile = tile_new(bytes, buffer->generation);
     if (*tile && old)
         memcpy((*tile)->pixels, old->pixels, bytes);
     else if (*tile)
-        wet_tile(sheet, *tile, column, row);
+        wet_tile(buffer, *tile, column, row);
     return *tile != NULL;
 }
 
@@ -175,7 +176,7 @@ static bool replace_tiles(struct tile_node **tree, struct rect tiles, tile_repla
                           struct claim *claim, struct error *err)
 {
     struct tile_node *replaced;
-    if (!tiles_replace(*tree, claim->sheet->shape, tiles, replace, claim, &replaced))
+    if (!tiles_replace(*tree, claim->buffer->shape, tiles, replace, claim, &replaced))
         return fail_no_memory(err);
     tiles_release(*tree);
     *tree = replaced;
@@ -185,29 +186,29 @@ static bool replace_tiles(struct tile_node **tree, struct rect tiles, tile_repla
 static bool claim_tiles(struct claim *claim, const struct plan *plan, struct rect tiles,
                         struct error *err)
 {
-    struct sheet *sheet = claim->sheet;
+    struct stroke_buffer *buffer = claim->buffer;
     struct rect lacking = claimed_tiles(claim, tiles, true);
     if (!rect_is_empty(lacking)) {
-        struct rect area = tiles_area(sheet->shape, lacking);
+        struct rect area = tiles_area(buffer->shape, lacking);
         struct image picture;
         if (!plan_fetch(plan, plan->current.step, area, &picture, err))
             return false;
         claim->picture = view_of_part(&picture, area);
-        bool ok = replace_tiles(&sheet->before, lacking, claim_before, claim, err);
+        bool ok = replace_tiles(&buffer->before, lacking, claim_before, claim, err);
         image_release(&picture);
         if (!ok)
             return false;
     }
-    return replace_tiles(&sheet->wet, tiles, claim_wet, claim, err);
+    return replace_tiles(&buffer->wet, tiles, claim_wet, claim, err);
 }
 
 /* Runs `step` over the wet tiles within `area`, and writes the result back. */
 static bool repaint(const struct claim *claim, struct plan *scratch, struct step step,
                     struct rect area, struct error *err)
 {
-    const struct sheet *sheet = claim->sheet;
+    const struct stroke_buffer *buffer = claim->buffer;
     struct image painted;
-    scratch->current.step = add_tree(scratch, sheet->wet, step.shape, err);
+    scratch->current.step = add_tree(scratch, buffer->wet, step.shape, err);
     if (!scratch->current.step || !plan_apply(scratch, step, err) ||
         !plan_fetch(scratch, scratch->current.step, area, &painted, err))
         return false;
@@ -215,14 +216,15 @@ static bool repaint(const struct claim *claim, struct plan *scratch, struct step
     for (int row = tiles.y; row < tiles.y + tiles.height; row++)
         for (int column = tiles.x; column < tiles.x + tiles.width; column++)
             if (is_claimed(claim, column, row))
-                copy_part(find_tile(sheet->wet, step.shape, column, row),
+                copy_part(find_tile(buffer->wet, step.shape, column, row),
                           view_of_part(&painted, area), part_in_tile(area, column, row));
     image_release(&painted);
     return true;
 }
 
-bool sheet_paint(struct sheet *sheet, const struct plan *plan, struct dab_list *list,
-                 struct source *tip, struct source *texture, struct error *err)
+bool stroke_buffer_paint(struct stroke_buffer *buffer, const struct plan *plan,
+                         struct dab_list *list, struct source *tip, struct source *texture,
+                         struct error *err)
 {
     struct dabs_args args;
     if (!list->count)
@@ -230,9 +232,9 @@ bool sheet_paint(struct sheet *sheet, const struct plan *plan, struct dab_list *
     if (!dab_list_finish(list, &args, err))
         return false;
     args.stays_wet = true;
-    struct claim claim = {sheet, &args, list->table->data};
+    struct claim claim = {buffer, &args, list->table->data};
     struct plan scratch = {.env = plan->env};
-    struct step step = {wet_shape(sheet->shape), .kernel = &kernel_dabs, .args = &args,
+    struct step step = {wet_shape(buffer->shape), .kernel = &kernel_dabs, .args = &args,
                         .table = buffer_bytes(list->table)};
     bool ok = plan_add_optional(&scratch, tip, &step.inputs[DABS_TIP], err) &&
               plan_add_optional(&scratch, texture, &step.inputs[DABS_TEXTURE], err);
@@ -244,20 +246,20 @@ bool sheet_paint(struct sheet *sheet, const struct plan *plan, struct dab_list *
         ok = rect_is_empty(tiles) ||
              (claim_tiles(&claim, plan, tiles, err) &&
               repaint(&claim, &scratch, step,
-                      rect_intersect(args.area, tiles_area(sheet->shape, tiles)), err));
+                      rect_intersect(args.area, tiles_area(buffer->shape, tiles)), err));
     }
     plan_free(&scratch);
     dab_list_clear(list);
     return ok;
 }
 
-static void sample_tile(const struct sheet *sheet, const struct dab *probe, int column, int row,
-                        struct color_sum *total)
+static void sample_tile(const struct stroke_buffer *buffer, const struct dab *probe, int column,
+                        int row, struct color_sum *total)
 {
-    struct view wet = find_tile(sheet->wet, wet_shape(sheet->shape), column, row);
-    struct view before = find_tile(sheet->before, sheet->shape, column, row);
+    struct view wet = find_tile(buffer->wet, wet_shape(buffer->shape), column, row);
+    struct view before = find_tile(buffer->before, buffer->shape, column, row);
     struct rect part =
-        rect_intersect(part_in_tile(probe->box, column, row), shape_rect(sheet->shape));
+        rect_intersect(part_in_tile(probe->box, column, row), shape_rect(buffer->shape));
     struct color_sum sum = *total;
     for (int y = part.y; y < part.y + part.height; y++)
         for (int x = part.x; x < part.x + part.width; x++) {
@@ -266,53 +268,54 @@ static void sample_tile(const struct sheet *sheet, const struct dab *probe, int 
             if (weight == 0)
                 continue;
             struct pixel pixel = view_load(wet, x, y);
-            if (sheet->medium.isolated)
-                pixel = wet_look(sheet->medium, view_load(before, x, y), pixel);
+            if (buffer->medium.isolated)
+                pixel = wet_look(buffer->medium, view_load(before, x, y), pixel);
             color_sum_add(&sum, pixel, weight);
         }
     *total = sum;
 }
 
-bool sheet_sample(struct sheet *sheet, const struct plan *plan, const struct dab *probe,
-                  struct pixel *color, struct error *err)
+bool stroke_buffer_sample(struct stroke_buffer *buffer, const struct plan *plan,
+                          const struct dab *probe, struct pixel *color, struct error *err)
 {
-    struct rect tiles = tiles_under(rect_intersect(probe->box, shape_rect(sheet->shape)));
-    if (!claim_tiles(&(struct claim){sheet}, plan, tiles, err))
+    struct rect tiles = tiles_under(rect_intersect(probe->box, shape_rect(buffer->shape)));
+    if (!claim_tiles(&(struct claim){buffer}, plan, tiles, err))
         return false;
     struct color_sum sum = {0};
     for (int row = tiles.y; row < tiles.y + tiles.height; row++)
         for (int column = tiles.x; column < tiles.x + tiles.width; column++)
-            sample_tile(sheet, probe, column, row, &sum);
+            sample_tile(buffer, probe, column, row, &sum);
     *color = color_sum_mean(sum);
     return true;
 }
 
-bool plan_dry(struct plan *plan, const struct sheet *sheet, struct rect area, struct error *err)
+bool plan_dry(struct plan *plan, const struct stroke_buffer *buffer, struct rect area,
+              struct error *err)
 {
     if (rect_is_empty(area))
         return true;
-    struct dry_args args = {sheet->medium, area};
-    struct step step = {sheet->shape, .kernel = &kernel_dry, .args = &args};
-    step.inputs[DRY_BEFORE] = add_tree(plan, sheet->before, sheet->shape, err);
-    step.inputs[DRY_WET] = add_tree(plan, sheet->wet, wet_shape(sheet->shape), err);
+    struct dry_args args = {buffer->medium, area};
+    struct step step = {buffer->shape, .kernel = &kernel_dry, .args = &args};
+    step.inputs[DRY_BEFORE] = add_tree(plan, buffer->before, buffer->shape, err);
+    step.inputs[DRY_WET] = add_tree(plan, buffer->wet, wet_shape(buffer->shape), err);
     return step.inputs[DRY_BEFORE] && step.inputs[DRY_WET] && plan_apply(plan, step, err);
 }
 
-struct sheet sheet_continue(const struct sheet *sheet)
+struct stroke_buffer stroke_buffer_continue(const struct stroke_buffer *buffer)
 {
-    return (struct sheet){sheet->shape, sheet->medium, tiles_retain(sheet->before),
-                          tiles_retain(sheet->wet), sheet->generation + 1};
+    return (struct stroke_buffer){buffer->shape, buffer->medium, tiles_retain(buffer->before),
+                                  tiles_retain(buffer->wet), buffer->generation + 1};
 }
 
-void sheet_release(struct sheet *sheet)
+void stroke_buffer_release(struct stroke_buffer *buffer)
 {
-    tiles_release(sheet->before);
-    tiles_release(sheet->wet);
-    sheet->before = sheet->wet = NULL;
+    tiles_release(buffer->before);
+    tiles_release(buffer->wet);
+    buffer->before = buffer->wet = NULL;
 }
 
-size_t sheet_bytes(const struct sheet *sheet)
+size_t stroke_buffer_bytes(const struct stroke_buffer *buffer)
 {
-    size_t tiles = sheet->wet ? (size_t)sheet->wet->tile_count : 0;
-    return tiles * (tile_bytes(sheet->shape) + tile_bytes(wet_shape(sheet->shape)));
+    size_t tiles = buffer->wet ? (size_t)buffer->wet->tile_count : 0;
+    return tiles * (tile_bytes(buffer->shape) + tile_bytes(wet_shape(buffer->shape)));
 }

@@ -8,29 +8,32 @@
 #include "compute/store/tiles.h"
 
 /* Set `shape` and `medium`, and zero the rest. */
-struct sheet {
+struct stroke_buffer {
     struct shape shape; /* The picture's. */
     struct medium medium;
     struct tile_node *before, *wet;
-    uint64_t generation; /* Tiles with this stamp are the sheet's own, and may be written. */
+    uint64_t
+        generation; /* Tiles with this stamp are the stroke buffer's own, and may be written. */
 };
 
-/* A sheet that shares every tile with `sheet`, which must not be painted on again. */
-struct sheet sheet_continue(const struct sheet *sheet);
+/* A stroke buffer that shares every tile with `buffer`, which must not be painted on again. */
+struct stroke_buffer stroke_buffer_continue(const struct stroke_buffer *buffer);
 
-void sheet_release(struct sheet *sheet);
+void stroke_buffer_release(struct stroke_buffer *buffer);
 
-size_t sheet_bytes(const struct sheet *sheet);
+size_t stroke_buffer_bytes(const struct stroke_buffer *buffer);
 
 /* The next two take new tiles from plan->current, and run on plan->env.runner. */
 
 /* Paints the list and empties it. `tip` and `texture` may be NULL. */
-bool sheet_paint(struct sheet *sheet, const struct plan *plan, struct dab_list *list,
-                 struct source *tip, struct source *texture, struct error *err);
+bool stroke_buffer_paint(struct stroke_buffer *buffer, const struct plan *plan,
+                         struct dab_list *list, struct source *tip, struct source *texture,
+                         struct error *err);
 
 /* The mean colour, with straight alpha, under a round dab that lies partly on the picture. */
-bool sheet_sample(struct sheet *sheet, const struct plan *plan, const struct dab *probe,
-                  struct pixel *color, struct error *err);
+bool stroke_buffer_sample(struct stroke_buffer *buffer, const struct plan *plan,
+                          const struct dab *probe, struct pixel *color, struct error *err);
 
 /* Appends the step that shows the paint within `area` on the current picture. */
-bool plan_dry(struct plan *plan, const struct sheet *sheet, struct rect area, struct error *err);
+bool plan_dry(struct plan *plan, const struct stroke_buffer *buffer, struct rect area,
+              struct error *err);

@@ -4,8 +4,8 @@
 #include "kernels/host/painting.h"
 
 struct spans {
-    struct span backdrop, source, mask;
-    float coverage[SPAN_PIXELS];
+    struct planar backdrop, source, mask;
+    float coverage[PLANAR_PIXELS];
 };
 
 static void load_pattern(struct spans *spans, struct view pattern, int x, int y, int count)
@@ -14,46 +14,46 @@ static void load_pattern(struct spans *spans, struct view pattern, int x, int y,
     int period = min_int(count, shape.width);
     for (int done = 0; done < period;) {
         int column = (x + done) % shape.width, run = min_int(period - done, shape.width - column);
-        span_load(&spans->mask, pattern, column, y % shape.height, run);
+        planar_load(&spans->mask, pattern, column, y % shape.height, run);
         for (int i = 0; i < run; i++)
-            span_set(&spans->source, done + i, span_get(&spans->mask, i));
+            planar_set(&spans->source, done + i, planar_get(&spans->mask, i));
         done += run;
     }
     for (int i = period; i < count; i++)
-        span_set(&spans->source, i, span_get(&spans->source, i - period));
+        planar_set(&spans->source, i, planar_get(&spans->source, i - period));
 }
 
 static void load_source(struct spans *restrict spans, const struct task *task,
                         const struct composite_args *restrict args, int x, int y, int count)
 {
-    struct span *source = &spans->source;
+    struct planar *source = &spans->source;
     struct view picture = task->src[COMPOSITE_PICTURE];
     if (args->source == SOURCE_PICTURE)
-        span_load(source, picture, x - args->picture_x, y - args->picture_y, count);
+        planar_load(source, picture, x - args->picture_x, y - args->picture_y, count);
     else if (args->source == SOURCE_PATTERN)
         load_pattern(spans, picture, x, y, count);
     else if (args->source == SOURCE_GRADIENT)
         for (int i = 0; i < count; i++)
-            span_set(source, i, gradient_at(args, x + i, y));
+            planar_set(source, i, gradient_at(args, x + i, y));
     else
         for (int i = 0; i < count; i++)
-            span_set(source, i, args->color);
+            planar_set(source, i, args->color);
 
     for (int i = 0; i < count; i++)
-        source->a[i] = faded(span_get(source, i), args->opacity).a;
+        source->a[i] = faded(planar_get(source, i), args->opacity).a;
     if (!args->masked)
         return;
-    span_load(&spans->mask, task->src[COMPOSITE_MASK], x - args->mask_x, y - args->mask_y, count);
+    planar_load(&spans->mask, task->src[COMPOSITE_MASK], x - args->mask_x, y - args->mask_y, count);
     for (int i = 0; i < count; i++)
-        source->a[i] *= mask_weight(span_get(&spans->mask, i));
+        source->a[i] *= mask_weight(planar_get(&spans->mask, i));
 }
 
 K_FN void blend_as(int mode, struct spans *spans, int count)
 {
     for (int i = 0; i < count; i++)
-        span_set(&spans->backdrop, i,
-                 blend_pixel(mode, span_get(&spans->backdrop, i), span_get(&spans->source, i),
-                             spans->coverage[i]));
+        planar_set(&spans->backdrop, i,
+                   blend_pixel(mode, planar_get(&spans->backdrop, i), planar_get(&spans->source, i),
+                               spans->coverage[i]));
 }
 
 /* Whole vectors only, which spares each mode's loop the code for a tail. */
@@ -70,15 +70,15 @@ static void composite_row(struct spans *spans, const struct task *task,
                           const struct composite_args *args, struct rect part, int y)
 {
     struct disc disc = args->disc;
-    for (int x = part.x, end = x + part.width; x < end; x += SPAN_PIXELS) {
-        int count = min_int(SPAN_PIXELS, end - x);
-        span_load(&spans->backdrop, task->src[COMPOSITE_BACKDROP], x, y, count);
+    for (int x = part.x, end = x + part.width; x < end; x += PLANAR_PIXELS) {
+        int count = min_int(PLANAR_PIXELS, end - x);
+        planar_load(&spans->backdrop, task->src[COMPOSITE_BACKDROP], x, y, count);
         load_source(spans, task, args, x, y, count);
         if (args->round)
             for (int i = 0; i < count; i++)
                 spans->coverage[i] = disc_coverage(disc, x + i, y);
         blend_spans(args->mode, spans, count);
-        span_store(&spans->backdrop, task->dst, x, y, count);
+        planar_store(&spans->backdrop, task->dst, x, y, count);
     }
 }
 
@@ -99,7 +99,7 @@ void TIERED(cpu_composite)(const struct task *task, const void *kernel_args, voi
     const struct composite_args *args = kernel_args;
     struct rect part = rect_intersect(task->rect, args->area);
     struct spans spans = {0};
-    for (int i = 0; i < SPAN_PIXELS; i++)
+    for (int i = 0; i < PLANAR_PIXELS; i++)
         spans.coverage[i] = 1;
 
     for (int y = task->rect.y; y < task->rect.y + task->rect.height; y++) {

@@ -18,7 +18,7 @@ struct row {
 
 struct block {
     struct row rows[BLOCK_HEIGHT];
-    struct span span;
+    struct planar span;
     struct rect rect;
 };
 
@@ -42,9 +42,9 @@ static void load_grain(struct block *block, int j, struct view texture, float st
     for (int done = 0, run; done < rect.width; done += run) {
         int column = (rect.x + done) % shape.width;
         run = min_int(rect.width - done, shape.width - column);
-        span_load(&block->span, texture, column, (rect.y + j) % shape.height, run);
+        planar_load(&block->span, texture, column, (rect.y + j) % shape.height, run);
         for (int i = 0; i < run; i++)
-            block->rows[j].grain[done + i] = grain_of(luma(span_get(&block->span, i)), strength);
+            block->rows[j].grain[done + i] = grain_of(luma(planar_get(&block->span, i)), strength);
     }
 }
 
@@ -55,9 +55,9 @@ static void load_block(struct block *block, const struct task *task, const struc
     for (int j = 0; j < rect.height; j++) {
         struct row *row = &block->rows[j];
         if (stays_wet || !isolated)
-            span_load(&block->span, task->src[DABS_PIXELS], rect.x, rect.y + j, rect.width);
+            planar_load(&block->span, task->src[DABS_PIXELS], rect.x, rect.y + j, rect.width);
         for (int i = 0; i < BLOCK_WIDTH; i++) {
-            struct pixel pixel = span_get(&block->span, i);
+            struct pixel pixel = planar_get(&block->span, i);
             row_set(row, i, stays_wet ? pixel : make_wet(isolated, pixel));
         }
         if (args->grain > 0)
@@ -65,15 +65,15 @@ static void load_block(struct block *block, const struct task *task, const struc
     }
 }
 
-K_FN void dry_row(struct span *restrict span, const struct row *restrict row, struct medium medium,
-                  bool isolated, int type)
+K_FN void dry_row(struct planar *restrict span, const struct row *restrict row,
+                  struct medium medium, bool isolated, int type)
 {
     medium.isolated = isolated;
     for (int i = 0; i < BLOCK_WIDTH; i++)
-        span_set(span, i, make_dry(medium, span_get(span, i), row_get(row, i), type));
+        planar_set(span, i, make_dry(medium, planar_get(span, i), row_get(row, i), type));
 }
 
-K_FN void dry_row_as(struct span *span, const struct row *row, struct medium medium, int type)
+K_FN void dry_row_as(struct planar *span, const struct row *row, struct medium medium, int type)
 {
     if (medium.isolated)
         dry_row(span, row, medium, true, type);
@@ -82,7 +82,7 @@ K_FN void dry_row_as(struct span *span, const struct row *row, struct medium med
 }
 
 /* Replaces the first BLOCK_WIDTH pixels of `before`. */
-static void dry_span(struct span *before, const struct row *wet, struct medium medium, int type)
+static void dry_span(struct planar *before, const struct row *wet, struct medium medium, int type)
 {
     if (type == SAMPLE_U8)
         dry_row_as(before, wet, medium, SAMPLE_U8);
@@ -98,12 +98,12 @@ static void store_block(struct block *block, const struct task *task, const stru
     for (int j = 0; j < rect.height; j++) {
         if (args->stays_wet) {
             for (int i = 0; i < BLOCK_WIDTH; i++)
-                span_set(&block->span, i, row_get(&block->rows[j], i));
+                planar_set(&block->span, i, row_get(&block->rows[j], i));
         } else {
-            span_load(&block->span, task->src[DABS_PIXELS], rect.x, rect.y + j, rect.width);
+            planar_load(&block->span, task->src[DABS_PIXELS], rect.x, rect.y + j, rect.width);
             dry_span(&block->span, &block->rows[j], args->medium, task->dst.at.shape.type);
         }
-        span_store(&block->span, task->dst, rect.x, rect.y + j, rect.width);
+        planar_store(&block->span, task->dst, rect.x, rect.y + j, rect.width);
     }
 }
 
@@ -175,22 +175,22 @@ void TIERED(cpu_dry)(const struct task *task, const void *kernel_args, void *scr
 {
     const struct dry_args *args = kernel_args;
     struct rect part = rect_intersect(task->rect, args->area);
-    struct span span = {0};
+    struct planar span = {0};
     struct row wet;
     for (int y = task->rect.y; y < task->rect.y + task->rect.height; y++) {
         keep_around(task, part, y, false);
         for (int x = part.x, end; rect_holds(part, x, y); x = end) {
             end = min_int((x | (BLOCK_WIDTH - 1)) + 1, part.x + part.width);
-            span_load(&span, task->src[DRY_WET], x, y, end - x);
+            planar_load(&span, task->src[DRY_WET], x, y, end - x);
             if (isnan(span.a[0])) {
                 keep_run(task, x, end, y, false);
                 continue;
             }
             for (int i = 0; i < BLOCK_WIDTH; i++)
-                row_set(&wet, i, span_get(&span, i));
-            span_load(&span, task->src[DRY_BEFORE], x, y, end - x);
+                row_set(&wet, i, planar_get(&span, i));
+            planar_load(&span, task->src[DRY_BEFORE], x, y, end - x);
             dry_span(&span, &wet, args->medium, task->dst.at.shape.type);
-            span_store(&span, task->dst, x, y, end - x);
+            planar_store(&span, task->dst, x, y, end - x);
         }
     }
 }

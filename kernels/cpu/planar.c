@@ -3,7 +3,7 @@
 #include "kernels/cpu/vector.h"
 
 /* Compilers make slow work of a stride of three bytes. Returns how many pixels it loaded. */
-K_FN int load_rgb8(struct span *restrict span, const u8 *restrict row, int count)
+K_FN int load_rgb8(struct planar *restrict span, const u8 *restrict row, int count)
 {
     int i = 0;
 #if VECTOR_BYTES
@@ -20,19 +20,19 @@ K_FN int load_rgb8(struct span *restrict span, const u8 *restrict row, int count
 }
 
 /* Every argument after `count` is a constant where this runs. */
-K_FN void transfer_as(struct span *restrict span, u8 *restrict row, int count, bool stores,
+K_FN void transfer_as(struct planar *restrict span, u8 *restrict row, int count, bool stores,
                       int type, int channels)
 {
     int done = !stores && type == SAMPLE_U8 && channels == 3 ? load_rgb8(span, row, count) : 0;
     for (int i = done; i < count; i++) {
         if (stores)
-            store_pixel(row, i, type, channels, span_get(span, i));
+            store_pixel(row, i, type, channels, planar_get(span, i));
         else
-            span_set(span, i, load_pixel(row, i, type, channels));
+            planar_set(span, i, load_pixel(row, i, type, channels));
     }
 }
 
-K_FN void transfer(struct span *span, u8 *row, int count, bool stores, struct shape shape)
+K_FN void transfer(struct planar *span, u8 *row, int count, bool stores, struct shape shape)
 {
     /* Unrolled, this gives each type and channel count a loop of its own. */
     UNROLL
@@ -41,12 +41,12 @@ K_FN void transfer(struct span *span, u8 *row, int count, bool stores, struct sh
             transfer_as(span, row, count, stores, kind / 4, kind % 4 + 1);
 }
 
-void span_load(struct span *span, struct view view, int x, int y, int count)
+void planar_load(struct planar *span, struct view view, int x, int y, int count)
 {
     transfer(span, view_at(view, x, y), count, false, view.at.shape);
 }
 
-void span_store(const struct span *span, struct view view, int x, int y, int count)
+void planar_store(const struct planar *span, struct view view, int x, int y, int count)
 {
-    transfer((struct span *)span, view_at(view, x, y), count, true, view.at.shape);
+    transfer((struct planar *)span, view_at(view, x, y), count, true, view.at.shape);
 }

@@ -6,25 +6,25 @@
 #include "kernels/kernel.h"
 #include "kernels/maths/pixel.h"
 
-#define SPAN_PIXELS 256
+#define PLANAR_PIXELS 256
 
-struct span {
-    alignas(64) float r[SPAN_PIXELS], g[SPAN_PIXELS], b[SPAN_PIXELS], a[SPAN_PIXELS];
+struct planar {
+    alignas(64) float r[PLANAR_PIXELS], g[PLANAR_PIXELS], b[PLANAR_PIXELS], a[PLANAR_PIXELS];
 };
 
-#define span_load TIERED(span_load)
-#define span_store TIERED(span_store)
+#define planar_load TIERED(planar_load)
+#define planar_store TIERED(planar_store)
 
 /* `count` pixels from (x, y) rightward. */
-void span_load(struct span *span, struct view view, int x, int y, int count);
-void span_store(const struct span *span, struct view view, int x, int y, int count);
+void planar_load(struct planar *span, struct view view, int x, int y, int count);
+void planar_store(const struct planar *span, struct view view, int x, int y, int count);
 
-K_FN struct pixel span_get(const struct span *span, int i)
+K_FN struct pixel planar_get(const struct planar *span, int i)
 {
     return make_pixel(span->r[i], span->g[i], span->b[i], span->a[i]);
 }
 
-K_FN void span_set(struct span *span, int i, struct pixel pixel)
+K_FN void planar_set(struct planar *span, int i, struct pixel pixel)
 {
     span->r[i] = pixel.r;
     span->g[i] = pixel.g;

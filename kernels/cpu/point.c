@@ -3,14 +3,14 @@
 #include "kernels/cpu/vector.h"
 #include "kernels/host/kernels.h"
 
-K_FN void apply(int op, const struct point_stage *restrict stage, struct span *restrict span,
+K_FN void apply(int op, const struct point_stage *restrict stage, struct planar *restrict span,
                 int count)
 {
     for (int i = 0; i < count; i++)
-        span_set(span, i, point_apply(op, stage, span_get(span, i)));
+        planar_set(span, i, point_apply(op, stage, planar_get(span, i)));
 }
 
-static void apply_stage(const struct point_stage *stage, struct span *span, int count)
+static void apply_stage(const struct point_stage *stage, struct planar *span, int count)
 {
     /* Unrolled, this gives each operation a loop of its own. */
     UNROLL
@@ -21,13 +21,13 @@ static void apply_stage(const struct point_stage *stage, struct span *span, int 
 
 static void run_program(const struct task *task, int program_bytes, int y)
 {
-    struct span span;
-    for (int x = task->rect.x, end = x + task->rect.width; x < end; x += SPAN_PIXELS) {
-        int count = min_int(SPAN_PIXELS, end - x);
-        span_load(&span, task->src[0], x, y, count);
+    struct planar span;
+    for (int x = task->rect.x, end = x + task->rect.width; x < end; x += PLANAR_PIXELS) {
+        int count = min_int(PLANAR_PIXELS, end - x);
+        planar_load(&span, task->src[0], x, y, count);
         for (int at = 0; at < program_bytes; at += point_stage_at(task->table, at)->bytes)
             apply_stage(point_stage_at(task->table, at), &span, count);
-        span_store(&span, task->dst, x, y, count);
+        planar_store(&span, task->dst, x, y, count);
     }
 }
 

@@ -223,7 +223,7 @@ K_FN float bounded(float value)
     return min_float(1e30f, max_float(-1e30f, value));
 }
 
-K_FN struct pixel soak(struct pixel pixel)
+K_FN struct pixel premultiply_finite(struct pixel pixel)
 {
     pixel = premultiply(pixel);
     return make_pixel(bounded(pixel.r), bounded(pixel.g), bounded(pixel.b), bounded(pixel.a));
@@ -231,7 +231,7 @@ K_FN struct pixel soak(struct pixel pixel)
 
 K_FN struct pixel make_wet(bool isolated, struct pixel pixel)
 {
-    return isolated ? make_pixel(0.0f, 0.0f, 0.0f, 0.0f) : soak(pixel);
+    return isolated ? make_pixel(0.0f, 0.0f, 0.0f, 0.0f) : premultiply_finite(pixel);
 }
 
 /* What the picture looks like now, premultiplied. */
@@ -240,13 +240,13 @@ K_FN struct pixel wet_look(struct medium medium, struct pixel before, struct pix
     if (!medium.isolated)
         return wet;
     medium.layer.color = make_pixel(wet.r, wet.g, wet.b, medium.layer.color.a);
-    return lay_ink(soak(before), medium.layer, wet.a);
+    return lay_ink(premultiply_finite(before), medium.layer, wet.a);
 }
 
 /* A pixel that the paint has not changed keeps its bits. Adding 0 settles the sign of a zero. */
 K_FN struct pixel make_dry(struct medium medium, struct pixel before, struct pixel wet, i32 type)
 {
-    struct pixel was = soak(before), now = wet_look(medium, before, wet);
+    struct pixel was = premultiply_finite(before), now = wet_look(medium, before, wet);
     bool same = (now.r == was.r) & (now.g == was.g) & (now.b == was.b) & (now.a == was.a);
     now = unpremultiply(now, type);
     return choose_pixel(same, before,

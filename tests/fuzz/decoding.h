@@ -17,7 +17,7 @@ static inline void require(bool condition)
 
 /* Decodes into a buffer that last held `stale` bytes. The image is empty if the file is refused. */
 static inline struct image decode_over(const struct codec_env *env, struct file file,
-                                       const struct header *header, int stale)
+                                       const struct image_header *header, int stale)
 {
     struct error err = {0};
     struct image image = {0};
@@ -33,7 +33,8 @@ static inline struct image decode_over(const struct codec_env *env, struct file 
 }
 
 /* The pixels depend neither on what their buffer held nor on the number of threads. */
-static inline void decode_twice(struct codec_env env, struct file file, const struct header *header)
+static inline void decode_twice(struct codec_env env, struct file file,
+                                const struct image_header *header)
 {
     struct image first = decode_over(&env, file, header, 0);
     if (!first.buffer)
@@ -53,13 +54,13 @@ static inline void fuzz_formats(const char *names, int max_pixels, const uint8_t
         env.formats |= strstr(names, codecs[i]->name) ? 1u << i : 0;
     struct file file = {
         {data, size}}; /* In no buffer, whose slack would hide a read past the end. */
-    struct header header;
+    struct image_header header;
     struct error err = {0};
     if (codec_read_header(&env, file, &header, &err)) {
         require(header.orientation >= 1 && header.orientation <= 8);
         if (header.working_bytes < 64 * MIB)
             decode_twice(env, file, &header);
-        header_release(&header);
+        image_header_release(&header);
     } else {
         require(err.code != ERR_NONE && err.code != ERR_INTERNAL && err.detail[0]);
     }

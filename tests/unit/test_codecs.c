@@ -56,10 +56,10 @@ static struct file encode(const struct codec_env *env, const struct codec *codec
 static bool decode(const struct codec_env *env, struct file file, int eighths, struct image *image,
                    struct error *err)
 {
-    struct header header;
+    struct image_header header;
     assert_true(codec_read_header(env, file, &header, err));
     bool ok = header.codec->decode(env, file, &header, eighths, image, err);
-    header_release(&header);
+    image_header_release(&header);
     return ok;
 }
 
@@ -176,7 +176,7 @@ static void the_marker_scan_tells_a_whole_jpeg(void **state)
 static void shrinking_keeps_a_margin(void **state)
 {
     (void)state;
-    struct header large = {.shape = {4080, 3072}, .can_shrink = true}, modest = large;
+    struct image_header large = {.shape = {4080, 3072}, .can_shrink = true}, modest = large;
     modest.shape = (struct shape){1280, 720};
     assert_int_equal(codec_shrink_eighths(&large, 2.9), 8);
     assert_int_equal(codec_shrink_eighths(&large, 3), 4);

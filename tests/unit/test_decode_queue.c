@@ -16,7 +16,7 @@
 
 struct ticket {
     struct gpu_decode decode;
-    struct header header;
+    struct image_header header;
     struct rig *rig;
     int batch, batch_size; /* Of the last call that it was in. */
 };

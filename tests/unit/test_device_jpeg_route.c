@@ -52,13 +52,14 @@ static struct image grey(int level)
     return image;
 }
 
-static bool can_decode(struct gpu_jpeg *jpeg, struct file file, const struct header *header)
+static bool can_decode(struct gpu_jpeg *jpeg, struct file file, const struct image_header *header)
 {
     (void)jpeg, (void)file, (void)header;
     return true;
 }
 
-static double decode_seconds(struct gpu_jpeg *jpeg, struct file file, const struct header *header)
+static double decode_seconds(struct gpu_jpeg *jpeg, struct file file,
+                             const struct image_header *header)
 {
     (void)jpeg, (void)file, (void)header;
     return 0;

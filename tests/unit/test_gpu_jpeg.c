@@ -165,7 +165,7 @@ static void assert_batch_decodes(const struct bench *bench, const struct recipe 
 {
     struct error err;
     struct gpu_decode decodes[BATCH], *batch[BATCH];
-    struct header headers[BATCH];
+    struct image_header headers[BATCH];
     for (int i = 0; i < count; i++) {
         struct jpeg_file file = make_file(recipes[i]);
         headers[i].shape = (struct shape){recipes[i].width, recipes[i].height, recipes[i].channels};

@@ -21,9 +21,9 @@ static const struct device_info infos[DEVICE_COUNT] = {
 };
 
 struct machine {
-    struct offer offers[DEVICE_COUNT];
+    struct device_snapshot snapshots[DEVICE_COUNT];
     struct situation situation;
-    struct pace pace;
+    struct calibration calibration;
 };
 
 static int set_up(void **state)
@@ -32,15 +32,15 @@ static int set_up(void **state)
     if (!machine)
         return -1;
     for (int i = 0; i < DEVICE_COUNT; i++)
-        machine->offers[i] = (struct offer){
+        machine->snapshots[i] = (struct device_snapshot){
             .info = &infos[i],
             .ready = true,
             .speeds = {1, i == HOST ? 5e-6 : 60e-6, 25e9},
             .lanes = 10,
             .encodes_jpeg = i == CUDA || i == SECOND_CUDA,
         };
-    machine->situation = (struct situation){machine->offers, DEVICE_COUNT, .threads = 16,
-                                            .pace = &machine->pace, .now = 1000};
+    machine->situation = (struct situation){machine->snapshots, DEVICE_COUNT, .threads = 16,
+                                            .calibration = &machine->calibration, .now = 1000};
     return 0;
 }
 
@@ -51,9 +51,9 @@ static int tear_down(void **state)
 }
 
 /* RGB samples in and out, through a chain that takes `weight` ns a pixel on one core. */
-static struct demand samples(double pixels, double weight)
+static struct workload samples(double pixels, double weight)
 {
-    return (struct demand){
+    return (struct workload){
         .shrink = 1,
         .cpu_seconds = pixels * weight * 1e-9,
         .gpu_seconds = pixels * weight * 5e-12,
@@ -64,36 +64,36 @@ static struct demand samples(double pixels, double weight)
     };
 }
 
-static struct demand jpeg(double pixels, double weight)
+static struct workload jpeg(double pixels, double weight)
 {
-    struct demand demand = samples(pixels, weight);
-    demand.input_decode_seconds = pixels * 8e-9;
-    demand.encode_seconds = pixels * 4e-9;
-    demand.device_may_encode = true;
-    return demand;
+    struct workload workload = samples(pixels, weight);
+    workload.input_decode_seconds = pixels * 8e-9;
+    workload.encode_seconds = pixels * 4e-9;
+    workload.device_may_encode = true;
+    return workload;
 }
 
 static uint32_t candidates(const struct machine *machine, const char *executor)
 {
-    return schedule_candidates(machine->offers, DEVICE_COUNT, executor);
+    return schedule_candidates(machine->snapshots, DEVICE_COUNT, executor);
 }
 
-static struct route route_for(const struct machine *machine, struct demand demand)
+static struct placement route_for(const struct machine *machine, struct workload workload)
 {
-    return schedule_route(&demand, &machine->situation, candidates(machine, NULL));
+    return schedule_placement(&workload, &machine->situation, candidates(machine, NULL));
 }
 
 static void auto_counts_a_card_once_and_leaves_the_cpu_to_openmp(void **state)
 {
     struct machine *machine = *state;
     assert_int_equal(candidates(machine, NULL), 1 << HOST | 1 << CUDA | 1 << SECOND_CUDA);
-    machine->offers[CUDA].excluded = true;
+    machine->snapshots[CUDA].excluded = true;
     assert_int_equal(candidates(machine, NULL), 1 << HOST | 1 << SECOND_CUDA);
-    machine->offers[CUDA].ready = false;
+    machine->snapshots[CUDA].ready = false;
     assert_int_equal(candidates(machine, NULL),
                      1 << HOST | 1 << SECOND_CUDA | 1 << CUDA_UNDER_OPENCL);
     for (int i = 0; i < CPU_UNDER_OPENCL; i++)
-        machine->offers[i].ready = false;
+        machine->snapshots[i].ready = false;
     assert_int_equal(candidates(machine, NULL), 1 << CPU_UNDER_OPENCL);
 }
 
@@ -104,14 +104,14 @@ static void a_named_executor_has_no_stand_in(void **state)
     assert_int_equal(candidates(machine, "opencl"), 1 << CUDA_UNDER_OPENCL);
     assert_int_equal(candidates(machine, "opencl:1"), 1 << CPU_UNDER_OPENCL);
     assert_int_equal(candidates(machine, "cuda:2"), 0);
-    machine->offers[SECOND_CUDA].ready = false;
+    machine->snapshots[SECOND_CUDA].ready = false;
     assert_int_equal(candidates(machine, "cuda:1"), 0);
 }
 
 static void a_stalled_device_gets_only_jobs_with_no_other_place(void **state)
 {
     struct machine *machine = *state;
-    machine->offers[CUDA].stalled = true;
+    machine->snapshots[CUDA].stalled = true;
     assert_int_equal(candidates(machine, NULL), 1 << HOST | 1 << SECOND_CUDA);
     assert_int_equal(candidates(machine, "cuda"), 1 << SECOND_CUDA);
     assert_int_equal(candidates(machine, "cuda:0"), 1 << CUDA);
@@ -123,28 +123,28 @@ static void small_or_light_work_stays_and_heavy_work_goes(void **state)
     assert_int_equal(route_for(machine, samples(64 * 64, 10)).device, HOST);
     assert_int_equal(route_for(machine, samples(12e6, 0.3)).device, HOST);
     assert_int_equal(route_for(machine, samples(12e6, 10)).device, CUDA);
-    machine->offers[CUDA].speeds.compute = machine->offers[SECOND_CUDA].speeds.compute = 100;
+    machine->snapshots[CUDA].speeds.compute = machine->snapshots[SECOND_CUDA].speeds.compute = 100;
     assert_int_equal(route_for(machine, samples(12e6, 10)).device, HOST);
 }
 
 static void a_large_jpeg_stays_on_the_device_throughout(void **state)
 {
     struct machine *machine = *state;
-    machine->offers[SECOND_CUDA].decode_seconds = 14e-3;
-    struct route route = route_for(machine, jpeg(12e6, 0.3));
-    assert_int_equal(route.device, SECOND_CUDA);
-    assert_true(route.device_decodes && route.device_encodes);
-    assert_true(route.decode.seconds == 0 && route.encode.seconds == 0);
-    assert_in_range(route.finish * 1e3, 14, 16);
+    machine->snapshots[SECOND_CUDA].decode_seconds = 14e-3;
+    struct placement placement = route_for(machine, jpeg(12e6, 0.3));
+    assert_int_equal(placement.device, SECOND_CUDA);
+    assert_true(placement.device_decodes && placement.device_encodes);
+    assert_true(placement.decode.seconds == 0 && placement.encode.seconds == 0);
+    assert_in_range(placement.finish * 1e3, 14, 16);
 }
 
 static void the_cpu_decodes_while_the_decoder_is_behind(void **state)
 {
     struct machine *machine = *state;
-    machine->offers[CUDA].decode_seconds = 0.2;
-    struct route route = route_for(machine, jpeg(12e6, 3));
-    assert_int_equal(route.device, CUDA);
-    assert_true(!route.device_decodes && route.device_encodes);
+    machine->snapshots[CUDA].decode_seconds = 0.2;
+    struct placement placement = route_for(machine, jpeg(12e6, 3));
+    assert_int_equal(placement.device, CUDA);
+    assert_true(!placement.device_decodes && placement.device_encodes);
     machine->situation.core_wait = 0.15;
     assert_true(route_for(machine, jpeg(12e6, 3)).device_decodes);
 }
@@ -152,54 +152,54 @@ static void the_cpu_decodes_while_the_decoder_is_behind(void **state)
 static void scarce_cores_are_taken_only_for_a_clear_gain(void **state)
 {
     struct machine *machine = *state;
-    struct demand demand = jpeg(12e6, 1);
-    machine->offers[CUDA].decode_seconds = 1.5 * demand.input_decode_seconds;
-    assert_false(route_for(machine, demand).device_decodes);
+    struct workload workload = jpeg(12e6, 1);
+    machine->snapshots[CUDA].decode_seconds = 1.5 * workload.input_decode_seconds;
+    assert_false(route_for(machine, workload).device_decodes);
     machine->situation.load = (struct load){16, .waiting = 32};
-    assert_true(route_for(machine, demand).device_decodes);
-    machine->offers[CUDA].decode_seconds = 4 * demand.input_decode_seconds;
-    assert_false(route_for(machine, demand).device_decodes);
+    assert_true(route_for(machine, workload).device_decodes);
+    machine->snapshots[CUDA].decode_seconds = 4 * workload.input_decode_seconds;
+    assert_false(route_for(machine, workload).device_decodes);
 }
 
 static void idle_cores_help_a_slow_device_and_make_way_for_a_fast_one(void **state)
 {
     struct machine *machine = *state;
-    struct demand demand = jpeg(2e6, 1);
-    machine->offers[SECOND_CUDA].ready = false;
-    machine->offers[CUDA].decode_seconds = 1e-3;
-    machine->offers[CUDA].lane_wait = 0.05;
+    struct workload workload = jpeg(2e6, 1);
+    machine->snapshots[SECOND_CUDA].ready = false;
+    machine->snapshots[CUDA].decode_seconds = 1e-3;
+    machine->snapshots[CUDA].lane_wait = 0.05;
     machine->situation.load = (struct load){16, .jobs = 64, .feeding = 0.3};
-    assert_int_equal(route_for(machine, demand).device, HOST);
+    assert_int_equal(route_for(machine, workload).device, HOST);
     machine->situation.load = (struct load){16, .jobs = 64, .feeding = 6};
-    struct route route = route_for(machine, demand);
-    assert_true(route.device == CUDA && route.device_decodes && route.device_encodes);
-    machine->offers[CUDA].lane_wait = 3;
+    struct placement placement = route_for(machine, workload);
+    assert_true(placement.device == CUDA && placement.device_decodes && placement.device_encodes);
+    machine->snapshots[CUDA].lane_wait = 3;
     machine->situation.load = (struct load){16, .jobs = 64, .feeding = 12};
-    assert_int_equal(route_for(machine, demand).device, HOST);
+    assert_int_equal(route_for(machine, workload).device, HOST);
 }
 
 /* Busy cores have slowed the decoder, and hardly any of them feed it. */
 static void a_crowd_leaves_the_cores_for_a_fast_device_but_not_for_a_slow_one(void **state)
 {
     struct machine *machine = *state;
-    struct demand demand = jpeg(256 * 256, 1);
-    machine->offers[SECOND_CUDA].ready = false;
-    machine->offers[CUDA].decode_seconds = 3e-3;
+    struct workload workload = jpeg(256 * 256, 1);
+    machine->snapshots[SECOND_CUDA].ready = false;
+    machine->snapshots[CUDA].decode_seconds = 3e-3;
     machine->situation.threads = 1;
     machine->situation.load = (struct load){16, .jobs = 12, .feeding = 0.3};
-    assert_false(route_for(machine, demand).device_decodes);
+    assert_false(route_for(machine, workload).device_decodes);
     machine->situation.load = (struct load){16, .jobs = 45, .waiting = 9, .feeding = 0.3};
     machine->situation.core_wait = 0.6e-3;
-    assert_true(route_for(machine, demand).device_decodes);
-    machine->offers[CUDA].lane_wait = 15e-3;
-    assert_int_equal(route_for(machine, demand).device, HOST);
+    assert_true(route_for(machine, workload).device_decodes);
+    machine->snapshots[CUDA].lane_wait = 15e-3;
+    assert_int_equal(route_for(machine, workload).device, HOST);
 }
 
 static void a_few_jobs_come_back_to_the_cores_once_the_crowd_has_gone(void **state)
 {
     struct machine *machine = *state;
-    machine->offers[SECOND_CUDA].ready = false;
-    machine->offers[CUDA].decode_seconds = 1.5e-3;
+    machine->snapshots[SECOND_CUDA].ready = false;
+    machine->snapshots[CUDA].decode_seconds = 1.5e-3;
     machine->situation.threads = 1;
     machine->situation.load = (struct load){16, .jobs = 50, .feeding = 2};
     assert_true(route_for(machine, jpeg(256 * 256, 1)).device_decodes);
@@ -210,29 +210,29 @@ static void a_few_jobs_come_back_to_the_cores_once_the_crowd_has_gone(void **sta
 static void a_device_draws_no_more_of_a_crowd_than_its_lanes_can_take(void **state)
 {
     struct machine *machine = *state;
-    machine->offers[SECOND_CUDA].ready = false;
-    machine->offers[CUDA].decode_seconds = 1e-3;
-    machine->offers[CUDA].speeds.latency = 4e-3;
+    machine->snapshots[SECOND_CUDA].ready = false;
+    machine->snapshots[CUDA].decode_seconds = 1e-3;
+    machine->snapshots[CUDA].speeds.latency = 4e-3;
     machine->situation.threads = 1;
     machine->situation.load = (struct load){16, .jobs = 128};
     assert_int_equal(route_for(machine, jpeg(256 * 256, 10)).device, HOST);
-    machine->offers[CUDA].lanes = 100;
+    machine->snapshots[CUDA].lanes = 100;
     assert_int_equal(route_for(machine, jpeg(256 * 256, 10)).device, CUDA);
 }
 
 static void a_device_that_is_costly_to_feed_loses_its_small_jobs(void **state)
 {
     struct machine *machine = *state;
-    machine->offers[SECOND_CUDA].ready = false;
-    machine->offers[CUDA].decode_seconds = 1e-3;
+    machine->snapshots[SECOND_CUDA].ready = false;
+    machine->snapshots[CUDA].decode_seconds = 1e-3;
     machine->situation.load = (struct load){16, .jobs = 64, .feeding = 6};
-    struct route route = route_for(machine, jpeg(256 * 256, 1));
-    assert_int_equal(route.device, CUDA);
-    for (int i = 0; i < GAUGE_SAMPLES; i++)
-        pace_record(&machine->pace, route.launch.key, route.launch.modelled, 2e-3,
-                    machine->situation.now);
+    struct placement placement = route_for(machine, jpeg(256 * 256, 1));
+    assert_int_equal(placement.device, CUDA);
+    for (int i = 0; i < ESTIMATOR_SAMPLES; i++)
+        calibration_record(&machine->calibration, placement.launch.key, placement.launch.modelled,
+                           2e-3, machine->situation.now);
     assert_false(route_for(machine, jpeg(256 * 256, 1)).device_decodes);
-    assert_true(route_for(machine, jpeg(12e6, 1)).launch.seconds == route.launch.seconds);
+    assert_true(route_for(machine, jpeg(12e6, 1)).launch.seconds == placement.launch.seconds);
 }
 
 static void a_team_pays_for_all_its_threads(void **state)
@@ -247,54 +247,56 @@ static void no_device_is_asked_about_a_tiny_job_unless_the_cores_are_held_up(voi
 {
     struct machine *machine = *state;
     struct situation *situation = &machine->situation;
-    struct demand tiny = jpeg(64 * 64, 1), large = jpeg(2e6, 1);
-    struct route route;
-    assert_true(schedule_on_host(&tiny, situation, candidates(machine, NULL), &route));
-    assert_int_equal(route.device, HOST);
-    assert_false(schedule_on_host(&tiny, situation, candidates(machine, "cuda"), &route));
-    assert_false(schedule_on_host(&large, situation, candidates(machine, NULL), &route));
-    assert_true(schedule_on_host(&large, situation, candidates(machine, "openmp"), &route));
+    struct workload tiny = jpeg(64 * 64, 1), large = jpeg(2e6, 1);
+    struct placement placement;
+    assert_true(schedule_on_host(&tiny, situation, candidates(machine, NULL), &placement));
+    assert_int_equal(placement.device, HOST);
+    assert_false(schedule_on_host(&tiny, situation, candidates(machine, "cuda"), &placement));
+    assert_false(schedule_on_host(&large, situation, candidates(machine, NULL), &placement));
+    assert_true(schedule_on_host(&large, situation, candidates(machine, "openmp"), &placement));
     situation->core_wait = 48 * route_for(machine, tiny).finish / 16;
     situation->load = (struct load){16, .waiting = 48};
-    assert_true(schedule_on_host(&tiny, situation, candidates(machine, NULL), &route));
+    assert_true(schedule_on_host(&tiny, situation, candidates(machine, NULL), &placement));
     situation->core_wait = 0.1;
-    assert_false(schedule_on_host(&tiny, situation, candidates(machine, NULL), &route));
+    assert_false(schedule_on_host(&tiny, situation, candidates(machine, NULL), &placement));
 }
 
 static void a_named_device_decodes_even_where_the_cpu_would_be_quicker(void **state)
 {
     struct machine *machine = *state;
-    struct demand demand = jpeg(64 * 64, 1);
-    machine->offers[CUDA].decode_seconds = 0.2;
-    struct route route = schedule_route(&demand, &machine->situation, 1 << CUDA);
-    assert_false(route.device_decodes);
-    demand.names_executor = true;
-    route = schedule_route(&demand, &machine->situation, 1 << CUDA);
-    assert_true(route.device_decodes && route.device_encodes);
+    struct workload workload = jpeg(64 * 64, 1);
+    machine->snapshots[CUDA].decode_seconds = 0.2;
+    struct placement placement = schedule_placement(&workload, &machine->situation, 1 << CUDA);
+    assert_false(placement.device_decodes);
+    workload.names_executor = true;
+    placement = schedule_placement(&workload, &machine->situation, 1 << CUDA);
+    assert_true(placement.device_decodes && placement.device_encodes);
 }
 
 static void shrink_on_load_counts_for_the_cpu_alone(void **state)
 {
     struct machine *machine = *state;
-    struct demand demand = samples(12e6, 10);
-    demand.result_bytes = 64 * 64 * 3;
-    demand.input_decode_seconds = 50e-3;
-    double full = schedule_route(&demand, &machine->situation, 1 << HOST).run.seconds;
-    machine->offers[CUDA].decode_seconds = 14e-3;
-    double on_device = schedule_route(&demand, &machine->situation, 1 << CUDA).run.seconds;
-    demand.shrink = 1.0 / 16;
-    assert_true(schedule_route(&demand, &machine->situation, 1 << HOST).run.seconds < full / 10);
-    assert_true(schedule_route(&demand, &machine->situation, 1 << CUDA).run.seconds == on_device);
+    struct workload workload = samples(12e6, 10);
+    workload.result_bytes = 64 * 64 * 3;
+    workload.input_decode_seconds = 50e-3;
+    double full = schedule_placement(&workload, &machine->situation, 1 << HOST).run.seconds;
+    machine->snapshots[CUDA].decode_seconds = 14e-3;
+    double on_device = schedule_placement(&workload, &machine->situation, 1 << CUDA).run.seconds;
+    workload.shrink = 1.0 / 16;
+    assert_true(schedule_placement(&workload, &machine->situation, 1 << HOST).run.seconds <
+                full / 10);
+    assert_true(schedule_placement(&workload, &machine->situation, 1 << CUDA).run.seconds ==
+                on_device);
 }
 
 static void work_follows_stored_pixels(void **state)
 {
     struct machine *machine = *state;
-    struct demand view = samples(12e6, 1);
+    struct workload view = samples(12e6, 1);
     view.input_bytes = 0;
     view.result_bytes = 512 * 384 * 3;
     assert_int_equal(route_for(machine, view).device, HOST);
-    machine->offers[SECOND_CUDA].resident_bytes = view.source_bytes;
+    machine->snapshots[SECOND_CUDA].resident_bytes = view.source_bytes;
     assert_int_equal(route_for(machine, view).device, SECOND_CUDA);
 }
 
@@ -303,14 +305,14 @@ static void a_burst_is_shared_by_speed(void **state)
     struct machine *machine = *state;
     int jobs[DEVICE_COUNT] = {0};
     machine->situation.threads = 1;
-    machine->offers[SECOND_CUDA].speeds = (struct speeds){2, 120e-6, 12.5e9};
+    machine->snapshots[SECOND_CUDA].speeds = (struct speeds){2, 120e-6, 12.5e9};
     for (int i = 0; i < 3000; i++) {
-        struct route route = route_for(machine, samples(2e6, 10));
-        jobs[route.device]++;
-        if (route.device == HOST)
-            machine->situation.core_wait += route.run.seconds / 16;
+        struct placement placement = route_for(machine, samples(2e6, 10));
+        jobs[placement.device]++;
+        if (placement.device == HOST)
+            machine->situation.core_wait += placement.run.seconds / 16;
         else
-            machine->offers[route.device].lane_wait += route.run.seconds;
+            machine->snapshots[placement.device].lane_wait += placement.run.seconds;
     }
     /* They finish 800, 1540 and 775 such jobs a second. */
     assert_in_range(jobs[HOST], 730, 800);
@@ -321,12 +323,14 @@ static void a_burst_is_shared_by_speed(void **state)
 /* Runs a job where the scheduler says; there it takes `factor` times the model. */
 static int run_job(struct machine *machine, double gpu_factor)
 {
-    struct demand demand = samples(12e6, 10);
-    struct route route = schedule_route(&demand, &machine->situation, 1 << HOST | 1 << CUDA);
-    double seconds = route.run.modelled * (route.device == CUDA ? gpu_factor : 1);
+    struct workload workload = samples(12e6, 10);
+    struct placement placement =
+        schedule_placement(&workload, &machine->situation, 1 << HOST | 1 << CUDA);
+    double seconds = placement.run.modelled * (placement.device == CUDA ? gpu_factor : 1);
     machine->situation.now += 0.1;
-    pace_record(&machine->pace, route.run.key, route.run.modelled, seconds, machine->situation.now);
-    return route.device;
+    calibration_record(&machine->calibration, placement.run.key, placement.run.modelled, seconds,
+                       machine->situation.now);
+    return placement.device;
 }
 
 static int jobs_on_gpu(struct machine *machine, int count, double gpu_factor)
@@ -353,14 +357,14 @@ static void a_slow_device_is_left_but_not_for_ever(void **state)
 
 static void a_thick_stream_of_noisy_samples_gives_a_steady_verdict(void **state)
 {
-    struct pace *pace = &((struct machine *)*state)->pace;
-    struct pace_key key = {1, 2};
+    struct calibration *calibration = &((struct machine *)*state)->calibration;
+    struct calibration_key key = {1, 2};
     unsigned seed = 1;
     for (int i = 0; i < 5000; i++) {
         double now = 1000 + i * 50e-6;
-        pace_record(pace, key, 1e-3, (1 + rand_r(&seed) % 201 / 100.0) * 1e-3, now);
+        calibration_record(calibration, key, 1e-3, (1 + rand_r(&seed) % 201 / 100.0) * 1e-3, now);
         if (i > 500)
-            assert_in_range(pace_predict(pace, key, 1e-3, now) * 1e6, 1800, 2200);
+            assert_in_range(calibration_predict(calibration, key, 1e-3, now) * 1e6, 1800, 2200);
     }
 }
 

@@ -20,9 +20,10 @@ struct jpeg_trap {
 /* Returns what goes into the `err` field of libjpeg's object. */
 struct jpeg_error_mgr *jpeg_trap_init(struct jpeg_trap *trap, struct error *err);
 
-bool jpeg_file_header(const struct codec_env *env, struct file file, struct header *header,
+bool jpeg_file_header(const struct codec_env *env, struct file file, struct image_header *header,
                       struct error *err);
-bool jpeg_file_decode(const struct codec_env *env, struct file file, const struct header *header,
-                      int eighths, struct image *image, struct error *err);
+bool jpeg_file_decode(const struct codec_env *env, struct file file,
+                      const struct image_header *header, int eighths, struct image *image,
+                      struct error *err);
 bool jpeg_file_encode(const struct codec_env *env, const struct image *image,
                       const struct encode_options *options, struct file *file, struct error *err);

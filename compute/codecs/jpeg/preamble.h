@@ -1,10 +1,10 @@
-/* The head of a JPEG that is written, for an encoder that makes only the coded data. */
+/* The preamble of a JPEG that is written, for an encoder that makes only the coded data. */
 #pragma once
 
 #include "compute/codecs/codec.h"
 
-struct jpeg_head {
-    struct buffer *model; /* A whole file with the same head but for its size and profile. */
+struct jpeg_preamble {
+    struct buffer *model; /* A whole file with the same preamble but for its size and profile. */
     struct shape shape;
     struct bytes profile;
     size_t size;
@@ -12,9 +12,9 @@ struct jpeg_head {
     size_t height_offset, entropy_offset;
 };
 
-/* The head that codec_jpeg would write. The caller releases its model. */
-bool jpeg_head_new(struct jpeg_head *head, struct buffer_pool *pool, struct shape shape,
-                   const struct encode_options *options, struct error *err);
+/* The preamble that codec_jpeg would write. The caller releases its model. */
+bool jpeg_preamble_new(struct jpeg_preamble *preamble, struct buffer_pool *pool, struct shape shape,
+                       const struct encode_options *options, struct error *err);
 
 /* Returns its end. */
-uint8_t *jpeg_head_write(const struct jpeg_head *head, uint8_t *to);
+uint8_t *jpeg_preamble_write(const struct jpeg_preamble *preamble, uint8_t *to);

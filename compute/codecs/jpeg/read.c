@@ -39,7 +39,7 @@ static size_t count_samples(const struct jpeg_markers *markers)
 }
 
 static void estimate_costs(const struct jpeg_markers *markers, size_t file_size,
-                           struct header *header)
+                           struct image_header *header)
 {
     size_t samples = count_samples(markers);
     size_t rows = (size_t)markers->width * (size_t)markers->components * 2 * ROWS_PER_CALL;
@@ -55,13 +55,13 @@ static void estimate_costs(const struct jpeg_markers *markers, size_t file_size,
     }
 }
 
-bool jpeg_file_header(const struct codec_env *env, struct file file, struct header *header,
+bool jpeg_file_header(const struct codec_env *env, struct file file, struct image_header *header,
                       struct error *err)
 {
     struct jpeg_markers markers;
     if (!jpeg_markers_head(file.bytes, &markers, err) || !check_kind(&markers, err) ||
-        !header_set_shape(env, header, markers.width, markers.height,
-                          markers.color == COLOR_GREY ? 1 : 3, SAMPLE_U8, err))
+        !image_header_set_shape(env, header, markers.width, markers.height,
+                                markers.color == COLOR_GREY ? 1 : 3, SAMPLE_U8, err))
         return false;
     if (max_int(markers.width, markers.height) > JPEG_MAX_DIMENSION)
         return fail(err, ERR_TOO_LARGE, "the JPEG is %d x %d; that format's limit is %ld a side",
@@ -74,7 +74,7 @@ bool jpeg_file_header(const struct codec_env *env, struct file file, struct head
 
     struct buffer *profile;
     bool ok = jpeg_join_profile(file.bytes, env->pool, &profile, err) &&
-              header_set_profile(env, header, buffer_bytes(profile), err);
+              image_header_set_profile(env, header, buffer_bytes(profile), err);
     buffer_release(profile);
     return ok;
 }
@@ -89,7 +89,7 @@ struct band {
 /* What the decoders of one file share. */
 struct reading {
     const struct codec_env *env;
-    const struct header *header;
+    const struct image_header *header;
     struct bytes file;
     struct jpeg_markers markers;
     int eighths;
@@ -306,8 +306,9 @@ static bool open_inks(struct reading *reading, struct error *err)
     return reading->cmyk != NULL;
 }
 
-bool jpeg_file_decode(const struct codec_env *env, struct file file, const struct header *header,
-                      int eighths, struct image *image, struct error *err)
+bool jpeg_file_decode(const struct codec_env *env, struct file file,
+                      const struct image_header *header, int eighths, struct image *image,
+                      struct error *err)
 {
     struct reading reading = {env, header, file.bytes, .eighths = eighths, .image = image};
     if (!jpeg_markers_head(file.bytes, &reading.markers, err) ||

@@ -105,27 +105,27 @@ static bool encode_band(void *context, int index, int thread, struct error *err)
     return ok;
 }
 
-static bool describe_head(struct jpeg_head *head, struct buffer *model, struct shape shape,
-                          struct bytes profile, struct error *err)
+static bool describe_preamble(struct jpeg_preamble *preamble, struct buffer *model,
+                              struct shape shape, struct bytes profile, struct error *err)
 {
     struct jpeg_markers markers;
     if (!jpeg_markers_head((struct bytes){model->data, model->size}, &markers, err))
         return false;
     size_t size = markers.entropy_offset + jpeg_profile_segments_size(profile);
-    *head = (struct jpeg_head){
+    *preamble = (struct jpeg_preamble){
         model, shape, profile, size, markers.height_offset, markers.entropy_offset};
     return true;
 }
 
-uint8_t *jpeg_head_write(const struct jpeg_head *head, uint8_t *to)
+uint8_t *jpeg_preamble_write(const struct jpeg_preamble *preamble, uint8_t *to)
 {
-    struct bytes model = {head->model->data, head->entropy_offset};
+    struct bytes model = {preamble->model->data, preamble->entropy_offset};
     to = store_bytes(to, (struct bytes){model.data, JFIF_END});
-    to = jpeg_write_profile_segments(to, head->profile);
-    uint8_t *sides = to + head->height_offset - JFIF_END;
+    to = jpeg_write_profile_segments(to, preamble->profile);
+    uint8_t *sides = to + preamble->height_offset - JFIF_END;
     to = store_bytes(to, bytes_from(model, JFIF_END));
-    store_be16(sides, (uint32_t)head->shape.height);
-    store_be16(sides + 2, (uint32_t)head->shape.width);
+    store_be16(sides, (uint32_t)preamble->shape.height);
+    store_be16(sides + 2, (uint32_t)preamble->shape.width);
     return to;
 }
 
@@ -133,20 +133,20 @@ uint8_t *jpeg_head_write(const struct jpeg_head *head, uint8_t *to)
 static bool join_bands(const struct writing *writing, struct bytes profile, struct file *file,
                        struct error *err)
 {
-    struct jpeg_head head;
-    if (!describe_head(&head, writing->bands[0], writing->image->shape, profile, err))
+    struct jpeg_preamble preamble;
+    if (!describe_preamble(&preamble, writing->bands[0], writing->image->shape, profile, err))
         return false;
-    size_t size = head.size;
+    size_t size = preamble.size;
     for (int i = 0; i < writing->band_count; i++)
-        size += writing->bands[i]->size - head.entropy_offset;
+        size += writing->bands[i]->size - preamble.entropy_offset;
     struct buffer *out = buffer_new(writing->env->pool, size, err);
     if (!out)
         return false;
-    uint8_t *to = jpeg_head_write(&head, out->data);
+    uint8_t *to = jpeg_preamble_write(&preamble, out->data);
     for (int i = 0; i < writing->band_count; i++) {
         if (i)
             to[-1] = (uint8_t)(MARKER_RST0 + (i - 1) % 8); /* It was the last band's EOI. */
-        to = store_bytes(to, bytes_from(buffer_bytes(writing->bands[i]), head.entropy_offset));
+        to = store_bytes(to, bytes_from(buffer_bytes(writing->bands[i]), preamble.entropy_offset));
     }
     *file = file_of_buffer(out);
     return true;
@@ -164,8 +164,8 @@ static struct writing plan_writing(const struct codec_env *env, struct shape sha
     return writing;
 }
 
-bool jpeg_head_new(struct jpeg_head *head, struct buffer_pool *pool, struct shape shape,
-                   const struct encode_options *options, struct error *err)
+bool jpeg_preamble_new(struct jpeg_preamble *preamble, struct buffer_pool *pool, struct shape shape,
+                       const struct encode_options *options, struct error *err)
 {
     uint8_t black[3 * DCTSIZE] = {0};
     struct image block = {.shape = {DCTSIZE, DCTSIZE, shape.channels}, .pixels = black};
@@ -176,7 +176,7 @@ bool jpeg_head_new(struct jpeg_head *head, struct buffer_pool *pool, struct shap
     writing.band_rows = DCTSIZE;
     writing.bands = &model;
     if (encode_band(&writing, 0, 0, err) &&
-        describe_head(head, model, shape, options->profile, err))
+        describe_preamble(preamble, model, shape, options->profile, err))
         return true;
     buffer_release(model);
     return false;

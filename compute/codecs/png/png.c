@@ -78,7 +78,7 @@ static struct bytes find_chunk(struct bytes file, struct bytes type)
     return (struct bytes){0};
 }
 
-static bool describe(struct reader *reader, struct header *header)
+static bool describe(struct reader *reader, struct image_header *header)
 {
     if (setjmp(png_jmpbuf(reader->png)))
         return false;
@@ -87,10 +87,10 @@ static bool describe(struct reader *reader, struct header *header)
     png_infop info = reader->info;
     int color = png_get_color_type(png, info);
     bool alpha = color & PNG_COLOR_MASK_ALPHA || png_get_valid(png, info, PNG_INFO_tRNS);
-    if (!header_set_shape(reader->env, header, png_get_image_width(png, info),
-                          png_get_image_height(png, info),
-                          (color & PNG_COLOR_MASK_COLOR ? 3 : 1) + alpha,
-                          png_get_bit_depth(png, info) == 16 ? SAMPLE_U16 : SAMPLE_U8, reader->err))
+    if (!image_header_set_shape(
+            reader->env, header, png_get_image_width(png, info), png_get_image_height(png, info),
+            (color & PNG_COLOR_MASK_COLOR ? 3 : 1) + alpha,
+            png_get_bit_depth(png, info) == 16 ? SAMPLE_U16 : SAMPLE_U8, reader->err))
         return false;
 
     png_charp name;
@@ -98,7 +98,8 @@ static bool describe(struct reader *reader, struct header *header)
     png_bytep profile;
     png_uint_32 size;
     return !png_get_iCCP(png, info, &name, &compression, &profile, &size) ||
-           header_set_profile(reader->env, header, (struct bytes){profile, size}, reader->err);
+           image_header_set_profile(reader->env, header, (struct bytes){profile, size},
+                                    reader->err);
 }
 
 static bool png_sniff(struct bytes start)
@@ -106,8 +107,8 @@ static bool png_sniff(struct bytes start)
     return bytes_match(start, 0, LITERAL("\x89PNG"));
 }
 
-static bool png_file_header(const struct codec_env *env, struct file file, struct header *header,
-                            struct error *err)
+static bool png_file_header(const struct codec_env *env, struct file file,
+                            struct image_header *header, struct error *err)
 {
     if (bytes_match(file.bytes, 12, LITERAL("CgBI")))
         return fail(err, ERR_UNSUPPORTED_FORMAT, "Apple's CgBI variant of PNG is not read");
@@ -153,7 +154,7 @@ static bool read_pixels(struct reader *reader, const struct image *image)
 }
 
 static bool png_file_decode(const struct codec_env *env, struct file file,
-                            const struct header *header, int eighths, struct image *image,
+                            const struct image_header *header, int eighths, struct image *image,
                             struct error *err)
 {
     (void)eighths;

@@ -24,9 +24,10 @@ void tiff_close(struct tiff_stream *stream);
 /* Whether a call that libtiff reported as `ok` really was. If not, `err` is set. */
 bool tiff_check(struct tiff_stream *stream, bool ok);
 
-bool tiff_file_header(const struct codec_env *env, struct file file, struct header *header,
+bool tiff_file_header(const struct codec_env *env, struct file file, struct image_header *header,
                       struct error *err);
-bool tiff_file_decode(const struct codec_env *env, struct file file, const struct header *header,
-                      int eighths, struct image *image, struct error *err);
+bool tiff_file_decode(const struct codec_env *env, struct file file,
+                      const struct image_header *header, int eighths, struct image *image,
+                      struct error *err);
 bool tiff_file_encode(const struct codec_env *env, const struct image *image,
                       const struct encode_options *options, struct file *file, struct error *err);

@@ -153,11 +153,11 @@ static bool read_shape(const struct codec_env *env, TIFF *tiff, struct tiff_layo
                        struct error *err)
 {
     bool becomes_rgb = layout->model == MODEL_PALETTE || layout->model == MODEL_INK;
-    struct header header;
-    if (!header_set_shape(env, &header, long_tag(tiff, TIFFTAG_IMAGEWIDTH),
-                          long_tag(tiff, TIFFTAG_IMAGELENGTH),
-                          becomes_rgb ? 3 + layout->alpha : layout->stored.channels,
-                          (enum sample_type)layout->stored.type, err))
+    struct image_header header;
+    if (!image_header_set_shape(env, &header, long_tag(tiff, TIFFTAG_IMAGEWIDTH),
+                                long_tag(tiff, TIFFTAG_IMAGELENGTH),
+                                becomes_rgb ? 3 + layout->alpha : layout->stored.channels,
+                                (enum sample_type)layout->stored.type, err))
         return false;
     layout->shape = header.shape;
     layout->stored = shape_of_part(layout->stored, shape_rect(header.shape));

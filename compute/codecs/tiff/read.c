@@ -4,7 +4,7 @@
 #include "compute/codecs/tiff/layout.h"
 #include "compute/color/cmyk.h"
 
-bool tiff_file_header(const struct codec_env *env, struct file file, struct header *header,
+bool tiff_file_header(const struct codec_env *env, struct file file, struct image_header *header,
                       struct error *err)
 {
     struct tiff_stream stream = {err, file.bytes};
@@ -15,7 +15,7 @@ bool tiff_file_header(const struct codec_env *env, struct file file, struct head
         header->orientation = layout.orientation;
         header->working_bytes = layout.working_bytes;
         header->decode_seconds = 4e-9 * (double)shape_bytes(layout.stored);
-        ok = header_set_profile(env, header, layout.profile, err);
+        ok = image_header_set_profile(env, header, layout.profile, err);
     }
     tiff_close(&stream);
     return ok;
@@ -210,8 +210,9 @@ static bool read_pixels(struct reading *reading)
            check_finite(reading->env, reading->image, err);
 }
 
-bool tiff_file_decode(const struct codec_env *env, struct file file, const struct header *header,
-                      int eighths, struct image *image, struct error *err)
+bool tiff_file_decode(const struct codec_env *env, struct file file,
+                      const struct image_header *header, int eighths, struct image *image,
+                      struct error *err)
 {
     (void)eighths;
     struct reading reading = {env, {err, file.bytes, .deadline = env->deadline}, .image = image};

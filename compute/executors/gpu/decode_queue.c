@@ -27,8 +27,8 @@ struct decode_queue {
     struct gpu_decode *first;
     int waiting, running; /* Places; batches. */
     int small_running;
-    double backlog;           /* The cost of the waiting files, in full batches. */
-    struct gauge slowness[2]; /* Of a batch alone, and beside others. */
+    double backlog;               /* The cost of the waiting files, in full batches. */
+    struct estimator slowness[2]; /* Of a batch alone, and beside others. */
 };
 
 struct batch {
@@ -110,7 +110,7 @@ static double retire_batch(struct decode_queue *queue, const struct batch *batch
 {
     pthread_mutex_lock(&queue->lock);
     double now = clock_now(), seconds = now - batch->start;
-    gauge_add(&queue->slowness[batch->is_crowded], 1, seconds / batch->cost, now);
+    estimator_add(&queue->slowness[batch->is_crowded], 1, seconds / batch->cost, now);
     queue->small_running -= is_small(batch);
     queue->running--;
     if (should_start(queue))
@@ -204,7 +204,7 @@ double decode_queue_seconds(struct decode_queue *queue, struct shape shape, size
     double cost = BATCH_SECONDS + cost_of(shape, file_size) + queue->backlog / DECODE_THREADS;
     if (queue->small_running)
         cost += BATCH_SECONDS / 2; /* The file waits for that one to end. */
-    double seconds = cost * gauge_read(&queue->slowness[queue->running > 0], 1, clock_now());
+    double seconds = cost * estimator_read(&queue->slowness[queue->running > 0], 1, clock_now());
     pthread_mutex_unlock(&queue->lock);
     return seconds;
 }

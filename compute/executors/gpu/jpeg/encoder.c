@@ -13,7 +13,7 @@ struct encoding {
     struct gpu_lane *lane;
     struct buffer_pool *pool;
     const struct gpu_image *image;
-    struct jpeg_head head;
+    struct jpeg_preamble preamble;
     struct jpeg_encode_args args;
     struct buffer *host_codings, *file;
     struct gpu_buffer *codings, *words, *chunks, *data;
@@ -47,14 +47,14 @@ static struct jpeg_encode_args arrange(const struct jpeg_layout *layout, struct 
     return args;
 }
 
-/* The tables are read from the head, so the data cannot but match it. */
+/* The tables are read from the preamble, so the data cannot but match it. */
 static bool prepare(struct encoding *self, struct error *err)
 {
     struct gpu_device *device = self->lane->device;
     struct jpeg_layout layout;
-    if (!jpeg_layout_read(buffer_bytes(self->head.model), &layout))
-        return fail(err, ERR_UNSUPPORTED_FORMAT, "libjpeg's head is not of a plain kind");
-    self->args = arrange(&layout, self->head.shape);
+    if (!jpeg_layout_read(buffer_bytes(self->preamble.model), &layout))
+        return fail(err, ERR_UNSUPPORTED_FORMAT, "libjpeg's preamble is not of a plain kind");
+    self->args = arrange(&layout, self->preamble.shape);
     size_t chunks = (size_t)self->args.intervals * (size_t)self->args.chunks_per_interval;
     size_t word_bytes = chunks * JPEG_CHUNK_WORDS * sizeof(u32);
     if (word_bytes > MOST_WORD_BYTES)
@@ -78,7 +78,7 @@ static bool launch(const struct encoding *self, enum gpu_entry entry, struct gpu
     struct gpu_launch launch = {
         .grid = {entry, self->args.chunks_per_interval, self->args.intervals},
         .buffers = {to, from, self->chunks, [TASK_INPUTS + 1] = self->codings},
-        .frame.src[0] = {self->head.shape, .stride = (i32)self->image->stride},
+        .frame.src[0] = {self->preamble.shape, .stride = (i32)self->image->stride},
         .args = &self->args,
         .args_size = sizeof self->args,
     };
@@ -92,7 +92,7 @@ static bool queue_coding(const struct encoding *self, struct error *err)
            launch(self, GPU_jpeg_measure, NULL, self->words, err);
 }
 
-/* The data lands behind the head's place, and its size in the last bytes of that. */
+/* The data lands behind the preamble's place, and its size in the last bytes of that. */
 static bool queue_fetch(struct encoding *self, size_t capacity, struct error *err)
 {
     size_t bytes = sizeof(u32) + capacity;
@@ -100,10 +100,10 @@ static bool queue_fetch(struct encoding *self, size_t capacity, struct error *er
     buffer_release(self->file);
     self->args.capacity = (u32)capacity;
     self->data = gpu_buffer_new(self->lane->device, bytes, err);
-    self->file = self->data ? buffer_new(self->pool, self->head.size + capacity, err) : NULL;
+    self->file = self->data ? buffer_new(self->pool, self->preamble.size + capacity, err) : NULL;
     if (!self->file || !launch(self, GPU_jpeg_join, self->data, self->words, err))
         return false;
-    struct host_rows to = {self->file->data + self->head.size - sizeof(u32), bytes, self->file};
+    struct host_rows to = {self->file->data + self->preamble.size - sizeof(u32), bytes, self->file};
     return self->lane->device->backend->download(
         self->lane, to, (struct gpu_rows){self->data, 0, bytes}, bytes, 1, err);
 }
@@ -111,7 +111,7 @@ static bool queue_fetch(struct encoding *self, size_t capacity, struct error *er
 static size_t fetched_size(const struct encoding *self)
 {
     u32 size;
-    memcpy(&size, self->file->data + self->head.size - sizeof size, sizeof size);
+    memcpy(&size, self->file->data + self->preamble.size - sizeof size, sizeof size);
     return size;
 }
 
@@ -124,7 +124,8 @@ static size_t guess_size(struct shape shape)
 
 static bool encode(struct encoding *self, struct error *err)
 {
-    bool queued = queue_coding(self, err) && queue_fetch(self, guess_size(self->head.shape), err);
+    bool queued =
+        queue_coding(self, err) && queue_fetch(self, guess_size(self->preamble.shape), err);
     if (!gpu_settle(self->lane, queued, err))
         return false;
     size_t size = fetched_size(self);
@@ -133,8 +134,8 @@ static bool encode(struct encoding *self, struct error *err)
                     self->lane->device->info.id);
     if (size > self->args.capacity && !gpu_settle(self->lane, queue_fetch(self, size, err), err))
         return false;
-    jpeg_head_write(&self->head, self->file->data);
-    self->file->size = self->head.size + size;
+    jpeg_preamble_write(&self->preamble, self->file->data);
+    self->file->size = self->preamble.size + size;
     return true;
 }
 
@@ -143,12 +144,12 @@ bool jpeg_encode_on_device(struct gpu_lane *lane, struct buffer_pool *pool,
                            struct file *file, struct error *err)
 {
     struct encoding self = {lane, pool, image};
-    bool ok =
-        jpeg_head_new(&self.head, pool, shape_of_part(image->shape, image->rect), options, err) &&
-        prepare(&self, err) && encode(&self, err);
+    bool ok = jpeg_preamble_new(&self.preamble, pool, shape_of_part(image->shape, image->rect),
+                                options, err) &&
+              prepare(&self, err) && encode(&self, err);
     if (ok)
         *file = (struct file){buffer_bytes(self.file), buffer_retain(self.file)};
-    buffer_release(self.head.model);
+    buffer_release(self.preamble.model);
     buffer_release(self.host_codings);
     buffer_release(self.file);
     gpu_buffer_release(self.codings);

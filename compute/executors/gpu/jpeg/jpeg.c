@@ -23,14 +23,15 @@ static struct coder *coder_of(struct gpu_jpeg *jpeg)
     return CONTAINER_OF(jpeg, struct coder, base);
 }
 
-static bool can_decode(struct gpu_jpeg *jpeg, struct file file, const struct header *header)
+static bool can_decode(struct gpu_jpeg *jpeg, struct file file, const struct image_header *header)
 {
     (void)jpeg;
     struct jpeg_layout layout;
     return header->codec == &codec_jpeg && jpeg_layout_read(file.bytes, &layout);
 }
 
-static double decode_seconds(struct gpu_jpeg *jpeg, struct file file, const struct header *header)
+static double decode_seconds(struct gpu_jpeg *jpeg, struct file file,
+                             const struct image_header *header)
 {
     return PREPARE_SECONDS_PER_BYTE * (double)file.bytes.size +
            decode_queue_seconds(coder_of(jpeg)->queue, header->shape, file.bytes.size);

@@ -7,7 +7,7 @@
 /* The caller keeps it, and its file, until `done` has been called. */
 struct gpu_decode {
     struct file file;
-    const struct header *header;
+    const struct image_header *header;
     bool high_priority;
     /* Called once, from inside decode() or on a decoder's thread, which it must not hold up. */
     void (*done)(struct gpu_decode *decode);
@@ -25,9 +25,10 @@ struct gpu_decode {
 struct gpu_jpeg {
     /* Whether the file is of a kind that the device decodes as the CPU would. Takes microseconds.
      */
-    bool (*can_decode)(struct gpu_jpeg *jpeg, struct file file, const struct header *header);
+    bool (*can_decode)(struct gpu_jpeg *jpeg, struct file file, const struct image_header *header);
     /* When a decode queued now would end, in seconds from now. */
-    double (*decode_seconds)(struct gpu_jpeg *jpeg, struct file file, const struct header *header);
+    double (*decode_seconds)(struct gpu_jpeg *jpeg, struct file file,
+                             const struct image_header *header);
     /*
      * Checks its markers, queues it and returns: call it on a worker, with no lock
      * held. Waiting files go to the device together; a lone one goes at once.

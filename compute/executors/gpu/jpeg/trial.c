@@ -11,7 +11,7 @@ static const struct encode_options options = {.quality = 100};
 
 struct trial {
     struct codec_env env;
-    struct header header;
+    struct image_header header;
     struct gpu_decode decode;
     sem_t decoded;
     struct file wanted, got;
@@ -84,7 +84,7 @@ bool jpeg_trial(struct gpu_device *device, struct buffer_pool *pool, struct erro
     buffer_release(trial.decode.file.buffer);
     buffer_release(trial.wanted.buffer);
     buffer_release(trial.got.buffer);
-    header_release(&trial.header);
+    image_header_release(&trial.header);
     sem_destroy(&trial.decoded);
     return ok;
 }
