@@ -207,7 +207,7 @@ static void open_gpu(struct bench *bench, const struct gpu_backend *backend)
         fprintf(stderr, "%s\n", count ? "none of its devices is a GPU" : err.detail);
         exit(EX_UNAVAILABLE);
     }
-    must(backend->open(devices[i], bench->pool, &err), err.detail);
+    must(backend->open(devices[i], &err), err.detail);
     bench->lane = backend->open_lane(devices[i], false, &err);
     must(bench->lane != NULL, err.detail);
     struct shape shape = {WIDTH, HEIGHT, 3, SAMPLE_U8};

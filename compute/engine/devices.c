@@ -57,7 +57,7 @@ static void settle(struct device *device, struct speeds speeds, const struct err
         return;
     device->speeds = speeds;
     status->state = DEVICE_READY;
-    status->codes_jpeg = device->gpu && device->gpu->jpeg;
+    status->codes_jpeg = device->coders.count;
     status->why[0] = '\0';
     log_info("%s is ready: %s", status->info.id, status->info.name);
     log_debug("%s: %.2f x the estimates, %.0f us a run, %.1f GB/s", status->info.id, speeds.compute,
@@ -76,6 +76,9 @@ static bool open_lanes(struct device *device, struct speeds *speeds, struct erro
         if (!device->open_lanes[i] || !selftest_check(&runner.runner, err))
             return false;
     }
+    /* A decoder reads its data several times over, which pays only with a GPU's threads. */
+    if (gpu->info.is_gpu)
+        gpu_coders_open(&device->coders, device->open_lanes[0], device->engine->shop.pool);
     return selftest_measure(&runner.runner, gpu, speeds, err) &&
            thread_pool_start(&device->thread_pool, device->engine, device, count, err);
 }
@@ -91,8 +94,7 @@ static void *open_device(void *argument)
 
     struct speeds speeds = {0};
     struct error err;
-    bool ok = device->gpu->backend->open(device->gpu, engine->shop.pool, &err) &&
-              open_lanes(device, &speeds, &err);
+    bool ok = device->gpu->backend->open(device->gpu, &err) && open_lanes(device, &speeds, &err);
 
     pthread_mutex_lock(&engine->lock);
     driver_call_end(device, &visit);
@@ -214,6 +216,7 @@ void devices_close(struct engine *engine)
 {
     for (int i = 1; i < engine->device_count; i++) {
         struct device *device = &engine->devices[i];
+        gpu_coders_close(&device->coders);
         for (int lane = 0; lane < COUNT_OF(device->open_lanes) && device->open_lanes[lane]; lane++)
             device->gpu->backend->close_lane(device->open_lanes[lane]);
         device->gpu->backend->close(device->gpu);

@@ -123,17 +123,18 @@ bool attempt_admit(struct attempt *attempt, struct error *err)
 }
 
 /* Adds what a device can say only when asked. */
-static void ask(const struct attempt *attempt, const struct gpu_device *gpu,
+static void ask(const struct attempt *attempt, const struct device *device,
                 struct device_snapshot *snapshot)
 {
     const struct work *work = &attempt->work;
     const struct file_source *file = work_pending_file(work, 0);
-    snapshot->resident_bytes = work_resident_bytes(work, gpu, attempt->needs.workload.source_bytes);
-    struct gpu_jpeg *jpeg = gpu->jpeg;
-    if (jpeg && snapshot->has_room_to_decode && file && !work->request->exact &&
-        jpeg->can_decode(jpeg, file->file, &file->header))
-        snapshot->decode_seconds =
-            fmax(jpeg->decode_seconds(jpeg, file->file, &file->header), 1e-6);
+    snapshot->resident_bytes =
+        work_resident_bytes(work, device->gpu, attempt->needs.workload.source_bytes);
+    if (!snapshot->has_room_to_decode || !file || work->request->exact)
+        return;
+    const struct gpu_coder *coder = gpu_find_decoder(&device->coders, file->file, &file->header);
+    if (coder)
+        snapshot->decode_seconds = gpu_decode_seconds(coder, file->file, &file->header);
 }
 
 /* On an idle machine, and with the benefit of every doubt. */
@@ -186,7 +187,7 @@ static struct placement choose(const struct attempt *attempt, uint32_t candidate
         return placement;
     for (int i = 1; i < situation->count; i++)
         if (candidates >> i & 1)
-            ask(attempt, attempt->queued->engine->devices[i].gpu, &snapshots[i]);
+            ask(attempt, &attempt->queued->engine->devices[i], &snapshots[i]);
     return schedule_placement(workload, situation, candidates);
 }
 

@@ -15,7 +15,7 @@
 
 #include "compute/base/thread.h"
 #include "compute/engine/budget.h"
-#include "compute/executors/gpu/jpeg/jpeg.h"
+#include "compute/executors/gpu/coders.h"
 #include "compute/job/work.h"
 
 /* Beside the urgent one. Enough to overlap copies, kernels, encoding and the host's share. */
@@ -71,6 +71,7 @@ struct device {
     struct gpu_device *gpu; /* NULL for the CPU. Constant, as is status.info. */
     struct device_status status;
     struct speeds speeds;
+    struct gpu_coders coders;
     struct gpu_lane *open_lanes[1 + GPU_LANES]; /* Its opener's, then its workers'. */
     struct queue lanes;
     struct thread_pool thread_pool;

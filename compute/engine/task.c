@@ -139,7 +139,6 @@ static void decode_on_device(struct attempt *attempt)
 {
     struct engine *engine = engine_of(attempt);
     const struct file_source *file = work_pending_file(&attempt->work, 0);
-    struct gpu_jpeg *jpeg = attempt->device->gpu->jpeg;
     pthread_mutex_lock(&engine->lock);
     attempt->decode = (struct gpu_decode){
         .file = file->file,
@@ -151,7 +150,8 @@ static void decode_on_device(struct attempt *attempt)
     attempt->device->coming_seconds += attempt->placement.run.seconds;
     driver_call_begin(attempt->device, &attempt->visit, attempt->placement.finish);
     pthread_mutex_unlock(&engine->lock);
-    jpeg->decode(jpeg, &attempt->decode);
+    gpu_decode_start(gpu_find_decoder(&attempt->device->coders, file->file, &file->header),
+                     &attempt->decode);
 }
 
 static bool run_on_lane(struct worker *worker, struct attempt *attempt, struct error *err)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "compute/executors/gpu/jpeg/jpeg.h"
+#include "compute/executors/gpu/codec.h"
 
 bool work_decode(struct work *work, int threads, struct error *err)
 {
@@ -61,11 +61,11 @@ static bool run_to_jpeg(struct work *work, struct runner *runner, struct gpu_lan
     struct run run = {.plan = &work->plan, .rect = work->rect, .to_device = true};
     if (!run_plan(work, runner, run, err))
         return false;
-    struct gpu_jpeg *jpeg = lane->device->jpeg;
     struct encode_options options = encode_options_of(work);
     struct file file;
     double start = clock_now();
-    if (!jpeg->encode(jpeg, lane, &work->ran.device_image, &options, &file, err))
+    if (!gpu_codecs[0]->encode(lane, work->shop->pool, &work->ran.device_image, &options, &file,
+                               err))
         return err->code != ERR_DEVICE_LOST;
     work->result.file = file;
     work->result.seconds[STAGE_ENCODE] += clock_now() - start;

@@ -309,9 +309,8 @@ static void add_devices(struct harness *self, const struct gpu_backend *backend)
     if (!count)
         printf("skipped: %s\n", err.detail);
     for (int i = 0; i < count; i++) {
-        struct gpu_lane *lane = backend->open(devices[i], self->pool, &err)
-                                    ? backend->open_lane(devices[i], false, &err)
-                                    : NULL;
+        struct gpu_lane *lane =
+            backend->open(devices[i], &err) ? backend->open_lane(devices[i], false, &err) : NULL;
         if (!lane) {
             printf("%s\n", err.detail);
             exit(EXIT_FAILURE);

@@ -111,11 +111,10 @@ static void a_second_batch_starts_once_it_is_full(void **state)
     (void)state;
     struct rig rig;
     open_rig(&rig, 10);
-    struct shape shape = rig.tickets[0].header.shape;
-    double before = decode_queue_seconds(rig.queue, shape, 0);
+    double before = decode_queue_wait(rig.queue);
     for (int i = 1; i < DECODE_BATCH_PLACES; i++)
         add(&rig, 10, false);
-    assert_true(decode_queue_seconds(rig.queue, shape, 0) > before);
+    assert_true(decode_queue_wait(rig.queue) > before);
     add(&rig, 10, false);
     sem_wait(&rig.started);
     finish(&rig);

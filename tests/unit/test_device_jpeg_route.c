@@ -15,7 +15,7 @@
 #undef fail /* cmocka's. */
 #include "api/parse/chain.h"
 #include "compute/engine/engine.h"
-#include "compute/executors/gpu/jpeg/jpeg.h"
+#include "compute/executors/gpu/codec.h"
 
 #define SIDE 1024
 #define DEVICE_GREY 40 /* What the coder makes of every file, so that its work can be told. */
@@ -23,11 +23,12 @@
 
 static struct {
     struct gpu_backend backend;
-    struct gpu_lane *lane;
+    bool has_device;
     struct buffer_pool *pool;
     enum error_code decode_error, encode_error;
     bool hangs;
-    struct gpu_decode *_Atomic held;
+    atomic_bool is_held;
+    sem_t let_go;
 } coder;
 
 struct request {
@@ -52,47 +53,60 @@ static struct image grey(int level)
     return image;
 }
 
-static bool can_decode(struct gpu_jpeg *jpeg, struct file file, const struct image_header *header)
+static bool selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct error *err)
 {
-    (void)jpeg, (void)file, (void)header;
+    coder.has_device = true;
     return true;
 }
 
-static double decode_seconds(struct gpu_jpeg *jpeg, struct file file,
-                             const struct image_header *header)
+static bool can_decode(struct file file, const struct image_header *header)
 {
-    (void)jpeg, (void)file, (void)header;
+    return true;
+}
+
+static double decode_seconds(struct file file, const struct image_header *header)
+{
     return 0;
 }
 
-static void finish_decode(struct gpu_decode *decode)
+static bool prepare_decode(struct gpu_decode *decode, struct buffer_pool *pool)
 {
+    return true;
+}
+
+static bool decode_files(struct gpu_lane *lane, struct buffer_pool *pool,
+                         struct gpu_decode *const *files, int count, struct error *err)
+{
+    coder.is_held = coder.hangs;
+    if (coder.hangs)
+        sem_wait(&coder.let_go);
+    struct gpu_decode *decode = files[0];
     struct image image = grey(DEVICE_GREY);
     struct host_rows rows = {image.pixels, image.stride, NULL};
     set_error(&decode->err, coder.decode_error, "as the test asked");
-    if (!coder.decode_error && gpu_image_new(&decode->image, coder.lane->device, image.shape,
+    if (!coder.decode_error && gpu_image_new(&decode->image, lane->device, image.shape,
                                              shape_rect(image.shape), &decode->err)) {
-        coder.backend.upload(coder.lane, gpu_image_rows(&decode->image, 0, 0), rows, image.stride,
-                             SIDE, &decode->err);
-        coder.backend.wait(coder.lane, &decode->err);
+        coder.backend.upload(lane, gpu_image_rows(&decode->image, 0, 0), rows, image.stride, SIDE,
+                             &decode->err);
+        coder.backend.wait(lane, &decode->err);
     }
     image_release(&image);
-    decode->done(decode);
+    return true;
 }
 
-static void start_decode(struct gpu_jpeg *jpeg, struct gpu_decode *decode)
+static bool can_encode(struct shape shape, const struct encode_options *options)
 {
-    (void)jpeg;
-    if (coder.hangs)
-        coder.held = decode;
-    else
-        finish_decode(decode);
+    return true;
 }
 
-static bool encode(struct gpu_jpeg *jpeg, struct gpu_lane *lane, const struct gpu_image *image,
+static double encode_seconds(struct shape shape, const struct encode_options *options)
+{
+    return 0;
+}
+
+static bool encode(struct gpu_lane *lane, struct buffer_pool *pool, const struct gpu_image *image,
                    const struct encode_options *options, struct file *file, struct error *err)
 {
-    (void)jpeg, (void)lane, (void)options;
     if (coder.encode_error || !image->buffer)
         return fail(err, coder.encode_error, "as the test asked");
     struct buffer *buffer = buffer_copy(coder.pool, (struct bytes){(const u8 *)"GPU", 3}, err);
@@ -100,26 +114,11 @@ static bool encode(struct gpu_jpeg *jpeg, struct gpu_lane *lane, const struct gp
     return buffer;
 }
 
-static bool open_with_coder(struct gpu_device *device, struct buffer_pool *pool, struct error *err)
-{
-    static struct gpu_jpeg jpeg = {can_decode, decode_seconds, start_decode, encode};
-    device->info.is_gpu = false; /* So that it opens no coder of its own. */
-    bool is_open = opencl_backend.open(device, pool, err);
-    device->info.is_gpu = true;
-    if (!is_open)
-        return false;
-    coder.lane = opencl_backend.open_lane(device, false, err);
-    device->jpeg = &jpeg;
-    return coder.lane;
-}
+static const struct gpu_codec obedient_codec = {&codec_jpeg,    selftest,       can_decode,
+                                                decode_seconds, prepare_decode, decode_files,
+                                                can_encode,     encode_seconds, encode};
 
-static void close_with_coder(struct gpu_device *device)
-{
-    if (coder.lane)
-        opencl_backend.close_lane(coder.lane);
-    device->jpeg = NULL;
-    opencl_backend.close(device);
-}
+const struct gpu_codec *const gpu_codecs[] = {&obedient_codec, NULL};
 
 static double no_time(struct gpu_lane *lane, int first, int second)
 {
@@ -133,8 +132,6 @@ static int discover(struct gpu_device **devices, int capacity, struct error *why
     if (!opencl_backend.discover(devices, 1, why_none))
         return 0;
     coder.backend = opencl_backend;
-    coder.backend.open = open_with_coder;
-    coder.backend.close = close_with_coder;
     coder.backend.seconds_between = no_time;
     devices[0]->backend = &coder.backend;
     devices[0]->info.executor = "cuda";
@@ -179,6 +176,7 @@ static int set_up(void **state)
     };
     struct error err;
     memset(&coder, 0, sizeof coder);
+    sem_init(&coder.let_go, 0, 0);
     struct fixture *fixture = *state = calloc(1, sizeof *fixture);
     if (!fixture)
         return -1;
@@ -230,7 +228,7 @@ static int first_byte(struct fixture *fixture, struct job_request asked, const c
 
 static void needs_device(void)
 {
-    if (!coder.lane)
+    if (!coder.has_device)
         skip();
 }
 
@@ -278,11 +276,11 @@ static void a_job_leaves_a_hung_decoder_but_is_kept_for_it(void **state)
     needs_device();
     coder.hangs = true;
     struct request *request = ask(*state, (struct job_request){0});
-    assert_non_null(coder.held);
+    assert_true(coder.is_held);
     assert_string_equal(request->result.executor, "openmp");
     buffer_release(request->result.file.buffer);
     assert_int_equal(sem_trywait(&request->released), -1);
-    finish_decode(coder.held);
+    sem_post(&coder.let_go);
     sem_wait(&request->released);
     assert_int_equal(sem_trywait(&request->answered), -1);
 }

@@ -355,7 +355,7 @@ static int run_on(const struct gpu_backend *backend)
     struct error err;
     struct bench bench = {buffer_pool_new(MIB)};
     if (backend->discover(&bench.device, 1, &err)) {
-        if (backend->open(bench.device, bench.pool, &err))
+        if (backend->open(bench.device, &err))
             bench.lane = backend->open_lane(bench.device, false, &err);
         if (!bench.lane) {
             print_error("%s\n", err.detail);

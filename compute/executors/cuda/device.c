@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "compute/executors/cuda/backend.h"
-#include "compute/executors/gpu/jpeg/jpeg.h"
 #include "compute/executors/gpu/memory.h"
 
 /*
@@ -87,25 +86,21 @@ static bool load_kernels(struct gpu_device *device, struct error *err)
     return true;
 }
 
-static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool, struct error *err)
+static bool open_device(struct gpu_device *device, struct error *err)
 {
     size_t available = 0;
     size_t total = 0;
     /* Without the flag, each waiting thread spins on a core. */
-    bool ok = cuda_select(device, err) &&
-              cuda_check(device, cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync),
-                         "setting up the device", err) &&
-              load_kernels(device, err) &&
-              cuda_check(device, cudaMemGetInfo(&available, &total), "measuring memory", err) &&
-              gpu_pool_open(device, available / 8 * 7, available / 4, err);
-    if (ok)
-        gpu_jpeg_open(device, host_pool);
-    return ok;
+    return cuda_select(device, err) &&
+           cuda_check(device, cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync),
+                      "setting up the device", err) &&
+           load_kernels(device, err) &&
+           cuda_check(device, cudaMemGetInfo(&available, &total), "measuring memory", err) &&
+           gpu_pool_open(device, available / 8 * 7, available / 4, err);
 }
 
 static void close_device(struct gpu_device *device)
 {
-    gpu_jpeg_close(device);
     gpu_pool_close(device);
     free(cuda_device_of(device));
 }

@@ -3,16 +3,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "compute/base/estimator.h"
 #include "compute/base/thread.h"
-#include "kernels/maths/huffman.h"
 
-/* On an H100; corrected as batches end. */
+/* What a batch takes on an H100 beside its files. */
 #define BATCH_SECONDS 0.6e-3
-#define PIXEL_SECONDS 0.02e-9
-#define BYTE_SECONDS 0.15e-9
-
-_Static_assert(DECODE_BATCH_PLACES <= HUFFMAN_MAX_SCANS, "a batch is one call of the decoder");
 
 struct decode_queue {
     struct gpu_device *device;
@@ -25,17 +19,15 @@ struct decode_queue {
     pthread_cond_t has_batch;
     bool closing;
     struct gpu_decode *first;
-    int waiting, running; /* Places; batches. */
+    int waiting; /* Places. */
     int small_running;
-    double backlog;               /* The cost of the waiting files, in full batches. */
-    struct estimator slowness[2]; /* Of a batch alone, and beside others. */
+    _Atomic double backlog; /* The seconds of the files that wait or are being decoded. */
 };
 
 struct batch {
     struct gpu_decode *files[DECODE_BATCH_PLACES];
     int count, places;
-    double cost, start;
-    bool is_crowded;
+    double start;
 };
 
 static int places_for(struct shape shape)
@@ -44,21 +36,11 @@ static int places_for(struct shape shape)
     return min_int((int)((pixels - 1) / DECODE_PLACE_PIXELS) + 1, DECODE_BATCH_PLACES);
 }
 
-/* Without the batch's own. */
-static double cost_of(struct shape shape, size_t file_size)
+/* With its share of a full batch's own time. */
+static double seconds_for(const struct gpu_decode *decode)
 {
-    return PIXEL_SECONDS * shape.width * shape.height + BYTE_SECONDS * (double)file_size;
-}
-
-/* `sign` is 1 as the file comes, and -1 as it goes. */
-static void count_waiting(struct decode_queue *queue, const struct gpu_decode *decode, int sign)
-{
-    struct shape shape = decode->header->shape;
-    double cost = cost_of(shape, decode->file.bytes.size) +
-                  BATCH_SECONDS * places_for(shape) / DECODE_BATCH_PLACES;
-    queue->waiting += sign * places_for(shape);
-    /* Starting afresh keeps rounding errors from adding up. */
-    queue->backlog = queue->waiting ? queue->backlog + sign * cost : 0;
+    return decode->modelled_seconds +
+           BATCH_SECONDS * places_for(decode->header->shape) / DECODE_BATCH_PLACES;
 }
 
 /* Large ones take too long to be waited for. */
@@ -76,15 +58,14 @@ static bool should_start(const struct decode_queue *queue)
 
 static void gather(struct decode_queue *queue, struct batch *batch)
 {
-    *batch = (struct batch){.cost = BATCH_SECONDS, .start = clock_now()};
+    *batch = (struct batch){.start = clock_now()};
     for (struct gpu_decode *next; (next = queue->first); queue->first = next->next) {
         struct shape shape = next->header->shape;
         if (batch->places + places_for(shape) > DECODE_BATCH_PLACES)
             break;
-        count_waiting(queue, next, -1);
+        queue->waiting -= places_for(shape);
         batch->files[batch->count++] = next;
         batch->places += places_for(shape);
-        batch->cost += cost_of(shape, next->file.bytes.size);
     }
 }
 
@@ -95,10 +76,7 @@ static bool take_batch(struct decode_queue *queue, struct batch *batch)
     while (!should_start(queue) && !queue->closing)
         pthread_cond_wait(&queue->has_batch, &queue->lock);
     gather(queue, batch);
-    if (batch->count) {
-        batch->is_crowded = queue->running++ > 0;
-        queue->small_running += is_small(batch);
-    }
+    queue->small_running += batch->count && is_small(batch);
     if (should_start(queue))
         pthread_cond_signal(&queue->has_batch);
     pthread_mutex_unlock(&queue->lock);
@@ -109,14 +87,13 @@ static bool take_batch(struct decode_queue *queue, struct batch *batch)
 static double retire_batch(struct decode_queue *queue, const struct batch *batch)
 {
     pthread_mutex_lock(&queue->lock);
-    double now = clock_now(), seconds = now - batch->start;
-    estimator_add(&queue->slowness[batch->is_crowded], 1, seconds / batch->cost, now);
+    for (int i = 0; i < batch->count; i++)
+        queue->backlog = queue->backlog - seconds_for(batch->files[i]);
     queue->small_running -= is_small(batch);
-    queue->running--;
     if (should_start(queue))
         pthread_cond_signal(&queue->has_batch);
     pthread_mutex_unlock(&queue->lock);
-    return seconds;
+    return clock_now() - batch->start;
 }
 
 /* A thread whose lane did not open tries again with each batch. */
@@ -198,15 +175,9 @@ void decode_queue_close(struct decode_queue *queue)
     free(queue);
 }
 
-double decode_queue_seconds(struct decode_queue *queue, struct shape shape, size_t file_size)
+double decode_queue_wait(const struct decode_queue *queue)
 {
-    pthread_mutex_lock(&queue->lock);
-    double cost = BATCH_SECONDS + cost_of(shape, file_size) + queue->backlog / DECODE_THREADS;
-    if (queue->small_running)
-        cost += BATCH_SECONDS / 2; /* The file waits for that one to end. */
-    double seconds = cost * estimator_read(&queue->slowness[queue->running > 0], 1, clock_now());
-    pthread_mutex_unlock(&queue->lock);
-    return seconds;
+    return BATCH_SECONDS + queue->backlog;
 }
 
 void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode)
@@ -217,7 +188,8 @@ void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode)
         link = &(*link)->next;
     decode->next = *link;
     *link = decode;
-    count_waiting(queue, decode, 1);
+    queue->waiting += places_for(decode->header->shape);
+    queue->backlog = queue->backlog + seconds_for(decode);
     if (should_start(queue))
         pthread_cond_signal(&queue->has_batch);
     pthread_mutex_unlock(&queue->lock);

@@ -31,7 +31,6 @@ struct gpu_device {
     const struct gpu_backend *backend;
     struct device_info info;
     struct gpu_pool *pool; /* Set while open. */
-    struct gpu_jpeg *jpeg; /* Set while open, if the device codes JPEG. */
 };
 
 /* One in-order stream or queue, for one thread at a time. A back end's lane starts with this. */
@@ -82,7 +81,7 @@ struct gpu_backend {
     /* Lists up to `capacity` devices without opening them. With none, `why_none` says why. */
     int (*discover)(struct gpu_device **devices, int capacity, struct error *why_none);
     /* Makes the context and builds the programs; on a GPU, every kernel is then warm. */
-    bool (*open)(struct gpu_device *device, struct buffer_pool *host_pool, struct error *err);
+    bool (*open)(struct gpu_device *device, struct error *err);
     /* Frees a device, open or not, once its lanes are closed and its buffers released. */
     void (*close)(struct gpu_device *device);
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "compute/base/log.h"
-#include "compute/executors/gpu/jpeg/jpeg.h"
 #include "compute/executors/gpu/memory.h"
 #include "compute/executors/opencl/backend.h"
 
@@ -63,7 +62,7 @@ static bool build_program(struct opencl_device *device, struct error *err)
     return false;
 }
 
-static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool, struct error *err)
+static bool open_device(struct gpu_device *device, struct error *err)
 {
     struct opencl_device *self = opencl_device_of(device);
     const char *missing = missing_ability(self->id);
@@ -74,18 +73,13 @@ static bool open_device(struct gpu_device *device, struct buffer_pool *host_pool
     self->context = clCreateContext(NULL, 1, &self->id, NULL, NULL, &status);
     size_t memory = device->info.memory_bytes;
     bool is_gpu = device->info.is_gpu;
-    bool ok = opencl_check(device, status, "creating a context", err) && build_program(self, err) &&
-              gpu_pool_open(device, memory / 8 * 7, is_gpu ? memory / 8 : CPU_IDLE_LIMIT, err);
-    /* The decoder reads the data several times over, which pays only with a GPU's threads. */
-    if (ok && is_gpu)
-        gpu_jpeg_open(device, host_pool);
-    return ok;
+    return opencl_check(device, status, "creating a context", err) && build_program(self, err) &&
+           gpu_pool_open(device, memory / 8 * 7, is_gpu ? memory / 8 : CPU_IDLE_LIMIT, err);
 }
 
 static void close_device(struct gpu_device *device)
 {
     struct opencl_device *self = opencl_device_of(device);
-    gpu_jpeg_close(device);
     gpu_pool_close(device);
     if (self->program)
         clReleaseProgram(self->program);

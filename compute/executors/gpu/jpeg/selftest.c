@@ -1,7 +1,9 @@
-#include "compute/executors/gpu/jpeg/trial.h"
+#include "compute/executors/gpu/jpeg/selftest.h"
 
 #include <limits.h>
-#include <semaphore.h>
+
+#include "compute/executors/gpu/jpeg/decoder.h"
+#include "compute/executors/gpu/jpeg/encoder.h"
 
 #define WIDTH 123
 #define HEIGHT 101
@@ -13,7 +15,6 @@ struct trial {
     struct codec_env env;
     struct image_header header;
     struct gpu_decode decode;
-    sem_t decoded;
     struct file wanted, got;
 };
 
@@ -41,27 +42,17 @@ static bool recode_on_cpu(struct trial *trial, struct error *err)
     return ok;
 }
 
-static void on_decoded(struct gpu_decode *decode)
+static bool recode_on_device(struct trial *trial, struct gpu_lane *lane, struct error *err)
 {
-    sem_post(&CONTAINER_OF(decode, struct trial, decode)->decoded);
-}
-
-static bool recode_on_device(struct trial *trial, struct gpu_device *device, struct error *err)
-{
-    struct gpu_jpeg *jpeg = device->jpeg;
-    jpeg->decode(jpeg, &trial->decode);
-    while (sem_wait(&trial->decoded))
-        continue;
-    if (!trial->decode.image.buffer) {
-        *err = trial->decode.err;
+    struct gpu_decode *decode = &trial->decode;
+    struct buffer_pool *pool = trial->env.pool;
+    if (jpeg_prepare(decode, pool) && !jpeg_decode_on_device(lane, pool, &decode, 1, err))
+        return false;
+    if (!decode->image.buffer) {
+        *err = decode->err;
         return false;
     }
-    struct gpu_lane *lane = device->backend->open_lane(device, false, err);
-    if (!lane)
-        return false;
-    bool ok = jpeg->encode(jpeg, lane, &trial->decode.image, &options, &trial->got, err);
-    device->backend->close_lane(lane);
-    return ok;
+    return jpeg_encode_on_device(lane, pool, &decode->image, &options, &trial->got, err);
 }
 
 static bool compare(struct bytes got, struct bytes wanted, struct error *err)
@@ -70,21 +61,20 @@ static bool compare(struct bytes got, struct bytes wanted, struct error *err)
            fail(err, ERR_DEVICE, "a test picture came out otherwise than from libjpeg");
 }
 
-bool jpeg_trial(struct gpu_device *device, struct buffer_pool *pool, struct error *err)
+bool jpeg_selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct error *err)
 {
     struct trial trial = {
         .env = {pool, .threads = 1, .max_pixels = INT_MAX, .formats = UINT_MAX},
-        .decode = {.header = &trial.header, .done = on_decoded},
+        .decode = {.header = &trial.header},
     };
-    sem_init(&trial.decoded, 0, 0);
     bool ok = make_file(&trial, err) && recode_on_cpu(&trial, err) &&
-              recode_on_device(&trial, device, err) &&
+              recode_on_device(&trial, lane, err) &&
               compare(trial.got.bytes, trial.wanted.bytes, err);
     gpu_image_release(&trial.decode.image);
     buffer_release(trial.decode.file.buffer);
     buffer_release(trial.wanted.buffer);
     buffer_release(trial.got.buffer);
     image_header_release(&trial.header);
-    sem_destroy(&trial.decoded);
+    buffer_release(trial.decode.scan);
     return ok;
 }
