@@ -3,6 +3,7 @@
 
 #include "compute/base/clock.h"
 #include "compute/base/image.h"
+#include "compute/base/warning.h"
 
 /*
  * A file inside a buffer. A decoded image may keep a reference to the buffer and point into it.
@@ -22,6 +23,7 @@ struct image_header {
     size_t working_bytes;   /* The most that decoding needs beside the image. */
     double decode_seconds;  /* An estimate for one core, at full size. */
     bool can_shrink;        /* Whether decode() takes `eighths` below 8. */
+    unsigned warnings;      /* What decoding leaves out of the file. */
 };
 
 /* What coding may use. */
