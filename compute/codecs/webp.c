@@ -2,16 +2,25 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 #include <webp/encode.h>
-#include <webp/mux.h>
 
 #include "compute/codecs/exif.h"
 #include "compute/codecs/support.h"
 
-#define BYTES_PER_STEP (256 * KIB) /* Decoded between two looks at the deadline. */
-#define MAX_CHUNKS 100000          /* The demuxer allocates for each, frames included. */
+/* Coded between two looks at the deadline. */
+#define BYTES_PER_STEP (256 * KIB)
+#define PIXELS_PER_STEP (1 << 20)
+#define MAX_CHUNKS 100000 /* The demuxer allocates for each, frames included. */
 #define DEMUX_BYTES_PER_CHUNK 128
 #define LOSSY_METHOD 2 /* Of 0 to 6. The default, 4, takes twice as long for a few percent. */
 #define LOSSLESS_LEVEL 1
+/* What libwebp itself spends on alpha with LOSSY_METHOD. */
+#define ALPHA_METHOD 2
+#define ALPHA_EFFORT 16
+
+#define RIFF_HEADER_BYTES 12
+#define CHUNK_HEADER_BYTES 8
+#define VP8L_HEADER_BYTES 5
+#define MACROBLOCK_SIDE 16
 
 struct container {
     WebPDemuxer *demuxer;
@@ -20,11 +29,17 @@ struct container {
     size_t chunks;
 };
 
+/* With its header and padding. */
+static size_t chunk_bytes(size_t payload)
+{
+    return CHUNK_HEADER_BYTES + round_up(payload, 2);
+}
+
 static size_t count_chunks(struct bytes file)
 {
     size_t count = 0;
-    for (size_t at = 12; bytes_hold(file, at, 8); count++)
-        at += 8 + round_up(load_le32(file.data + at + 4), 2);
+    for (size_t at = RIFF_HEADER_BYTES; bytes_hold(file, at, CHUNK_HEADER_BYTES); count++)
+        at += chunk_bytes(load_le32(file.data + at + 4));
     return count;
 }
 
@@ -101,15 +116,22 @@ static bool webp_read_header(const struct codec_env *env, struct file file,
     return ok;
 }
 
-static bool feed_decoder(const struct codec_env *env, WebPIDecoder *decoder, WebPData data,
-                         struct error *err)
+/* The decoder stops only when it runs out of data, so it is shown a little more at a time. */
+static bool feed_decoder(const struct codec_env *env, WebPIDecoder *decoder,
+                         const WebPIterator *frame, struct error *err)
 {
+    struct bytes data = {frame->fragment.bytes, frame->fragment.size};
+    /* Alpha comes first, but is decoded along with the colour's rows. */
+    size_t shown =
+        bytes_match(data, 0, LITERAL("ALPH")) ? chunk_bytes(load_le32(data.data + 4)) : 0;
+    size_t steps = (size_t)frame->width * (size_t)frame->height / PIXELS_PER_STEP + 1;
+    size_t step = min_size(bytes_from(data, shown).size / steps + 1, BYTES_PER_STEP);
     VP8StatusCode status = VP8_STATUS_SUSPENDED;
-    for (size_t shown = 0; status == VP8_STATUS_SUSPENDED && shown < data.size;) {
+    while (status == VP8_STATUS_SUSPENDED && shown < data.size) {
         if (!deadline_check(env->deadline, err))
             return false;
-        shown = min_size(shown + BYTES_PER_STEP, data.size);
-        status = WebPIUpdate(decoder, data.bytes, shown);
+        shown = min_size(shown + step, data.size);
+        status = WebPIUpdate(decoder, data.data, shown);
     }
     if (status == VP8_STATUS_OUT_OF_MEMORY)
         return fail_no_memory(err);
@@ -128,7 +150,7 @@ static bool decode_frame(const struct codec_env *env, const struct container *co
                     size - (size_t)(corner - image->pixels), (int)image->stride);
     if (!decoder)
         return fail_no_memory(err);
-    bool ok = feed_decoder(env, decoder, container->frame.fragment, err);
+    bool ok = feed_decoder(env, decoder, &container->frame, err);
     WebPIDelete(decoder);
     return ok;
 }
@@ -167,66 +189,231 @@ static bool explain_failure(const struct codec_env *env, WebPEncodingError code,
     return fail(err, ERR_INTERNAL, "writing WebP: libwebp's error %d", code);
 }
 
-static bool compress(const struct codec_env *env, const struct image *image,
-                     const struct encode_options *options, WebPMemoryWriter *writer,
-                     struct error *err)
+static bool fail_version(struct error *err)
 {
-    WebPConfig config;
-    WebPPicture picture;
-    if (!WebPConfigInit(&config) || !WebPPictureInit(&picture) ||
-        (options->lossless && !WebPConfigLosslessPreset(&config, LOSSLESS_LEVEL)))
-        return fail(err, ERR_INTERNAL, "libwebp has another version than rasterd was built for");
-    if (options->lossless) {
-        config.exact = true; /* Keeps the colours under transparent pixels. */
-    } else {
-        config.quality = (float)options->quality;
-        config.method = LOSSY_METHOD;
-    }
-    picture.use_argb = options->lossless;
-    picture.width = image->shape.width;
-    picture.height = image->shape.height;
-    picture.writer = WebPMemoryWrite;
-    picture.custom_ptr = writer;
-    picture.progress_hook = on_progress;
-    picture.user_data = (void *)env->deadline;
-    bool imported = image->shape.channels == 4
-                        ? WebPPictureImportRGBA(&picture, image->pixels, (int)image->stride)
-                        : WebPPictureImportRGB(&picture, image->pixels, (int)image->stride);
-    bool ok = (imported && WebPEncode(&config, &picture)) ||
-              explain_failure(env, picture.error_code, err);
+    return fail(err, ERR_INTERNAL, "libwebp has another version than rasterd was built for");
+}
+
+/* Free it whatever the result. Without `argb` it has Y, U and V planes. */
+static bool new_picture(struct shape shape, bool argb, WebPPicture *picture, struct error *err)
+{
+    if (!WebPPictureInit(picture))
+        return fail_version(err);
+    picture->use_argb = argb;
+    picture->width = shape.width;
+    picture->height = shape.height;
+    return WebPPictureAlloc(picture) || fail_no_memory(err);
+}
+
+/* Writes a file of one chunk. */
+static bool compress(const struct codec_env *env, const WebPConfig *config, WebPPicture *picture,
+                     WebPMemoryWriter *writer, struct error *err)
+{
+    picture->writer = WebPMemoryWrite;
+    picture->custom_ptr = writer;
+    picture->progress_hook = on_progress;
+    picture->user_data = (void *)env->deadline;
+    return WebPEncode(config, picture) || explain_failure(env, picture->error_code, err);
+}
+
+static struct bytes payload_of(const WebPMemoryWriter *writer)
+{
+    const uint8_t *chunk = writer->mem + RIFF_HEADER_BYTES;
+    return (struct bytes){chunk + CHUNK_HEADER_BYTES, load_le32(chunk + 4)};
+}
+
+struct import {
+    const struct image *image;
+    const WebPPicture *picture;
+};
+
+static bool import_argb_row(const void *context, int y, struct error *err)
+{
+    (void)err;
+    const struct import *import = context;
+    struct shape shape = import->image->shape;
+    const uint8_t *from = image_at(import->image, 0, y);
+    uint32_t *to = import->picture->argb + (ptrdiff_t)y * import->picture->argb_stride;
+    for (int x = 0; x < shape.width; x++, from += shape.channels)
+        to[x] = (shape.channels == 4 ? from[3] : 255u) << 24 | load_be16(from) << 8 | from[2];
+    return true;
+}
+
+/* The format keeps alpha as the green of a lossless picture. */
+static bool import_alpha_row(const void *context, int y, struct error *err)
+{
+    (void)err;
+    const struct import *import = context;
+    const uint8_t *from = image_at(import->image, 0, y);
+    uint32_t *to = import->picture->argb + (ptrdiff_t)y * import->picture->argb_stride;
+    for (ptrdiff_t x = 0; x < import->image->shape.width; x++)
+        to[x] = 0xff000000u | (uint32_t)from[4 * x + 3] << 8;
+    return true;
+}
+
+static bool compress_argb(const struct codec_env *env, const struct image *image,
+                          row_work *import_row, WebPConfig config, WebPMemoryWriter *writer,
+                          struct error *err)
+{
+    WebPPicture picture = {0};
+    config.lossless = true;
+    config.exact = true; /* Keeps the colours under transparent pixels. */
+    bool ok = new_picture(image->shape, true, &picture, err) &&
+              for_each_row(env, image->shape, import_row, &(struct import){image, &picture}, err) &&
+              compress(env, &config, &picture, writer, err);
     WebPPictureFree(&picture);
     return ok;
 }
 
-static struct buffer *with_profile(struct buffer_pool *pool, struct bytes plain,
-                                   struct bytes profile, struct error *err)
+static bool compress_lossless(const struct codec_env *env, const struct image *image,
+                              WebPMemoryWriter *writer, struct error *err)
 {
-    WebPMux *mux = WebPMuxCreate(&(WebPData){plain.data, plain.size}, false);
-    WebPData icc = {profile.data, profile.size}, whole = {0};
-    struct buffer *out = NULL;
-    if (mux && WebPMuxSetChunk(mux, "ICCP", &icc, false) == WEBP_MUX_OK &&
-        WebPMuxAssemble(mux, &whole) == WEBP_MUX_OK)
-        out = buffer_copy(pool, (struct bytes){whole.bytes, whole.size}, err);
-    else
-        (void)fail_no_memory(err);
-    WebPDataClear(&whole);
-    WebPMuxDelete(mux);
-    return out;
+    WebPConfig config;
+    if (!WebPConfigInit(&config) || !WebPConfigLosslessPreset(&config, LOSSLESS_LEVEL))
+        return fail_version(err);
+    return compress_argb(env, image, import_argb_row, config, writer, err);
+}
+
+/*
+ * Makes the payload of an ALPH chunk inside `writer`. Left to libwebp's lossy encoder, alpha would
+ * be compressed with no call of the progress hook.
+ */
+static bool compress_alpha(const struct codec_env *env, const struct image *image,
+                           WebPMemoryWriter *writer, struct bytes *alpha, struct error *err)
+{
+    WebPConfig config;
+    if (!WebPConfigInit(&config))
+        return fail_version(err);
+    config.method = ALPHA_METHOD;
+    config.quality = ALPHA_EFFORT;
+    if (!compress_argb(env, image, import_alpha_row, config, writer, err))
+        return false;
+    /* One byte, which says lossless and unfiltered, takes the place of the stream's header. */
+    *alpha = bytes_from(payload_of(writer), VP8L_HEADER_BYTES - 1);
+    writer->mem[alpha->data - writer->mem] = 1;
+    return true;
+}
+
+/* `top` is on the grid of macroblocks. It notes whether the band has any transparency. */
+static bool import_yuv_band(const struct image *image, int top, int rows, WebPPicture *picture,
+                            bool *transparent, struct error *err)
+{
+    WebPPicture band;
+    if (!WebPPictureInit(&band))
+        return fail_version(err);
+    band.width = image->shape.width;
+    band.height = rows;
+    const uint8_t *from = image_at(image, 0, top);
+    if (!(image->shape.channels == 4 ? WebPPictureImportRGBA(&band, from, (int)image->stride)
+                                     : WebPPictureImportRGB(&band, from, (int)image->stride)))
+        return fail_no_memory(err);
+    *transparent |= WebPPictureHasTransparency(&band);
+    WebPCleanupTransparentArea(&band);
+
+    size_t luma = (size_t)picture->y_stride, chroma = (size_t)picture->uv_stride;
+    copy_rows(picture->y + top * luma, luma, band.y, (size_t)band.y_stride, luma, rows);
+    copy_rows(picture->u + top / 2 * chroma, chroma, band.u, (size_t)band.uv_stride, chroma,
+              divide_up(rows, 2));
+    copy_rows(picture->v + top / 2 * chroma, chroma, band.v, (size_t)band.uv_stride, chroma,
+              divide_up(rows, 2));
+    WebPPictureFree(&band);
+    return true;
+}
+
+/* The colour alone. */
+static bool compress_lossy(const struct codec_env *env, const struct image *image, int quality,
+                           WebPMemoryWriter *writer, bool *transparent, struct error *err)
+{
+    WebPConfig config;
+    if (!WebPConfigInit(&config))
+        return fail_version(err);
+    config.quality = (float)quality;
+    config.method = LOSSY_METHOD;
+    WebPPicture picture = {0};
+    struct shape shape = image->shape;
+    int rows = (int)round_up((size_t)rows_per_piece(shape), MACROBLOCK_SIDE);
+    bool ok = new_picture(shape, false, &picture, err);
+    for (int top = 0; ok && top < shape.height; top += rows)
+        ok = deadline_check(env->deadline, err) &&
+             import_yuv_band(image, top, min_int(rows, shape.height - top), &picture, transparent,
+                             err);
+    ok = ok && compress(env, &config, &picture, writer, err);
+    WebPPictureFree(&picture);
+    return ok;
+}
+
+/* The payloads of a still picture's chunks; an empty one is left out. */
+struct chunks {
+    struct bytes profile, alpha, lossy, lossless;
+};
+
+/* The flags of the VP8X chunk. */
+static uint32_t features_of(const struct chunks *chunks)
+{
+    /* Bit 28 after a lossless stream's signature says that it uses alpha. */
+    bool alpha = chunks->alpha.size ||
+                 (chunks->lossless.size && load_le32(chunks->lossless.data + 1) >> 28 & 1);
+    return (chunks->profile.size ? ICCP_FLAG : 0) | (alpha ? ALPHA_FLAG : 0);
+}
+
+static bool write_container(struct buffer_pool *pool, struct shape shape,
+                            const struct chunks *chunks, struct file *file, struct error *err)
+{
+    /* The sides have three bytes each, so the second store overwrites the first one's last. */
+    uint8_t extension[11];
+    store_le32(extension, features_of(chunks));
+    store_le32(extension + 4, (uint32_t)shape.width - 1);
+    store_le32(extension + 7, (uint32_t)shape.height - 1);
+    const struct {
+        const char *name;
+        struct bytes payload;
+    } list[] = {
+        {"VP8X", {extension, chunks->profile.size || chunks->alpha.size ? 10 : 0}},
+        {"ICCP", chunks->profile},
+        {"ALPH", chunks->alpha},
+        {"VP8 ", chunks->lossy},
+        {"VP8L", chunks->lossless},
+    };
+
+    size_t size = RIFF_HEADER_BYTES;
+    for (int i = 0; i < COUNT_OF(list); i++)
+        size += list[i].payload.size ? chunk_bytes(list[i].payload.size) : 0;
+    struct buffer *out = buffer_new(pool, size, err);
+    if (!out)
+        return false;
+    uint8_t *at = store_le32(store_bytes(out->data, LITERAL("RIFF")), (uint32_t)size - 8);
+    at = store_bytes(at, LITERAL("WEBP"));
+    for (int i = 0; i < COUNT_OF(list); i++) {
+        struct bytes payload = list[i].payload;
+        if (!payload.size)
+            continue;
+        at = store_bytes(at, (struct bytes){(const uint8_t *)list[i].name, 4});
+        at = store_bytes(store_le32(at, (uint32_t)payload.size), payload);
+        if (payload.size % 2)
+            *at++ = 0;
+    }
+    *file = file_of_buffer(out);
+    return true;
 }
 
 static bool webp_encode(const struct codec_env *env, const struct image *image,
                         const struct encode_options *options, struct file *file, struct error *err)
 {
-    WebPMemoryWriter writer;
-    WebPMemoryWriterInit(&writer);
-    struct buffer *out = NULL;
-    if (compress(env, image, options, &writer, err)) {
-        struct bytes plain = {writer.mem, writer.size};
-        out = options->profile.size ? with_profile(env->pool, plain, options->profile, err)
-                                    : buffer_copy(env->pool, plain, err);
-    }
-    WebPMemoryWriterClear(&writer);
-    return keep_file_if(out != NULL, out, file);
+    WebPMemoryWriter color, alpha;
+    WebPMemoryWriterInit(&color);
+    WebPMemoryWriterInit(&alpha);
+    struct chunks chunks = {options->profile};
+    bool transparent = false;
+    bool ok = options->lossless
+                  ? compress_lossless(env, image, &color, err)
+                  : compress_lossy(env, image, options->quality, &color, &transparent, err);
+    if (ok)
+        *(options->lossless ? &chunks.lossless : &chunks.lossy) = payload_of(&color);
+    ok = ok && (!transparent || compress_alpha(env, image, &alpha, &chunks.alpha, err)) &&
+         write_container(env->pool, image->shape, &chunks, file, err);
+    WebPMemoryWriterClear(&alpha);
+    WebPMemoryWriterClear(&color);
+    return ok;
 }
 
 const struct codec codec_webp = {
