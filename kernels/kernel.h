@@ -37,7 +37,6 @@ struct kernel {
 #define TIERED_PASTE(name, tier) TIERED_PASTE_NOW(name, tier)
 #define TIERED_PASTE_NOW(name, tier) name##_##tier
 
-#define DECLARE_CPU_TIERS(name) cpu_loop name##_base, name##_avx2, name##_avx512
 #if defined(__x86_64__)
 #define CPU_TIERS(name) name##_base, name##_avx2, name##_avx512
 #else

@@ -14,9 +14,9 @@
 #define GPU_BUFFER_ARGS (TASK_INPUTS + 3)
 
 enum gpu_entry {
+#define KERNEL(name)
 #define GPU_ENTRY(name) GPU_##name,
-#include "kernels/gpu/entries.h"
-#undef GPU_ENTRY
+#include "kernels/list.h"
     GPU_ENTRY_COUNT
 };
 

@@ -1,12 +1,12 @@
 #include "kernels/gpu/launch.h"
-#include "kernels/gpu/program.h"
+#include "program.h" /* Written by the build. */
 
 const void *gpu_cuda_entry(enum gpu_entry entry)
 {
     static const void *const entries[GPU_ENTRY_COUNT] = {
+#define KERNEL(name)
 #define GPU_ENTRY(name) (const void *)k_##name,
-#include "kernels/gpu/entries.h"
-#undef GPU_ENTRY
+#include "kernels/list.h"
     };
     return entries[entry];
 }

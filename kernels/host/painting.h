@@ -1,13 +1,7 @@
-/* The kernels for compositing and painting. Each takes the arguments of its kernels/maths file. */
+/* What the kernels for compositing and painting share. */
 #pragma once
 
-#include "kernels/kernel.h"
-
-extern const struct kernel kernel_composite, kernel_dabs, kernel_dry;
-
-DECLARE_CPU_TIERS(cpu_composite);
-DECLARE_CPU_TIERS(cpu_dabs);
-DECLARE_CPU_TIERS(cpu_dry);
+#include "kernels/host/kernels.h"
 
 /* What `part` takes of an image of that shape which repeats from the origin. */
 struct rect needs_repeated(struct rect part, struct shape shape);

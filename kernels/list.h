@@ -1,0 +1,70 @@
+/*
+ * Every kernel, and under it its GPU entry points without their k_ prefix. The includer defines
+ * KERNEL(name) and GPU_ENTRY(name), and this file undefines them.
+ */
+KERNEL(box)
+GPU_ENTRY(box)
+GPU_ENTRY(box_rgb8)
+GPU_ENTRY(box_wide)
+GPU_ENTRY(box3)
+
+KERNEL(composite)
+GPU_ENTRY(composite)
+GPU_ENTRY(composite_over)
+
+KERNEL(convolve)
+GPU_ENTRY(convolve)
+
+KERNEL(dabs)
+GPU_ENTRY(dabs)
+
+KERNEL(dry)
+GPU_ENTRY(dry)
+
+KERNEL(filter)
+GPU_ENTRY(filter)
+
+KERNEL(gather)
+GPU_ENTRY(gather)
+
+KERNEL(harris)
+GPU_ENTRY(harris)
+GPU_ENTRY(harris_usual)
+GPU_ENTRY(harris_usual_rgb8)
+
+KERNEL(peaks)
+GPU_ENTRY(peaks)
+
+KERNEL(point)
+GPU_ENTRY(point)
+GPU_ENTRY(point_invert)
+GPU_ENTRY(point_lookup)
+
+KERNEL(pool)
+GPU_ENTRY(pool)
+GPU_ENTRY(pool2)
+
+KERNEL(resample)
+GPU_ENTRY(resample)
+GPU_ENTRY(resize_rgb8)
+GPU_ENTRY(gaussian_rgb8)
+GPU_ENTRY(quarter_rgb8)
+
+KERNEL(unsharp)
+GPU_ENTRY(unsharp)
+
+KERNEL(warp)
+GPU_ENTRY(warp)
+GPU_ENTRY(warp_rgb8)
+
+/* The JPEG codec launches these itself, outside any plan. */
+GPU_ENTRY(jpeg_walk)
+GPU_ENTRY(jpeg_find_blocks)
+GPU_ENTRY(jpeg_planes)
+GPU_ENTRY(jpeg_pixels)
+GPU_ENTRY(jpeg_code)
+GPU_ENTRY(jpeg_measure)
+GPU_ENTRY(jpeg_join)
+
+#undef KERNEL
+#undef GPU_ENTRY
