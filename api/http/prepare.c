@@ -197,15 +197,15 @@ static bool read_argument(struct preparation *p, struct arguments *arguments,
             continue;
         if (param_is_list(param))
             return join_repeats(p->parser, param, field, &value, err) &&
-                   arguments_set_text(p->parser, arguments, name, value, err);
-        if (!arguments_set_text(p->parser, arguments, name, field->value, err))
+                   call_set_text(p->parser, arguments, name, value, err);
+        if (!call_set_text(p->parser, arguments, name, field->value, err))
             return false;
         given = true;
     }
     /* `-F source=@logo.png` says as much as `-F source=logo -F logo=@logo.png`. */
     bool takes_file = param->kind == PARAM_IMAGE || param->kind == PARAM_BRUSH;
     if (!given && takes_file && p->parser->file_count > 1 && find_file(p->parser, name))
-        return arguments_set_text(p->parser, arguments, name, name, err);
+        return call_set_text(p->parser, arguments, name, name, err);
     return true;
 }
 

@@ -4,26 +4,7 @@
 #include <stdio.h>
 
 #include "api/parse/brushes.h"
-#include "api/parse/chain.h"
 #include "api/parse/json_reader.h"
-#include "api/parse/options.h"
-
-#define UNCOUNTED_BYTES (16 * KIB)
-
-bool parser_reserve(struct parser *parser, size_t bytes, struct error *err)
-{
-    return bytes <= UNCOUNTED_BYTES || !parser->reserve || parser->reserve(parser, bytes, err);
-}
-
-void *parser_allocate(struct parser *parser, size_t bytes, struct error *err)
-{
-    if (!parser_reserve(parser, bytes, err))
-        return NULL;
-    void *memory = arena_alloc(parser->arena, bytes);
-    if (!memory)
-        (void)fail_no_memory(err);
-    return memory;
-}
 
 bool term_of_text(struct span text, struct term *term, struct error *err)
 {
@@ -178,14 +159,35 @@ static bool read_numbers(struct parser *parser, const struct param *param, struc
     return true;
 }
 
-static bool set_field(struct parser *parser, struct arguments *arguments, const struct param *param,
-                      struct term term, struct error *err)
+void *arguments_claim(struct arguments *arguments, const struct param *param, struct error *err)
 {
     uint64_t bit = (uint64_t)1 << (param - arguments->params);
-    if (arguments->given & bit)
-        return fail(err, ERR_BAD_PARAMETER, "%s is given more than once", param->name);
+    if (arguments->given & bit) {
+        set_error(err, ERR_BAD_PARAMETER, "%s is given more than once", param->name);
+        return NULL;
+    }
     arguments->given |= bit;
-    return param_read(parser, param, term, (char *)arguments->values + param->offset, err);
+    return (char *)arguments->values + param->offset;
+}
+
+static bool set_field(struct parser *parser, struct arguments *record, const struct param *param,
+                      struct term term, struct error *err)
+{
+    void *field = arguments_claim(record, param, err);
+    return field && param_read(parser, param, term, field, err);
+}
+
+static bool read_named_field(struct parser *parser, struct arguments *record, struct span name,
+                             struct span json, struct error *err)
+{
+    const struct param *param = param_find(record->params, span_trim(name));
+    if (!param)
+        return fail_unknown_param(record->params, (struct nearest){name}, err);
+    if (span_is(json, "null"))
+        return true;
+    struct term term;
+    return term_of_json(parser, json, &term, err) ? set_field(parser, record, param, term, err)
+                                                  : fail_in_value(param, err);
 }
 
 static bool read_fields_in_order(struct parser *parser, struct arguments *record,
@@ -213,7 +215,7 @@ static bool read_record(struct parser *parser, struct arguments *record, struct 
         return read_fields_in_order(parser, record, &items, items.count, err);
     }
     for (struct json_walk walk = json_walk(term.text); json_next(&walk);)
-        if (!arguments_set_json(parser, record, walk.key, walk.value, err))
+        if (!read_named_field(parser, record, walk.key, walk.value, err))
             return false;
     return true;
 }
@@ -293,14 +295,14 @@ bool param_read(struct parser *parser, const struct param *param, struct term te
         return read_color(param, term, field, err);
     case PARAM_NUMBERS:
         return read_numbers(parser, param, term, field, err);
-    case PARAM_IMAGE:
-        return image_ref_parse(parser, param->name, term, field, err);
     case PARAM_RECORDS:
         return read_records(parser, param, term, field, err);
     case PARAM_BRUSH:
         return read_brush(parser, term, field, err);
+    case PARAM_IMAGE:
+        break;
     }
-    return fail(err, ERR_INTERNAL, "%s is of an unknown kind", param->name);
+    return fail(err, ERR_INTERNAL, "%s is of a kind that only a call can take", param->name);
 }
 
 bool arguments_preset(struct parser *parser, struct arguments *arguments, struct error *err)
@@ -340,45 +342,11 @@ bool fail_unknown_param(const struct param *params, struct nearest nearest, stru
                 SHOWN(nearest.wanted), nearest.name);
 }
 
-/* An error in a value's syntax does not know whose value it is. */
-static bool blame(const struct param *param, struct error *err)
+bool fail_in_value(const struct param *param, struct error *err)
 {
     error_add_context(err, param->name);
     err->code = err->code == ERR_BAD_REQUEST ? ERR_BAD_PARAMETER : err->code;
     return false;
-}
-
-static bool refuse_argument(const struct arguments *arguments, struct span name, struct error *err)
-{
-    if (option_find(ASKS_OPERATION, name))
-        return fail(err, ERR_BAD_PARAMETER,
-                    "%.*s is an option of the request; give it in the query, outside the chain",
-                    SHOWN(name));
-    return fail_unknown_param(arguments->params, (struct nearest){name}, err);
-}
-
-bool arguments_set_text(struct parser *parser, struct arguments *arguments, struct span name,
-                        struct span text, struct error *err)
-{
-    const struct param *param = param_find(arguments->params, name);
-    if (!param)
-        return refuse_argument(arguments, name, err);
-    struct term term;
-    return term_of_text(text, &term, err) ? set_field(parser, arguments, param, term, err)
-                                          : blame(param, err);
-}
-
-bool arguments_set_json(struct parser *parser, struct arguments *arguments, struct span name,
-                        struct span json, struct error *err)
-{
-    const struct param *param = param_find(arguments->params, span_trim(name));
-    if (!param)
-        return refuse_argument(arguments, name, err);
-    if (span_is(json, "null"))
-        return true;
-    struct term term;
-    return term_of_json(parser, json, &term, err) ? set_field(parser, arguments, param, term, err)
-                                                  : blame(param, err);
 }
 
 bool arguments_check(const struct arguments *arguments, struct error *err)

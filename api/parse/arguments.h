@@ -1,33 +1,9 @@
 /* From what a client wrote to checked values, by a table of parameters and nothing else. */
 #pragma once
 
+#include "api/parse/parser.h"
 #include "api/parse/span.h"
-#include "compute/base/arena.h"
-#include "compute/ops/ops.h"
-
-/* A file that came with the request. */
-struct named_file {
-    const char *name;
-    struct bytes bytes;
-    bool is_brush, is_image; /* What the chain takes it for; set by the parser. */
-};
-
-/* One request's parsing. Only `arena` and `max_ops` must be set. */
-struct parser {
-    struct arena *arena; /* Holds all results; they do not point into the text. */
-    int max_ops;
-    const struct brushes *brushes;
-    struct named_file *files;
-    int file_count;
-    /* Asked before memory is taken for a long list. */
-    bool (*reserve)(struct parser *parser, size_t bytes, struct error *err);
-
-    int op_count, group_depth;
-};
-
-/* Both count a large size against the request's memory. */
-bool parser_reserve(struct parser *parser, size_t bytes, struct error *err);
-void *parser_allocate(struct parser *parser, size_t bytes, struct error *err);
+#include "compute/plan/op.h"
 
 /* A value as written: plain text, or a JSON list or object that has been checked. */
 struct term {
@@ -57,16 +33,17 @@ const struct param *param_find(const struct param *params, struct span name);
 /* Fails, naming the nearest of `params` and of the names that `nearest` was offered before. */
 bool fail_unknown_param(const struct param *params, struct nearest nearest, struct error *err);
 
-/* Both refuse unknown names and repeats. A JSON null leaves the field as it is. */
-bool arguments_set_text(struct parser *parser, struct arguments *arguments, struct span name,
-                        struct span text, struct error *err);
-bool arguments_set_json(struct parser *parser, struct arguments *arguments, struct span name,
-                        struct span json, struct error *err);
+/* Marks the parameter as given, and returns its field. A repeat is refused, with NULL. */
+void *arguments_claim(struct arguments *arguments, const struct param *param, struct error *err);
+
+/* Adds the parameter's name to an error in the syntax of its value. Returns false. */
+bool fail_in_value(const struct param *param, struct error *err);
 
 /* That none is missing. */
 bool arguments_check(const struct arguments *arguments, struct error *err);
 
-/* Reads one value into a field of the kind's type. */
+/* Reads one value into a field of the kind's type. An image may hold a chain, so chain.c reads it.
+ */
 bool param_read(struct parser *parser, const struct param *param, struct term term, void *field,
                 struct error *err);
 

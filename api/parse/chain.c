@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "api/parse/json_reader.h"
+#include "api/parse/options.h"
 
 #define MAX_IMAGE_NAME 255
 
@@ -35,6 +36,51 @@ bool call_begin(struct parser *parser, const struct op *op, struct call *call,
     *arguments = (struct arguments){op->params, arena_alloc(parser->arena, op->args_size)};
     *call = (struct call){op, arguments->values};
     return arguments->values ? arguments_preset(parser, arguments, err) : fail_no_memory(err);
+}
+
+static bool refuse_argument(const struct arguments *arguments, struct span name, struct error *err)
+{
+    if (option_find(ASKS_OPERATION, name))
+        return fail(err, ERR_BAD_PARAMETER,
+                    "%.*s is an option of the request; give it in the query, outside the chain",
+                    SHOWN(name));
+    return fail_unknown_param(arguments->params, (struct nearest){name}, err);
+}
+
+static bool set_argument(struct parser *parser, struct arguments *arguments,
+                         const struct param *param, struct term term, struct error *err)
+{
+    void *field = arguments_claim(arguments, param, err);
+    if (!field)
+        return false;
+    return param->kind == PARAM_IMAGE ? image_ref_parse(parser, param->name, term, field, err)
+                                      : param_read(parser, param, term, field, err);
+}
+
+bool call_set_text(struct parser *parser, struct arguments *arguments, struct span name,
+                   struct span text, struct error *err)
+{
+    const struct param *param = param_find(arguments->params, name);
+    if (!param)
+        return refuse_argument(arguments, name, err);
+    struct term term;
+    return term_of_text(text, &term, err) ? set_argument(parser, arguments, param, term, err)
+                                          : fail_in_value(param, err);
+}
+
+/* A null leaves the argument as it is. */
+static bool call_set_json(struct parser *parser, struct arguments *arguments, struct span name,
+                          struct span json, struct error *err)
+{
+    const struct param *param = param_find(arguments->params, span_trim(name));
+    if (!param)
+        return refuse_argument(arguments, name, err);
+    if (span_is(json, "null"))
+        return true;
+    struct term term;
+    return term_of_json(parser, json, &term, err)
+               ? set_argument(parser, arguments, param, term, err)
+               : fail_in_value(param, err);
 }
 
 static bool make_room(struct arena *arena, struct calls *calls, struct error *err)
@@ -137,7 +183,7 @@ static bool read_text_arguments(struct parser *parser, struct span *rest,
         struct span value = take_value(rest);
         if (span_first(*rest) == '(')
             return expected("',' or ')'", *rest, err);
-        if (!arguments_set_text(parser, arguments, name, value, err))
+        if (!call_set_text(parser, arguments, name, value, err))
             return false;
         take(rest, ',');
     }
@@ -188,7 +234,7 @@ static bool read_json_arguments(struct parser *parser, struct span object, struc
             continue;
         if (span_is(walk.key, "op"))
             return fail(err, ERR_BAD_PARAMETER, "op is given more than once");
-        if (!arguments_set_json(parser, arguments, walk.key, walk.value, err))
+        if (!call_set_json(parser, arguments, walk.key, walk.value, err))
             return false;
     }
     return true;

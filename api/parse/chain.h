@@ -5,6 +5,7 @@
 #pragma once
 
 #include "api/parse/arguments.h"
+#include "compute/ops/ops.h"
 
 #define MAX_CHAIN_BYTES (4 * MIB)
 #define MAX_GROUP_DEPTH 8
@@ -29,6 +30,10 @@ const struct op *op_find(struct span name, struct error *err);
 /* Starts a call: its arguments hold their presets. */
 bool call_begin(struct parser *parser, const struct op *op, struct call *call,
                 struct arguments *arguments, struct error *err);
+
+/* Sets one argument. It refuses an unknown name and a repeat. */
+bool call_set_text(struct parser *parser, struct arguments *arguments, struct span name,
+                   struct span text, struct error *err);
 
 /* Checks that no argument is missing, if they were all `read`. Any error then names the operation.
  */
