@@ -5,6 +5,7 @@
 
 #include "api/parse/brushes.h"
 #include "api/parse/json_reader.h"
+#include "api/parse/myb.h"
 
 bool term_of_text(struct span text, struct term *term, struct error *err)
 {
@@ -258,24 +259,30 @@ static bool read_records(struct parser *parser, const struct param *param, struc
     return true;
 }
 
-static bool read_brush(struct parser *parser, struct term term, const struct value **brush,
+/* The text of a brush: given in place, sent as a file, or installed. */
+static bool find_brush(struct parser *parser, struct term term, struct span *json,
                        struct error *err)
 {
-    struct span text = term.text;
-    bool is_file = term.is_json;
-    for (int i = 0; i < parser->file_count && !is_file; i++) {
-        struct named_file *file = &parser->files[i];
-        if (span_is(text, file->name)) {
-            text = span_of_bytes(file->bytes);
-            is_file = file->is_brush = true;
-        }
+    *json = term.text;
+    if (term.is_json)
+        return myb_check(json, err);
+    struct named_file *file = parser_find_file(parser, term.text);
+    if (file) {
+        file->is_brush = true;
+        *json = span_of_bytes(file->bytes);
+        return myb_check(json, err);
     }
-    /* "0," becomes one struct value. */
-    size_t most = min_size(text.length, MAX_BRUSH_BYTES) / 2 * sizeof(struct value);
-    if (is_file && !parser_reserve(parser, most, err))
-        return false;
-    *brush =
-        is_file ? brush_parse(text, parser->arena, err) : brushes_find(parser->brushes, text, err);
+    const struct brush *installed = brushes_find(parser->brushes, term.text, err);
+    if (installed)
+        *json = installed->json;
+    return installed != NULL;
+}
+
+static bool read_brush(struct parser *parser, struct term term, const struct brush_settings **brush,
+                       struct error *err)
+{
+    struct span json;
+    *brush = find_brush(parser, term, &json, err) ? myb_read(parser, json, err) : NULL;
     return *brush != NULL;
 }
 

@@ -5,50 +5,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "api/parse/myb.h"
 #include "compute/base/log.h"
 
 #define EXTENSION ".myb"
 
-const struct value *brush_parse(struct span text, struct arena *arena, struct error *err)
-{
-    text = span_trim(text);
-    if (text.length > MAX_BRUSH_BYTES)
-        set_error(err, ERR_TOO_LARGE, "a brush is at most %zu KiB", MAX_BRUSH_BYTES / KIB);
-    else if (span_is_utf16(text))
-        set_error(err, ERR_BAD_PARAMETER, "the brush is UTF-16 text; save it as UTF-8");
-    else if (span_first(text) != '{')
-        set_error(err, ERR_BAD_PARAMETER, "a brush is a JSON object: a MyPaint .myb of version 3");
-    else if (json_check(text, err))
-        return json_to_tree(text, arena, err);
-    else
-        err->code = ERR_BAD_PARAMETER;
-    return NULL;
-}
-
-static const struct value *read_brush(const char *path, struct arena *arena, struct error *err)
+static bool read_file(const char *path, struct arena *arena, struct span *json, struct error *err)
 {
     FILE *file = fopen(path, "rbe");
-    if (!file) {
-        set_error(err, ERR_BAD_PARAMETER, "%s", strerror(errno));
-        return NULL;
-    }
-    const struct value *tree = NULL;
+    if (!file)
+        return fail(err, ERR_BAD_PARAMETER, "%s", strerror(errno));
     char *text = malloc(MAX_BRUSH_BYTES + 1);
-    if (text)
-        tree =
-            brush_parse((struct span){text, fread(text, 1, MAX_BRUSH_BYTES + 1, file)}, arena, err);
-    else
-        (void)fail_no_memory(err);
+    *json = (struct span){text, text ? fread(text, 1, MAX_BRUSH_BYTES + 1, file) : 0};
+    bool is_valid = text ? myb_check(json, err) : fail_no_memory(err);
+    json->text = is_valid ? arena_text(arena, json->text, json->length) : NULL;
     free(text);
     fclose(file);
-    return tree;
+    return is_valid && (json->text || fail_no_memory(err));
 }
 
 static bool add_brush(struct brushes *brushes, const char *path, struct span name)
 {
     struct error why;
-    const struct value *tree = read_brush(path, &brushes->arena, &why);
-    if (!tree) {
+    struct span json;
+    if (!read_file(path, &brushes->arena, &json, &why)) {
         log_warning("leaving out the brush %s: %s", path, why.detail);
         return true;
     }
@@ -57,7 +37,7 @@ static bool add_brush(struct brushes *brushes, const char *path, struct span nam
         return false;
     brushes->items = items;
     items[brushes->count] =
-        (struct brush){arena_text(&brushes->arena, name.text, name.length), tree};
+        (struct brush){arena_text(&brushes->arena, name.text, name.length), json};
     return items[brushes->count++].name != NULL;
 }
 
@@ -96,12 +76,12 @@ void brushes_free(struct brushes *brushes)
     *brushes = (struct brushes){0};
 }
 
-const struct value *brushes_find(const struct brushes *brushes, struct span name, struct error *err)
+const struct brush *brushes_find(const struct brushes *brushes, struct span name, struct error *err)
 {
     int count = brushes ? brushes->count : 0;
     for (int i = 0; i < count; i++)
         if (span_is(name, brushes->items[i].name))
-            return brushes->items[i].tree;
+            return &brushes->items[i];
 
     struct nearest nearest = {name};
     for (int i = 0; i < count; i++) {

@@ -1,15 +1,12 @@
-/* MyPaint brushes as JSON trees, and the catalogue of those installed. It never changes once read.
- */
+/* The catalogue of the installed MyPaint brushes. It never changes once read. */
 #pragma once
 
-#include "api/parse/json_reader.h"
-
-/* Five times the largest packaged brush. */
-#define MAX_BRUSH_BYTES (128 * KIB)
+#include "api/parse/span.h"
+#include "compute/base/error.h"
 
 struct brush {
     const char *name; /* Its path under the folder, without ".myb". */
-    const struct value *tree;
+    struct span json; /* It has passed myb_check(). */
 };
 
 /* A zeroed one is empty. */
@@ -24,9 +21,6 @@ bool brushes_load(struct brushes *brushes, const char *folder, struct error *err
 
 void brushes_free(struct brushes *brushes);
 
-/* In any letter case. The error names the nearest. `brushes` may be NULL. */
-const struct value *brushes_find(const struct brushes *brushes, struct span name,
+/* In any letter case. `brushes` may be NULL. */
+const struct brush *brushes_find(const struct brushes *brushes, struct span name,
                                  struct error *err);
-
-/* The tree of a .myb file's text. What the settings mean is for the painter to check. */
-const struct value *brush_parse(struct span text, struct arena *arena, struct error *err);

@@ -7,7 +7,6 @@
 #include "api/parse/span.h"
 #include "compute/base/arena.h"
 #include "compute/base/error.h"
-#include "compute/base/value.h"
 
 /* Whether the text is meant as a JSON list or object. */
 static inline bool is_json_container(struct span text)
@@ -39,6 +38,3 @@ int json_count(struct span container);
 
 /* The characters of a string: in place, or in `arena` if it has escapes. */
 bool json_unescape(struct span string, struct arena *arena, struct span *text, struct error *err);
-
-/* The document as a tree in `arena`. */
-const struct value *json_to_tree(struct span json, struct arena *arena, struct error *err);

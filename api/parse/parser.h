@@ -1,8 +1,7 @@
 /* What all the parsing of one request shares: its memory, its limits and its files. */
 #pragma once
 
-#include "compute/base/arena.h"
-#include "compute/base/bytes.h"
+#include "api/parse/span.h"
 #include "compute/base/error.h"
 
 /* A file that came with the request. */
@@ -28,3 +27,6 @@ struct parser {
 /* Both count a large size against the request's memory. */
 bool parser_reserve(struct parser *parser, size_t bytes, struct error *err);
 void *parser_allocate(struct parser *parser, size_t bytes, struct error *err);
+
+/* In any letter case; NULL if there is none. */
+struct named_file *parser_find_file(const struct parser *parser, struct span name);

@@ -59,6 +59,11 @@ struct span span_trim(struct span span);
 /* Trimmed, and without one pair of straight or curly quotes around it. */
 struct span span_unquote(struct span span);
 
+static inline bool span_is_exactly(struct span span, const char *word)
+{
+    return span.length == strlen(word) && memcmp(span.text, word, span.length) == 0;
+}
+
 /* These three ignore letter case. */
 bool span_equal(struct span a, struct span b);
 bool span_is(struct span span, const char *word);

@@ -1,10 +1,9 @@
-/* A MyPaint brush, checked so that libmypaint can take it, and free of the request it came in. */
+/* A MyPaint brush, as settings that have been checked so that libmypaint can take them. */
 #pragma once
 
 #include <mypaint-brush.h>
 
 #include "compute/base/buffer.h"
-#include "compute/base/value.h"
 
 /* libmypaint's limit. */
 #define MAX_CURVE_POINTS 64
@@ -21,8 +20,14 @@ struct brush_settings {
     struct brush_curve curves[];
 };
 
-/* A buffer that holds the struct brush_settings of a .myb file's tree. */
-struct buffer *brush_read(const struct value *tree, struct buffer_pool *pool, struct error *err);
+static inline size_t brush_bytes(int curve_count)
+{
+    return sizeof(struct brush_settings) + (size_t)curve_count * sizeof(struct brush_curve);
+}
+
+/* A buffer that holds a copy, for a stroke that outlives its request. */
+struct buffer *brush_copy(const struct brush_settings *brush, struct buffer_pool *pool,
+                          struct error *err);
 
 /* Whether a setting can be other than 0. */
 bool brush_uses(const struct brush_settings *brush, MyPaintBrushSetting setting);

@@ -50,7 +50,7 @@ static void set_up_brush(struct pen *pen, struct pen_settings settings)
     };
 }
 
-bool pen_init(struct pen *pen, const struct value *brush, struct pen_settings settings,
+bool pen_init(struct pen *pen, const struct brush_settings *brush, struct pen_settings settings,
               struct buffer_pool *pool, struct error *err)
 {
     double opacity = given_or(settings.opacity, 1), hardness = given_or(settings.hardness, 1);
@@ -66,7 +66,7 @@ bool pen_init(struct pen *pen, const struct value *brush, struct pen_settings se
     }};
     if (!brush)
         return true;
-    pen->brush = brush_read(brush, pool, err);
+    pen->brush = brush_copy(brush, pool, err);
     if (pen->brush)
         set_up_brush(pen, settings);
     return pen->brush != NULL;

@@ -3,6 +3,8 @@
 
 #include "compute/paint/dab_batch.h"
 
+struct brush_settings;
+
 struct pen_event {
     double x, y, pressure, seconds;
 };
@@ -29,7 +31,7 @@ struct pen {
 };
 
 /* `brush` is NULL for the plain one. Free the pen whether or not this succeeds. */
-bool pen_init(struct pen *pen, const struct value *brush, struct pen_settings settings,
+bool pen_init(struct pen *pen, const struct brush_settings *brush, struct pen_settings settings,
               struct buffer_pool *pool, struct error *err);
 
 /* A pen that goes on from `old`. One for a rehearsal is cheap, but draws only roughly the same. */

@@ -9,7 +9,7 @@ struct stroke_call {
     bool more;
 
     /* Only the first piece's count. */
-    const struct value *brush;
+    const struct brush_settings *brush;
     struct pen_settings pen;
     int paint; /* PARAM_UNSET leaves it to the brush. */
     struct image_ref tip, texture;

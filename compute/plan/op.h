@@ -8,7 +8,6 @@
 #include <stddef.h>
 
 #include "compute/base/error.h"
-#include "compute/base/value.h"
 
 struct plan;
 
@@ -22,7 +21,7 @@ enum param_kind {
     PARAM_NUMBERS, /* struct numbers, each from `min` to `max`; none */
     PARAM_IMAGE,   /* struct image_ref; name is NULL */
     PARAM_RECORDS, /* struct records; none */
-    PARAM_BRUSH,   /* const struct value *, a MyPaint brush not yet validated; NULL */
+    PARAM_BRUSH,   /* const struct brush_settings *; NULL */
 };
 
 #define PARAM_UNSET INT_MIN

@@ -1,7 +1,7 @@
 /* Any bytes as a .myb file: an error in words, or a stroke that ends and leaves finite pixels. */
 #include <stdlib.h>
 
-#include "api/parse/brushes.h"
+#include "api/parse/myb.h"
 #include "compute/executors/runner.h"
 #include "compute/paint/stroke.h"
 
@@ -10,8 +10,8 @@ extern const struct op op_stroke;
 static const struct pen_event events[] = {
     {2, 3, 0.5, 0.01}, {14, 9, 1, 0.02}, {14, 9, 0.2, 0.3}, {-3, 5, 0, 0}};
 
-static bool paint(struct buffer_pool *pool, struct source *canvas, const struct value *brush,
-                  int mode, struct error *err)
+static bool paint(struct buffer_pool *pool, struct source *canvas,
+                  const struct brush_settings *brush, int mode, struct error *err)
 {
     struct cpu_runner cpu = cpu_runner(pool, isa_detect(), 1);
     struct plan_env env = {pool, .max_pixels = MIB, .max_dabs = 60, .runner = &cpu.runner};
@@ -47,8 +47,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         ((float *)image.pixels)[i] = (float)(i % 7) / 6;
     struct source *canvas = source_of_image(&image, &err);
 
-    const struct value *brush =
-        brush_parse(span_of_bytes((struct bytes){data, size}), &arena, &err);
+    struct span text = span_of_bytes((struct bytes){data, size});
+    const struct brush_settings *brush =
+        myb_check(&text, &err) ? myb_read(&(struct parser){&arena}, text, &err) : NULL;
     if (!(canvas && brush && paint(pool, canvas, brush, (int)(size % 3), &err)) &&
         (err.code == ERR_NONE || err.code == ERR_INTERNAL || !err.detail[0]))
         abort();

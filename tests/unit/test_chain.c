@@ -7,6 +7,7 @@
 
 #include "api/parse/brushes.h"
 #include "api/parse/chain.h"
+#include "compute/paint/brush.h"
 
 #include <cmocka.h>
 
@@ -23,7 +24,7 @@ struct sample {
     struct numbers weights;
     struct image_ref source;
     struct records points;
-    const struct value *brush;
+    const struct brush_settings *brush;
 };
 
 static const struct param point_fields[] = {
@@ -280,26 +281,25 @@ static void layer_groups_nest_eight_deep_and_count_as_operations(void **state)
 
 static void brushes_come_inline_from_a_file_or_by_name(void **state)
 {
-    static const char myb[] = "{\"version\":3,\"settings\":{\"a\":[1.5,true,null,\"x\\n\"]}}";
+    static const char myb[] =
+        "{\"version\":3,\"settings\":{\"a\":[1.5,true,null,\"x\\n\"],"
+        "\"opaque\":{\"base_value\":1.5,\"inputs\":{\"random\":[[0,1],[2,3]]}}}}";
     struct parser *parser = *state;
-    struct error err;
-    struct brush pen = {"classic/pen", brush_parse(span_of(myb), parser->arena, &err)};
+    struct brush pen = {"classic/pen", span_of(myb)};
     struct named_file file = {"mine", {(const uint8_t *)myb, strlen(myb)}};
     parser->brushes = &(struct brushes){&pen, 1};
     parser->files = &file;
     parser->file_count = 1;
-    char inlined[128];
+    char inlined[256];
     snprintf(inlined, sizeof inlined, "sample(brush=%s,size=1)", myb);
     const char *const texts[] = {"sample(brush=Classic/Pen)", inlined, "sample(brush=mine)"};
     for (int i = 0; i < COUNT_OF(texts); i++) {
-        const struct value *brush = parse_sample(parser, texts[i])->brush;
-        assert_true(brush->kind == VALUE_OBJECT && brush->count == 2 &&
-                    brush->items[0].number == 3);
-        assert_string_equal(brush->items[1].key, "settings");
-        const struct value *list = brush->items[1].items[0].items;
-        assert_true(list[0].number == 1.5 && list[1].kind == VALUE_BOOL &&
-                    list[2].kind == VALUE_NULL);
-        assert_string_equal(list[3].text, "x\n");
+        const struct brush_settings *brush = parse_sample(parser, texts[i])->brush;
+        assert_true(brush->base[MYPAINT_BRUSH_SETTING_OPAQUE] == 1.5F && brush->curve_count == 1);
+        const struct brush_curve *curve = brush->curves;
+        assert_int_equal(curve->setting, MYPAINT_BRUSH_SETTING_OPAQUE);
+        assert_int_equal(curve->input, MYPAINT_BRUSH_INPUT_RANDOM);
+        assert_true(curve->count == 2 && curve->points[1][0] == 2 && curve->points[1][1] == 3);
         assert_int_equal(file.is_brush, i == 2);
     }
     assert_refused(parser, "sample(brush=pen)", ERR_BAD_PARAMETER, "\"classic/pen\"");
