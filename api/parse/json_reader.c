@@ -5,6 +5,7 @@
 
 /* Eight layer groups take three levels each, and a brush's curves six more. */
 #define MAX_NESTING 48
+#define LONGEST_ESCAPE 6 /* Characters that stand for one byte. */
 
 struct checker {
     const char *at, *end;
@@ -203,11 +204,26 @@ static struct span inside_quotes(struct span string)
     return (struct span){string.text + 1, string.length - 2};
 }
 
+/* One that is too long or has a bad escape stays as written, and so equals no name. */
+static void read_key(struct json_walk *walk, struct span string)
+{
+    walk->key = inside_quotes(string);
+    if (!memchr(walk->key.text, '\\', walk->key.length) ||
+        walk->key.length > LONGEST_ESCAPE * sizeof walk->key_text)
+        return;
+    json_t *decoded = json_loadb(string.text, string.length, JSON_DECODE_ANY, NULL);
+    size_t length = json_string_length(decoded);
+    if (decoded && length <= sizeof walk->key_text)
+        walk->key =
+            (struct span){memcpy(walk->key_text, json_string_value(decoded), length), length};
+    json_decref(decoded);
+}
+
 bool json_next(struct json_walk *walk)
 {
     walk->value = take_value(&walk->rest);
     if (walk->in_object && walk->value.length) {
-        walk->key = inside_quotes(walk->value);
+        read_key(walk, walk->value);
         walk->value = take_value(&walk->rest);
     }
     return walk->value.length > 0;

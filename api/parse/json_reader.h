@@ -26,8 +26,9 @@ const char *json_skip(struct span text);
 struct json_walk {
     struct span rest;
     bool in_object;
-    struct span key;   /* Of a member: without its quotes, and still escaped. */
+    struct span key;   /* Of a member, unescaped. It lasts until the next step. */
     struct span value; /* JSON text. */
+    char key_text[64]; /* Longer than any name that is looked for. */
 };
 
 /* `for (struct json_walk walk = json_walk(list); json_next(&walk);)` */
