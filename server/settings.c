@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/parse/nearest.h"
 #include "api/parse/options.h"
 #include "server/address.h"
 
@@ -135,8 +136,12 @@ const struct setting *setting_find(struct span name, struct error *err)
             return setting;
         nearest_offer(&nearest, setting->name);
     }
-    set_error(err, ERR_BAD_PARAMETER, "unknown setting \"%.*s\"; the nearest is \"%s\"",
-              SHOWN(name), nearest.name);
+    if (nearest.name)
+        set_error(err, ERR_BAD_PARAMETER, "unknown setting \"%.*s\"; the nearest is \"%s\"",
+                  SHOWN(name), nearest.name);
+    else
+        set_error(err, ERR_BAD_PARAMETER, "unknown setting \"%.*s\"; rasterd --help lists them",
+                  SHOWN(name));
     return NULL;
 }
 

@@ -44,7 +44,7 @@ struct setting {
 /* A NULL name ends the table. */
 extern const struct setting all_settings[];
 
-/* In any letter case, and with '_' for '-'. The error names the nearest. */
+/* In any letter case, and with '_' for '-'. The error suggests a name that is near. */
 const struct setting *setting_find(struct span name, struct error *err);
 
 /* The error says what would be right. */

@@ -340,13 +340,21 @@ const struct param *param_find(const struct param *params, struct span name)
 
 bool fail_unknown_param(const struct param *params, struct nearest nearest, struct error *err)
 {
-    for (const struct param *param = params; param && param->name; param++)
-        nearest_offer(&nearest, param->name);
-    if (!nearest.name)
-        return fail(err, ERR_BAD_PARAMETER, "unknown parameter \"%.*s\"; it takes none",
-                    SHOWN(nearest.wanted));
-    return fail(err, ERR_BAD_PARAMETER, "unknown parameter \"%.*s\"; the nearest is \"%s\"",
-                SHOWN(nearest.wanted), nearest.name);
+    const char *options = nearest.offered ? "the options in /openapi.json" : NULL;
+    const char *known[MAX_PARAMS + 2];
+    int count = 0;
+    for (; params && params[count].name; count++) {
+        known[count] = params[count].name;
+        nearest_offer(&nearest, known[count]);
+    }
+    if (nearest.name)
+        return fail(err, ERR_BAD_PARAMETER, "unknown parameter \"%.*s\"; the nearest is \"%s\"",
+                    SHOWN(nearest.wanted), nearest.name);
+    known[count] = options;
+    known[count + 1] = NULL;
+    char list[300];
+    return fail(err, ERR_BAD_PARAMETER, "unknown parameter \"%.*s\"; it takes %s",
+                SHOWN(nearest.wanted), known[0] ? join_words(known, list, sizeof list) : "none");
 }
 
 bool fail_in_value(const struct param *param, struct error *err)

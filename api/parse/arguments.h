@@ -1,8 +1,8 @@
 /* From what a client wrote to checked values, by a table of parameters and nothing else. */
 #pragma once
 
+#include "api/parse/nearest.h"
 #include "api/parse/parser.h"
-#include "api/parse/span.h"
 #include "compute/plan/op.h"
 
 /* A value as written: plain text, or a JSON list or object that has been checked. */
@@ -17,9 +17,11 @@ bool term_of_text(struct span text, struct term *term, struct error *err);
 /* From a value inside checked JSON. Strings, numbers and words all become plain text. */
 bool term_of_json(struct parser *parser, struct span json, struct term *term, struct error *err);
 
+#define MAX_PARAMS 64
+
 /* The arguments of one call or record while they are gathered. */
 struct arguments {
-    const struct param *params; /* At most 64; may be NULL. */
+    const struct param *params; /* At most MAX_PARAMS; may be NULL. */
     void *values;
     uint64_t given; /* Bit i stands for params[i]. */
 };
@@ -30,7 +32,7 @@ bool arguments_preset(struct parser *parser, struct arguments *arguments, struct
 /* In any letter case; NULL if there is none. */
 const struct param *param_find(const struct param *params, struct span name);
 
-/* Fails, naming the nearest of `params` and of the names that `nearest` was offered before. */
+/* Fails, suggesting one of `params` or of the options that `nearest` was offered before. */
 bool fail_unknown_param(const struct param *params, struct nearest nearest, struct error *err);
 
 /* Marks the parameter as given, and returns its field. A repeat is refused, with NULL. */

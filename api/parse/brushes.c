@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "api/parse/myb.h"
+#include "api/parse/nearest.h"
 #include "compute/base/log.h"
 
 #define EXTENSION ".myb"
@@ -84,18 +85,15 @@ const struct brush *brushes_find(const struct brushes *brushes, struct span name
             return &brushes->items[i];
 
     struct nearest nearest = {name};
-    for (int i = 0; i < count; i++) {
-        const char *known = brushes->items[i].name, *slash = strrchr(known, '/');
-        if (slash && span_is(name, slash + 1)) {
-            nearest.name = known;
-            break;
-        }
-        nearest_offer(&nearest, known);
-    }
+    for (int i = 0; i < count; i++)
+        nearest_offer(&nearest, brushes->items[i].name);
     if (nearest.name)
         set_error(err, ERR_BAD_PARAMETER,
                   "unknown brush \"%.*s\"; the nearest in /v1/brushes is \"%s\"", SHOWN(name),
                   nearest.name);
+    else if (count)
+        set_error(err, ERR_BAD_PARAMETER, "unknown brush \"%.*s\"; /v1/brushes lists them",
+                  SHOWN(name));
     else
         set_error(err, ERR_BAD_PARAMETER, "unknown brush \"%.*s\"; none is installed (brush-dir)",
                   SHOWN(name));

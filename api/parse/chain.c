@@ -21,8 +21,12 @@ const struct op *op_find(struct span name, struct error *err)
     struct nearest nearest = {name};
     for (int i = 0; ops[i]; i++)
         nearest_offer(&nearest, ops[i]->name);
-    set_error(err, ERR_UNKNOWN_OPERATION, "unknown operation \"%.*s\"; the nearest is \"%s\"",
-              SHOWN(name), nearest.name);
+    if (nearest.name)
+        set_error(err, ERR_UNKNOWN_OPERATION, "unknown operation \"%.*s\"; the nearest is \"%s\"",
+                  SHOWN(name), nearest.name);
+    else
+        set_error(err, ERR_UNKNOWN_OPERATION, "unknown operation \"%.*s\"; /v1/ops lists them",
+                  SHOWN(name));
     return NULL;
 }
 

@@ -24,7 +24,7 @@ bool chain_parse(struct parser *parser, struct span text, struct chain *chain,
 bool image_ref_parse(struct parser *parser, const char *what, struct term term,
                      struct image_ref *ref, struct error *err);
 
-/* In any letter case. The error names the nearest. */
+/* In any letter case. The error suggests a name that is near. */
 const struct op *op_find(struct span name, struct error *err);
 
 /* Starts a call: its arguments hold their presets. */

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#define COMPARED_LETTERS 64
-
 static bool strip_start(struct span *span, const char *mark)
 {
     bool found = span_starts_with(*span, mark);
@@ -159,39 +157,4 @@ const char *join_words(const char *const *words, char *text, size_t size)
         length += (size_t)snprintf(text + length, size - length, "%s%s", before, words[i]);
     }
     return text;
-}
-
-/* Levenshtein's, at 2 for a letter added or dropped and 3 for one changed. */
-static int edit_distance(struct span wanted, struct span name)
-{
-    int row[COMPARED_LETTERS + 1];
-    size_t columns = min_size(name.length, COMPARED_LETTERS);
-    size_t rows = min_size(wanted.length, COMPARED_LETTERS);
-    for (size_t j = 0; j <= columns; j++)
-        row[j] = 2 * (int)j;
-    for (size_t i = 1; i <= rows; i++) {
-        int diagonal = row[0];
-        row[0] += 2;
-        for (size_t j = 1; j <= columns; j++) {
-            bool same = strncasecmp(&wanted.text[i - 1], &name.text[j - 1], 1) == 0;
-            int changed = diagonal + (same ? 0 : 3), dropped = row[j] + 2;
-            int added = row[j - 1] + 2;
-            diagonal = row[j];
-            row[j] = changed < dropped ? changed : dropped;
-            row[j] = added < row[j] ? added : row[j];
-        }
-    }
-    return row[columns];
-}
-
-void nearest_offer(struct nearest *nearest, const char *name)
-{
-    /* "w" means "width", however many letters that lacks. */
-    struct span start = {name, min_size(strlen(name), nearest->wanted.length)};
-    int distance =
-        span_equal(start, nearest->wanted) ? 1 : edit_distance(nearest->wanted, span_of(name));
-    if (!nearest->name || distance < nearest->distance) {
-        nearest->name = name;
-        nearest->distance = distance;
-    }
 }

@@ -94,12 +94,3 @@ int span_find(struct span span, const char *const *words);
 
 /* "a, b or c", from a list that NULL ends. Returns `text`. */
 const char *join_words(const char *const *words, char *text, size_t size);
-
-/* The search for the name that someone meant. Set `wanted`, zero the rest, and offer each name. */
-struct nearest {
-    struct span wanted;
-    const char *name;
-    int distance;
-};
-
-void nearest_offer(struct nearest *nearest, const char *name);

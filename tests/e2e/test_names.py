@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from daemon import assert_problem
+from daemon import Daemon, assert_problem, command
 from stored import Stored, noise
 from wire import SMALL
 
@@ -61,3 +61,72 @@ def test_keys_may_have_escapes_anywhere(daemon, share):
 def test_an_escape_hides_no_wrong_key(daemon, members, words):
     answer = daemon.post("/v1/process", params={"ops": f'{{"op":"blur",{members}}}'}, data=SMALL)
     assert_problem(answer, 400, "bad_parameter", words)
+
+
+def suggestion(text):
+    assert "unknown" in text, text
+    found = re.search(r'the nearest (?:in \S+ )?is "(.*?)"', text)
+    return found and found[1]
+
+
+@pytest.mark.parametrize(
+    ("target", "meant"),
+    [
+        ("thumbnail", "resize"),
+        ("Negate", "invert"),
+        ("greyscale", "grayscale"),
+        ("gaussian_blur", "gaussian"),
+        ("corp", "crop"),
+        ("mediate", None),
+        ("sepia", None),
+        ("filter", None),
+        ("x" * 200, None),
+        ("resize?w=9", "width"),
+        ("resize?heigth=9", "height"),
+        ("resize?q=9", "quality"),
+        ("resize?device=cuda", "executor"),
+        ("rotate?degrees=9", "angle"),
+        ("blur?degrees=9", None),
+        ("blur?progression=1", None),
+        ("crop?z=1", None),
+        ("process?ops=gaussian(radius=2)", "sigma"),
+        ("process?=1", None),
+    ],
+)
+def test_only_a_near_name_or_a_synonym_is_suggested(daemon, target, meant):
+    answer = daemon.post(f"/v1/{target}", data=SMALL)
+    assert answer.status_code == 400
+    assert suggestion(answer.json()["detail"]) == meant
+
+
+def test_without_a_suggestion_the_error_says_where_the_names_are(daemon):
+    assert_problem(daemon.post("/v1/sepia", data=SMALL), 400, "unknown_operation", "/v1/ops")
+    answer = daemon.post("/v1/process?ops=sharpen(zest=1)", data=SMALL)
+    assert_problem(answer, 400, "bad_parameter", "it takes sigma or amount")
+    answer = daemon.post("/v1/blur?zest=1", data=SMALL)
+    assert_problem(answer, 400, "bad_parameter", "radius", "/openapi.json")
+
+
+def test_every_name_is_found_again_after_a_slip(daemon):
+    draw = random.Random(1).randrange
+    for name in (op["name"] for op in daemon.get("/v1/ops").json()["ops"]):
+        at = draw(len(name))
+        slipped = name[:at] + name[at] + name[at:]
+        assert suggestion(daemon.post(f"/v1/{slipped}", data=SMALL).json()["detail"]) == name
+
+
+@pytest.mark.parametrize(
+    ("flag", "meant"),
+    [("--port", "listen"), ("--max_body_size", "max-body"), ("--colour", None), ("--user", None)],
+)
+def test_suggestions_of_settings(flag, meant):
+    assert suggestion(command("--check-config", flag, "1").stderr) == meant
+
+
+def test_suggestions_of_brushes(tmp_path):
+    (tmp_path / "classic").mkdir()
+    (tmp_path / "classic" / "charcoal.myb").write_text('{"version": 3, "settings": {}}')
+    with Daemon("--executors", "openmp", "--brush-dir", tmp_path) as daemon:
+        for name in "charcoal", "charcol", "clasic/charcoal", "watercolour":
+            detail = daemon.post(f"/v1/stroke?brush={name}", data=SMALL).json()["detail"]
+            assert suggestion(detail) == ("classic/charcoal" if "char" in name else None)
