@@ -105,19 +105,55 @@ static void release_exchange(void *exchange)
     exchange_release(exchange);
 }
 
+static struct MHD_Response *reply_with_body(struct exchange *exchange,
+                                            const struct response *response)
+{
+    struct MHD_IoVec pieces[RESPONSE_PIECES];
+    for (int i = 0; i < response->piece_count; i++)
+        pieces[i] = (struct MHD_IoVec){response->pieces[i].data, response->pieces[i].size};
+    struct MHD_Response *reply = MHD_create_response_from_iovec(
+        pieces, (unsigned)response->piece_count, release_exchange, exchange);
+    if (reply)
+        exchange_retain(exchange);
+    return reply;
+}
+
+/* A 304 may state only the length of the picture that it stands for, which was never made. */
+#if MHD_VERSION >= 0x00097701
+static struct MHD_Response *reply_without_length(void)
+{
+    return MHD_create_response_empty(MHD_RF_HEAD_ONLY_RESPONSE);
+}
+#else
+static ssize_t read_nothing(void *context, uint64_t position, char *to, size_t size)
+{
+    return MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+/*
+ * Older versions leave out a length only if it is unknown. They would then send a last chunk, which
+ * a client takes for the start of its next answer, so the connection has to close instead.
+ */
+static struct MHD_Response *reply_without_length(void)
+{
+    struct MHD_Response *reply =
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 1, read_nothing, NULL, NULL);
+    if (reply)
+        MHD_set_response_options(reply, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
+    return reply;
+}
+#endif
+
 static enum MHD_Result respond(struct http *http, struct connection *connection)
 {
     const struct response *response = exchange_respond(connection->exchange);
     if (response->problem.code == ERR_CANCELLED)
         return MHD_NO;
-    struct MHD_IoVec pieces[RESPONSE_PIECES];
-    for (int i = 0; i < response->piece_count; i++)
-        pieces[i] = (struct MHD_IoVec){response->pieces[i].data, response->pieces[i].size};
-    struct MHD_Response *reply = MHD_create_response_from_iovec(
-        pieces, (unsigned)response->piece_count, release_exchange, connection->exchange);
+    struct MHD_Response *reply = response->status == MHD_HTTP_NOT_MODIFIED
+                                     ? reply_without_length()
+                                     : reply_with_body(connection->exchange, response);
     if (!reply)
         return MHD_NO;
-    exchange_retain(connection->exchange);
     for (int i = 0; i < response->header_count; i++)
         MHD_add_response_header(reply, response->headers[i].name, response->headers[i].value);
     if (connection->client.is_surplus || atomic_load(&http->api->draining))

@@ -69,6 +69,20 @@ def test_pipelined_requests_are_answered_in_order(small):
     assert [line[9:12] for line in lines if line[:5] == b"HTTP/"] == [b"200"] * 3 + [b"400"]
 
 
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+def test_a_304_has_no_length_and_nothing_after_its_headers(small, method, version):
+    path = "/v1/images/cached/image"
+    small.put(path, data=SMALL)
+    condition = f"If-None-Match: {small.get(path).headers['ETag']}"
+    with connect(small) as connection:
+        connection.sendall(head(method, path, condition, "Connection: close", version=version))
+        headers, rest = read_to_end(connection).lower().split(b"\r\n\r\n", 1)
+    small.delete(path)
+    assert (headers.split()[1], rest) == (b"304", b"")
+    assert b"content-length" not in headers and b"transfer-encoding" not in headers
+
+
 def test_a_client_that_asks_first_is_told_to_go_on_or_refused_at_once(small):
     def ask_first(target, length):
         return head("POST", target, "Expect: 100-continue", length=length)
