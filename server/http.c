@@ -1,5 +1,6 @@
 #include "server/http.h"
 
+#include <limits.h>
 #include <math.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
@@ -21,7 +22,7 @@ struct connection {
     bool has_served;
 
     struct exchange *exchange;
-    enum { STEP_HEADERS, STEP_RECEIVING, STEP_SKIPPING, STEP_ANSWERING } step;
+    enum { STEP_HEADERS, STEP_RECEIVING, STEP_SKIPPING, STEP_REFUSING, STEP_ANSWERING } step;
     struct upload upload;
 };
 
@@ -74,8 +75,11 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
     client_enter(&connection->client, CLIENT_HEADERS);
     connection->step = STEP_HEADERS;
     connection->exchange = exchange_new(http->api, target ? target : "", connection->client.host);
-    /* The library would now split the query too, and hang once its parts fill the connection's
-     * memory. */
+    /*
+     * The library would now split the query too, and has no option to leave it alone. A few
+     * thousand parameters fill the connection's memory, at which 0.9.75 hangs and 1.0 answers 431.
+     * The target lies in that writable memory, so the query is emptied there.
+     */
     char *query = target ? strchr(target, '?') : NULL;
     if (query)
         query[1] = '\0';
@@ -85,11 +89,13 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
 static void on_request_end(void *context, struct MHD_Connection *handle, void **request_context,
                            enum MHD_RequestTerminationCode why)
 {
-    (void)context;
     (void)handle;
+    struct http *http = context;
     struct connection *connection = *request_context;
     if (!connection)
         return;
+    if (connection->step == STEP_REFUSING)
+        linger_add(&http->lingerers, connection->client.fd);
     if (why == MHD_REQUEST_TERMINATED_WITH_ERROR && connection->exchange)
         exchange_refuse(
             connection->exchange,
@@ -156,7 +162,8 @@ static enum MHD_Result respond(struct http *http, struct connection *connection)
         return MHD_NO;
     for (int i = 0; i < response->header_count; i++)
         MHD_add_response_header(reply, response->headers[i].name, response->headers[i].value);
-    if (connection->client.is_surplus || atomic_load(&http->api->draining))
+    if (connection->step == STEP_REFUSING || connection->client.is_surplus ||
+        atomic_load(&http->api->draining))
         MHD_add_response_header(reply, MHD_HTTP_HEADER_CONNECTION, "close");
     client_enter(&connection->client, CLIENT_READING);
     enum MHD_Result queued =
@@ -165,7 +172,10 @@ static enum MHD_Result respond(struct http *http, struct connection *connection)
     return queued;
 }
 
-/* Writes a short answer past libmicrohttpd, which cannot answer in the middle of a body. */
+/*
+ * Writes a short answer past the library. That takes one only before a body or after it, and would
+ * read an endless body for ever; and it cannot answer on a socket that it was never given.
+ */
 static void respond_and_close(struct http *http, int fd, struct exchange *exchange, bool with_body)
 {
     const struct response *response = exchange_respond(exchange);
@@ -197,6 +207,10 @@ static enum MHD_Result respond_early(struct http *http, struct connection *conne
         (is_coming && upload.length <= min_size(MAX_SKIPPED_BYTES, http->api->settings.max_body))) {
         connection->step = STEP_SKIPPING;
         return MHD_YES;
+    }
+    if (connection->step == STEP_HEADERS) {
+        connection->step = STEP_REFUSING;
+        return respond(http, connection);
     }
     respond_and_close(http, connection->client.fd, connection->exchange,
                       strcmp(method, "HEAD") != 0);
@@ -254,8 +268,9 @@ static unsigned library_timeout(const struct http *http)
 }
 
 /*
- * On resuming, libmicrohttpd reads before it asks for the answer, and so would drop a client that
- * has closed its sending side. Connections with a timeout of their own are asked first.
+ * On resuming, 0.9.75 may read before it asks for the answer, and then drops a client that has
+ * closed its sending side: about one in 200, even if the answer was queued during the suspension.
+ * No option sets that order, but connections with a timeout of their own are asked first.
  */
 static void run_job(struct http *http, struct connection *connection, const char *version)
 {
@@ -314,12 +329,13 @@ bool http_start(struct http *http, struct api *api, struct http_settings setting
         .clients = {api->metrics, settings.max_connections, settings.client_timeout,
                     PTHREAD_MUTEX_INITIALIZER},
     };
-    /* The library splits its limit between the threads, and only ours should ever be reached. */
-    unsigned no_limit =
-        (unsigned)(2 * settings.max_connections + 4096) * (unsigned)settings.threads;
+    /*
+     * At its own limit the library closes a socket without a word. http_adopt() keeps the limit
+     * instead, since it can make room, let probes in and answer 503.
+     */
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_THREAD_POOL_SIZE, settings.threads},
-        {MHD_OPTION_CONNECTION_LIMIT, no_limit},
+        {MHD_OPTION_CONNECTION_LIMIT, INT_MAX},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES},
         {MHD_OPTION_CONNECTION_TIMEOUT, library_timeout(http)},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1},
@@ -331,7 +347,7 @@ bool http_start(struct http *http, struct api *api, struct http_settings setting
                 MHD_USE_ERROR_LOG,
             0, NULL, NULL, on_request, http, MHD_OPTION_EXTERNAL_LOGGER, on_library_message, NULL,
             MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_URI_LOG_CALLBACK,
-            on_request_line, http, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
+            on_request_line, http, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, http,
             MHD_OPTION_ARRAY, options, MHD_OPTION_END);
     if (http->daemon)
         return true;
