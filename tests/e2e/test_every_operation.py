@@ -3,8 +3,16 @@
 import numpy as np
 import pytest
 
-from daemon import to_npy
+from daemon import Daemon, to_npy
 from samples import noise, scene
+
+
+@pytest.fixture(scope="module")
+def plainest():
+    """One thread of the base instruction set, so that OpenMP too is compared with other code."""
+    with Daemon("--executors", "openmp", "--isa", "base", "--threads", 1) as running:
+        assert [device["driver"] for device in running.devices()] == ["base"]
+        yield running
 
 
 def run_example(daemon, op, image, **options):
@@ -24,12 +32,9 @@ def test_examples_work_on_the_thinnest_pictures(daemon, executor, size):
         ), answer.text
 
 
-def test_examples_give_the_same_body_on_every_executor(daemon, executor):
+def test_examples_give_the_same_body_on_every_executor(daemon, plainest, executor):
     for op in daemon.get("/v1/ops").json()["ops"]:
         answer = run_example(daemon, op, scene(), executor=executor, format="png")
         assert answer.status_code == 200, answer.text
         assert answer.headers["Rasterd-Executor"] == executor
-        assert (
-            answer.content
-            == run_example(daemon, op, scene(), executor="openmp", format="png").content
-        )
+        assert answer.content == run_example(plainest, op, scene(), format="png").content

@@ -248,21 +248,38 @@ def test_an_edit_that_times_out_changes_nothing_and_passes_its_turn():
         image.edit("invert", headers={"If-Match": before[0]})
 
 
-def test_a_group_expires_only_as_a_whole_and_unused():
-    with Daemon("--executors", "openmp", "--store-ttl", "2s") as daemon:
-        used, beside, unused = (
-            Stored(daemon, "a", "x"),
-            Stored(daemon, "a", "y"),
-            Stored(daemon, "b"),
-        )
-        start = time.monotonic()
+def watch_one_group_expire(ttl):
+    """False if this process stalled for so long that the group in use may have expired too."""
+    with Daemon("--executors", "openmp", "--store-ttl", f"{ttl}s") as daemon:
+        used, beside = Stored(daemon, "a", "x"), Stored(daemon, "a", "y")
+        unused = Stored(daemon, "b")
+        moments = [time.monotonic()]
+
+        def timed(result):
+            moments.append(time.monotonic())
+            return result
+
+        def has_expired():
+            timed(used.send("GET"))
+            return daemon.metric("rasterd_store_images") < 3
+
         for image in beside, used, unused:
-            image.put(noise(4, 4))
-        wait_until(lambda: used.state() and daemon.metric("rasterd_store_images") == 2, "expiry")
-        assert time.monotonic() - start >= 2
-        assert_problem(unused.send("GET"), 404, "not_found", "store-ttl")
-        assert np.array_equal(beside.view(), noise(4, 4))
+            timed(image.put(noise(4, 4)))
+        wait_until(has_expired, "expiry")
+        waited, count = time.monotonic() - moments[0], daemon.metric("rasterd_store_images")
+        gone, kept = unused.send("GET"), timed(beside.send("GET", format="npy"))
+        # A use falls between two moments, and the put to the other group lies between two uses.
+        if max(later - earlier for earlier, later in zip(moments, moments[3:])) >= ttl:
+            return False
+        assert waited >= ttl and count == 2
+        assert_problem(gone, 404, "not_found", "store-ttl")
+        assert np.array_equal(from_npy(kept.content), noise(4, 4))
         wait_until(lambda: daemon.metric("rasterd_store_bytes") == 0, "the other group's expiry")
+        return True
+
+
+def test_a_group_expires_only_as_a_whole_and_unused():
+    assert any(watch_one_group_expire(ttl) for ttl in (1, 4, 16, 64))
 
 
 @pytest.mark.tsan
