@@ -1,5 +1,4 @@
-#include "compute/codecs/codec.h"
-
+/* The list of formats, and the calls that choose among them. */
 #include <strings.h>
 
 #include "compute/codecs/support.h"

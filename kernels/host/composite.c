@@ -1,19 +1,6 @@
 #include "kernels/maths/composite.h"
 #include "kernels/host/painting.h"
 
-static struct range repeated_range(int start, int length, int period)
-{
-    return start % period + length <= period ? (struct range){start % period, length}
-                                             : (struct range){0, period};
-}
-
-struct rect needs_repeated(struct rect part, struct shape shape)
-{
-    struct range across = repeated_range(part.x, part.width, shape.width);
-    struct range down = repeated_range(part.y, part.height, shape.height);
-    return make_rect(across.start, down.start, across.length, down.length);
-}
-
 static struct rect needs(const struct task *task, const void *kernel_args, int input)
 {
     const struct composite_args *args = kernel_args;

@@ -1,12 +1,6 @@
 #include "kernels/maths/dabs.h"
 #include "kernels/host/painting.h"
 
-double share_within(struct rect rect, struct rect area)
-{
-    struct rect part = rect_intersect(rect, area);
-    return (double)part.width * part.height / rect.width / rect.height;
-}
-
 static struct rect dabs_needs(const struct task *task, const void *kernel_args, int input)
 {
     const struct dabs_args *args = kernel_args;

@@ -1,4 +1,4 @@
-/* TIFF through libtiff: the format's entry, and the library's access to memory and errors. */
+/* libtiff's access to a file in memory, and which of its complaints count. */
 #include <stdio.h>
 
 #include "compute/codecs/tiff/common.h"
@@ -132,24 +132,3 @@ bool tiff_check(struct tiff_stream *stream, bool ok)
         note_failure(stream, "libtiff gave up on it");
     return !stream->failed;
 }
-
-static bool tiff_sniff(struct bytes start)
-{
-    return bytes_match(start, 0, LITERAL("II*\0")) || bytes_match(start, 0, LITERAL("MM\0*")) ||
-           bytes_match(start, 0, LITERAL("II+\0")) || bytes_match(start, 0, LITERAL("MM\0+"));
-}
-
-const struct codec codec_tiff = {
-    .name = "tiff",
-    .media_type = "image/tiff",
-    .sniff = tiff_sniff,
-    .read_header = tiff_file_header,
-    .decode = tiff_file_decode,
-    .encode = tiff_file_encode,
-    .types = TYPES_ALL,
-    .channels = CHANNELS_ALL,
-    .holds_profile = true,
-    .max_side = MAX_SIDE,
-    .encode_ns = 8,
-    .encode_overhead = 1.4,
-};

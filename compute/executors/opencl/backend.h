@@ -25,8 +25,10 @@ const char *opencl_status_name(cl_int status);
 /* Whether a call succeeded. `doing` completes "opencl:0: ... failed". */
 bool opencl_check(struct gpu_device *device, cl_int status, const char *doing, struct error *err);
 
-/* Parts of struct gpu_backend. */
+/* As the back end's discover(), but it leaves each device's back end and executor unset. */
 int opencl_discover(struct gpu_device **devices, int capacity, struct error *why_none);
+
+/* The lane's part of struct gpu_backend. */
 struct gpu_lane *opencl_open_lane(struct gpu_device *device, bool high_priority, struct error *err);
 void opencl_close_lane(struct gpu_lane *lane);
 bool opencl_upload(struct gpu_lane *lane, struct gpu_rows to, struct host_rows from,

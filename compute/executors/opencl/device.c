@@ -106,9 +106,19 @@ static void free_memory(struct gpu_device *device, void *handle)
     clReleaseMemObject(handle);
 }
 
+static int discover(struct gpu_device **devices, int capacity, struct error *why_none)
+{
+    int count = opencl_discover(devices, capacity, why_none);
+    for (int i = 0; i < count; i++) {
+        devices[i]->backend = &opencl_backend;
+        devices[i]->info.executor = opencl_backend.executor;
+    }
+    return count;
+}
+
 const struct gpu_backend opencl_backend = {
     .executor = "opencl",
-    .discover = opencl_discover,
+    .discover = discover,
     .open = open_device,
     .close = close_device,
     .open_lane = opencl_open_lane,

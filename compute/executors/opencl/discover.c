@@ -47,7 +47,6 @@ static void describe(cl_platform_id platform, cl_device_id id, struct device_inf
     query(id, CL_DEVICE_GLOBAL_MEM_SIZE, &memory, sizeof memory);
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name, NULL);
     *info = (struct device_info){
-        .executor = opencl_backend.executor,
         .is_gpu = !(type & CL_DEVICE_TYPE_CPU),
         .compute_units = (int)units,
         .memory_bytes = memory,
@@ -70,7 +69,6 @@ static int list_platform(cl_platform_id platform, struct gpu_device **devices, i
         struct opencl_device *device = calloc(1, sizeof *device);
         if (!device)
             break;
-        device->base.backend = &opencl_backend;
         device->id = ids[found];
         describe(platform, device->id, &device->base.info);
         devices[found] = &device->base;

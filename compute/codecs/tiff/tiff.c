@@ -1,0 +1,23 @@
+/* The format's entry in the list of codecs. */
+#include "compute/codecs/tiff/common.h"
+
+static bool tiff_sniff(struct bytes start)
+{
+    return bytes_match(start, 0, LITERAL("II*\0")) || bytes_match(start, 0, LITERAL("MM\0*")) ||
+           bytes_match(start, 0, LITERAL("II+\0")) || bytes_match(start, 0, LITERAL("MM\0+"));
+}
+
+const struct codec codec_tiff = {
+    .name = "tiff",
+    .media_type = "image/tiff",
+    .sniff = tiff_sniff,
+    .read_header = tiff_file_header,
+    .decode = tiff_file_decode,
+    .encode = tiff_file_encode,
+    .types = TYPES_ALL,
+    .channels = CHANNELS_ALL,
+    .holds_profile = true,
+    .max_side = MAX_SIDE,
+    .encode_ns = 8,
+    .encode_overhead = 1.4,
+};
