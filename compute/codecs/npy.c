@@ -161,7 +161,7 @@ static bool convert_row(const void *context, int y, struct error *err)
             double value = load_number(array.item, job->items + index * array.item.bytes);
             if (!check_exact(array.item, value, (int)x, y, (int)c, err))
                 return false;
-            store_sample(row, type, (size_t)i, value);
+            set_sample(row, type, (size_t)i, value);
         }
     }
     return true;

@@ -140,8 +140,8 @@ static bool put_sample(const struct conversion *job, int y, size_t index, int64_
         return fail_damaged(err, "PNM", "a sample is above its header's maximum");
     int type = job->image->shape.type;
     uint32_t light = (uint32_t)(job->pnm.bitmap ? !value : value);
-    store_sample(image_at(job->image, 0, y), type, index,
-                 scale_sample(light, (uint32_t)job->pnm.maximum, type));
+    set_sample(image_at(job->image, 0, y), type, index,
+               scale_sample(light, (uint32_t)job->pnm.maximum, type));
     return true;
 }
 

@@ -51,7 +51,7 @@ bool check_exact(struct number_format format, double value, int x, int y, int ch
                  struct error *err);
 
 /* Sample `index` of a row of that type, which must be able to hold the value. */
-static inline void store_sample(uint8_t *row, int type, size_t index, double value)
+static inline void set_sample(uint8_t *row, int type, size_t index, double value)
 {
     if (type == SAMPLE_U8)
         row[index] = (uint8_t)value;

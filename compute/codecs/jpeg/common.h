@@ -4,8 +4,10 @@
 #include <setjmp.h>
 #include <stdio.h> /* jpeglib.h needs FILE. */
 
+/* libjpeg defines GLOBAL for its own build, and kernels/compat.h has one too. */
+#pragma push_macro("GLOBAL")
 #include <jpeglib.h>
-#undef GLOBAL /* For building the library; kernels/compat.h has one of its own. */
+#pragma pop_macro("GLOBAL")
 
 #include "compute/codecs/jpeg/markers.h"
 #include "compute/codecs/support.h"

@@ -60,7 +60,7 @@ static bool gather_row(const struct reading *reading, const uint8_t *from, struc
             if (type == SAMPLE_F32 && !check_exact(layout->number, value, part.x + x, part.y,
                                                    plane + c, reading->stream.err))
                 return false;
-            store_sample(to, type, (size_t)target, value);
+            set_sample(to, type, (size_t)target, value);
         }
     }
     return true;
@@ -122,7 +122,7 @@ static void straighten_row(const struct tiff_layout *layout, uint8_t *row)
             if (alpha > 0 && alpha < full)
                 value =
                     type == SAMPLE_F32 ? value / alpha : fmin(round(value * full / alpha), full);
-            store_sample(row, type, at + c, layout->model == MODEL_DARK ? full - value : value);
+            set_sample(row, type, at + c, layout->model == MODEL_DARK ? full - value : value);
         }
     }
 }
