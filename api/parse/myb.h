@@ -1,6 +1,6 @@
 /*
- * MyPaint's brush files. libmypaint's own reader gives no cause when it refuses a file, and takes
- * curves and spacings on which its painter aborts or never ends.
+ * MyPaint's brush files. libmypaint's own reader ends the process on a curve of one point, and
+ * tells its caller no cause when it refuses a file.
  */
 #pragma once
 

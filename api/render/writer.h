@@ -21,7 +21,11 @@ static inline void write_text(struct writer *writer, const char *text)
 void write_format(struct writer *writer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* The rest write JSON numbers several times as fast as printf; null stands for NaN or infinity. */
+/*
+ * The rest write JSON numbers; null stands for NaN or infinity. With printf, an answer of 1,000
+ * corners takes up to 0.1 ms more, or 0.4 ms with subpixel. That shows on a GPU, where the rate of
+ * such jobs is set by the 1 ms of CPU time that each takes.
+ */
 
 void write_unsigned(struct writer *writer, uint64_t number);
 

@@ -1,6 +1,7 @@
 /*
- * Windows and OS/2 bitmaps. stb_image decodes direct colour. Palettes are done here: it lacks RLE,
- * and takes the colours past a palette's end from uninitialised memory.
+ * Windows and OS/2 bitmaps. stb_image alone refuses 3 of 19 files from BMP Suite, so it gets only
+ * direct colour, under a rewritten header. Palettes are done here: it lacks RLE, and takes the
+ * colours past a palette's end from uninitialised memory.
  */
 #include <stdlib.h>
 

@@ -1,4 +1,7 @@
-/* The one thing that rasterd reads from EXIF. */
+/*
+ * The one thing that rasterd reads from EXIF. libexif would copy every tag to find it, which takes
+ * 25 times as long even in a block of 96 bytes.
+ */
 #pragma once
 
 #include "compute/base/util.h"

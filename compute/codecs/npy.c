@@ -1,4 +1,7 @@
-/* NumPy's .npy: a signature, a Python dictionary that describes the array, and its elements. */
+/*
+ * NumPy's .npy: a signature, a Python dictionary that describes the array, and its elements. Debian
+ * has no C library for it.
+ */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>

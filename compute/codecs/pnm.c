@@ -1,4 +1,7 @@
-/* Netpbm: PBM, PGM and PPM as text (P1 to P3) or binary (P4 to P6), and PAM (P7). */
+/*
+ * Netpbm: PBM, PGM and PPM as text (P1 to P3) or binary (P4 to P6), and PAM (P7). stb_image knows
+ * only P5 and P6, and refuses 5 of 8 sample files.
+ */
 #include <ctype.h>
 
 #include "compute/codecs/support.h"
