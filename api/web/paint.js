@@ -25,7 +25,7 @@ export class PaintView {
   constructor({ ops, brushes }) {
     const size = innerWidth < 600 ? PORTRAIT : LANDSCAPE;
     const canvas = Object.assign(find("canvas", HTMLCanvasElement), size);
-    byId("easel").style.setProperty("--aspect", String(size.width / size.height));
+    byId("canvas-area").style.setProperty("--aspect", String(size.width / size.height));
     this.#painting = new Painting(canvas, {
       changed: () => this.#render(),
       patched(patch, ms) {

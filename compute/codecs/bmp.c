@@ -164,17 +164,17 @@ static bool bmp_read_header(const struct codec_env *env, struct file file,
 static bool decode_direct(const struct codec_env *env, const struct bmp *bmp, struct shape shape,
                           struct image *image, struct error *err)
 {
-    uint8_t head[FILE_HEADER_BYTES + INFO_V4] = "BM";
-    uint8_t *at = store_le32(store_le32(head + 10, sizeof head), INFO_V4);
+    uint8_t rewritten[FILE_HEADER_BYTES + INFO_V4] = "BM";
+    uint8_t *at = store_le32(store_le32(rewritten + 10, sizeof rewritten), INFO_V4);
     at = store_le32(at, (uint32_t)shape.width);
     at = store_le32(at, (uint32_t)(bmp->top_down ? -shape.height : shape.height));
     at = store_le32(at, (uint32_t)bmp->bits << 16 | 1); /* One plane. */
     store_le32(at, bmp->bits == 24 ? PLAIN : BITFIELDS);
-    at = head + FILE_HEADER_BYTES + INFO_V1;
+    at = rewritten + FILE_HEADER_BYTES + INFO_V1;
     for (int c = 0; c < 4; c++)
         at = store_le32(at, bmp->masks[c]);
-    return stb_decode(env, "BMP", (struct bytes){head, sizeof head}, bmp->pixels, shape, image,
-                      err);
+    return stb_decode(env, "BMP", (struct bytes){rewritten, sizeof rewritten}, bmp->pixels, shape,
+                      image, err);
 }
 
 struct canvas {

@@ -9,8 +9,8 @@
 struct fence {
     const struct codec_env *env;
     const char *format;
-    struct bytes head, body; /* What is not read yet. */
-    size_t unchecked_bytes;  /* Read since the last look at the deadline. */
+    struct bytes header, body; /* What is not read yet. */
+    size_t unchecked_bytes;    /* Read since the last look at the deadline. */
     size_t budget;
     struct buffer *allocations[MAX_ALLOCATIONS];
     int allocation_count;
@@ -57,7 +57,7 @@ static size_t take(struct bytes *from, char *to, size_t size)
 static int on_read(void *context, char *to, int size)
 {
     struct fence *fence = context;
-    size_t count = take(&fence->head, to, (size_t)size);
+    size_t count = take(&fence->header, to, (size_t)size);
     count += take(&fence->body, to + count, (size_t)size - count);
     if (count == 0) {
         (void)fail_cut_off(fence->err, fence->format);
@@ -75,13 +75,13 @@ static int on_read(void *context, char *to, int size)
 static void on_skip(void *context, int size)
 {
     struct fence *fence = context;
-    take(&fence->body, NULL, (size_t)size - take(&fence->head, NULL, (size_t)size));
+    take(&fence->body, NULL, (size_t)size - take(&fence->header, NULL, (size_t)size));
 }
 
 static int on_is_at_end(void *context)
 {
     const struct fence *fence = context;
-    return fence->head.size + fence->body.size == 0;
+    return fence->header.size + fence->body.size == 0;
 }
 
 static bool load(struct fence *fence, struct shape shape, struct image *image)
@@ -104,11 +104,11 @@ static bool load(struct fence *fence, struct shape shape, struct image *image)
     return fail(fence->err, ERR_INTERNAL, "%s: the decoder and the header disagree", fence->format);
 }
 
-bool stb_decode(const struct codec_env *env, const char *format, struct bytes head,
+bool stb_decode(const struct codec_env *env, const char *format, struct bytes header,
                 struct bytes body, struct shape shape, struct image *image, struct error *err)
 {
     struct fence fence = {
-        env, format, head, body, .budget = shape_bytes(shape) + STB_WORKING_BYTES, .err = err,
+        env, format, header, body, .budget = shape_bytes(shape) + STB_WORKING_BYTES, .err = err,
     };
     current_fence = &fence;
     bool ok = load(&fence, shape, image);

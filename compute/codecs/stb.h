@@ -10,6 +10,6 @@
 /* What it may allocate beside the pixels. */
 #define STB_WORKING_BYTES (512 * KIB)
 
-/* Decodes `head` followed by `body`, a BMP or TGA of that shape. `format` is for errors. */
-bool stb_decode(const struct codec_env *env, const char *format, struct bytes head,
+/* Decodes `header` followed by `body`, a BMP or TGA of that shape. `format` is for errors. */
+bool stb_decode(const struct codec_env *env, const char *format, struct bytes header,
                 struct bytes body, struct shape shape, struct image *image, struct error *err);

@@ -96,12 +96,14 @@ static bool tga_decode(const struct codec_env *env, struct file file,
     (void)eighths;
     struct tga tga = parse(file.bytes.data);
     bool mapped = tga.kind == KIND_MAPPED;
-    uint8_t head[HEADER_BYTES]; /* Without the identifying text, and without an unused palette. */
-    memcpy(head, file.bytes.data, sizeof head);
-    head[0] = 0;
-    head[1] = mapped;
+    uint8_t
+        rewritten[HEADER_BYTES]; /* Without the identifying text, and without an unused palette. */
+    memcpy(rewritten, file.bytes.data, sizeof rewritten);
+    rewritten[0] = 0;
+    rewritten[1] = mapped;
     struct bytes body = bytes_from(file.bytes, mapped ? tga.map_offset : tga.pixels_offset);
-    if (!stb_decode(env, "TGA", (struct bytes){head, sizeof head}, body, header->shape, image, err))
+    if (!stb_decode(env, "TGA", (struct bytes){rewritten, sizeof rewritten}, body, header->shape,
+                    image, err))
         return false;
     if (header->shape.channels == 4 && !(tga.descriptor & ALPHA_BITS_MASK))
         make_opaque_if_blank(image);

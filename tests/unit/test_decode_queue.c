@@ -14,7 +14,7 @@
 #define PLACE_WIDTH (DECODE_PLACE_PIXELS / ROWS)
 #define TOO_WIDE_FOR_MEMORY 13
 
-struct ticket {
+struct queued_file {
     struct gpu_decode decode;
     struct image_header header;
     struct rig *rig;
@@ -28,8 +28,8 @@ struct rig {
     struct decode_queue *queue;
     sem_t started, may_end, done;
     atomic_int batches;
-    struct ticket tickets[2 * DECODE_BATCH_PLACES];
-    int ticket_count;
+    struct queued_file queued[2 * DECODE_BATCH_PLACES];
+    int queued_count;
 };
 
 static struct gpu_lane *fake_open_lane(struct gpu_device *device, bool high_priority,
@@ -52,10 +52,10 @@ static bool fake_decode(struct gpu_lane *lane, struct buffer_pool *pool,
     int number = atomic_fetch_add(&rig->batches, 1);
     bool fits = true;
     for (int i = 0; i < count; i++) {
-        struct ticket *ticket = CONTAINER_OF(files[i], struct ticket, decode);
-        ticket->batch = number;
-        ticket->batch_size = count;
-        fits &= ticket->header.shape.width != TOO_WIDE_FOR_MEMORY;
+        struct queued_file *file = CONTAINER_OF(files[i], struct queued_file, decode);
+        file->batch = number;
+        file->batch_size = count;
+        fits &= file->header.shape.width != TOO_WIDE_FOR_MEMORY;
     }
     sem_post(&rig->started);
     sem_wait(&rig->may_end);
@@ -65,20 +65,20 @@ static bool fake_decode(struct gpu_lane *lane, struct buffer_pool *pool,
 
 static void on_done(struct gpu_decode *decode)
 {
-    sem_post(&CONTAINER_OF(decode, struct ticket, decode)->rig->done);
+    sem_post(&CONTAINER_OF(decode, struct queued_file, decode)->rig->done);
 }
 
-static struct ticket *add(struct rig *rig, int width, bool high_priority)
+static struct queued_file *add(struct rig *rig, int width, bool high_priority)
 {
-    struct ticket *ticket = &rig->tickets[rig->ticket_count++];
-    *ticket = (struct ticket){
-        .decode = {.header = &ticket->header, .high_priority = high_priority, .done = on_done},
+    struct queued_file *file = &rig->queued[rig->queued_count++];
+    *file = (struct queued_file){
+        .decode = {.header = &file->header, .high_priority = high_priority, .done = on_done},
         .header = {.shape = {width, ROWS, 3}},
         .rig = rig,
     };
-    ticket->decode.scan = buffer_new(rig->pool, 1, &ticket->decode.err);
-    decode_queue_add(rig->queue, &ticket->decode);
-    return ticket;
+    file->decode.scan = buffer_new(rig->pool, 1, &file->decode.err);
+    decode_queue_add(rig->queue, &file->decode);
+    return file;
 }
 
 /* Every test starts with one file on the device. A lone file that waited would hang here. */
@@ -99,7 +99,7 @@ static void open_rig(struct rig *rig, int width)
 static void finish(struct rig *rig)
 {
     sem_post(&rig->may_end);
-    for (int i = 0; i < rig->ticket_count; i++)
+    for (int i = 0; i < rig->queued_count; i++)
         sem_wait(&rig->done);
     decode_queue_close(rig->queue);
     assert_int_equal(buffer_pool_usage(rig->pool).live, 0);
@@ -118,7 +118,7 @@ static void a_second_batch_starts_once_it_is_full(void **state)
     add(&rig, 10, false);
     sem_wait(&rig.started);
     finish(&rig);
-    assert_int_equal(rig.tickets[1].batch_size, DECODE_BATCH_PLACES);
+    assert_int_equal(rig.queued[1].batch_size, DECODE_BATCH_PLACES);
 }
 
 static void large_files_take_more_places(void **state)
@@ -126,9 +126,9 @@ static void large_files_take_more_places(void **state)
     (void)state;
     struct rig rig;
     open_rig(&rig, 10);
-    struct ticket *half = add(&rig, PLACE_WIDTH * DECODE_BATCH_PLACES / 2, false);
-    struct ticket *small = add(&rig, 10, false);
-    struct ticket *huge = add(&rig, MAX_SIDE, false);
+    struct queued_file *half = add(&rig, PLACE_WIDTH * DECODE_BATCH_PLACES / 2, false);
+    struct queued_file *small = add(&rig, 10, false);
+    struct queued_file *huge = add(&rig, MAX_SIDE, false);
     sem_wait(&rig.started);
     sem_wait(&rig.started);
     finish(&rig);
@@ -143,7 +143,7 @@ static void a_small_file_does_not_wait_for_a_large_one(void **state)
     open_rig(&rig, MAX_SIDE);
     add(&rig, 10, false);
     sem_wait(&rig.started);
-    assert_int_equal(rig.tickets[1].batch, 1);
+    assert_int_equal(rig.queued[1].batch, 1);
     finish(&rig);
 }
 
@@ -153,7 +153,7 @@ static void an_urgent_file_waits_for_no_batch(void **state)
     struct rig rig;
     open_rig(&rig, 10);
     add(&rig, 10, false);
-    struct ticket *urgent = add(&rig, 10, true);
+    struct queued_file *urgent = add(&rig, 10, true);
     sem_wait(&rig.started);
     assert_int_equal(urgent->batch, 1);
     finish(&rig);
@@ -164,7 +164,8 @@ static void a_file_without_room_spares_its_batch_mates(void **state)
     (void)state;
     struct rig rig;
     open_rig(&rig, 10);
-    struct ticket *large = add(&rig, TOO_WIDE_FOR_MEMORY, false), *small = add(&rig, 10, false);
+    struct queued_file *large = add(&rig, TOO_WIDE_FOR_MEMORY, false),
+                       *small = add(&rig, 10, false);
     finish(&rig);
     assert_int_equal(large->decode.err.code, ERR_DEVICE_MEMORY);
     assert_int_equal(small->decode.err.code, ERR_NONE);
