@@ -314,7 +314,7 @@ bool param_read(struct parser *parser, const struct param *param, struct term te
 
 bool arguments_preset(struct parser *parser, struct arguments *arguments, struct error *err)
 {
-    for (const struct param *param = arguments->params; param && param->name; param++) {
+    for (const struct param *param = arguments->params; param->name; param++) {
         void *field = (char *)arguments->values + param->offset;
         if (param->preset) {
             if (!param_read(parser, param, (struct term){span_of(param->preset)}, field, err))
@@ -366,7 +366,7 @@ bool fail_in_value(const struct param *param, struct error *err)
 
 bool arguments_check(const struct arguments *arguments, struct error *err)
 {
-    for (int i = 0; arguments->params && arguments->params[i].name; i++)
+    for (int i = 0; arguments->params[i].name; i++)
         if (param_is_required(&arguments->params[i]) && !(arguments->given >> i & 1))
             return fail(err, ERR_BAD_PARAMETER, "%s is required", arguments->params[i].name);
     return true;

@@ -21,7 +21,7 @@ bool term_of_json(struct parser *parser, struct span json, struct term *term, st
 
 /* The arguments of one call or record while they are gathered. */
 struct arguments {
-    const struct param *params; /* At most MAX_PARAMS; may be NULL. */
+    const struct param *params; /* At most MAX_PARAMS. */
     void *values;
     uint64_t given; /* Bit i stands for params[i]. */
 };

@@ -37,7 +37,9 @@ bool call_begin(struct parser *parser, const struct op *op, struct call *call,
         return fail(err, ERR_TOO_LARGE,
                     "the chain has more than %d operations, layer groups included (max-ops)",
                     parser->max_ops);
-    *arguments = (struct arguments){op->params, arena_alloc(parser->arena, op->args_size)};
+    static const struct param none[] = {{0}};
+    *arguments = (struct arguments){op->params ? op->params : none,
+                                    arena_alloc(parser->arena, op->args_size)};
     *call = (struct call){op, arguments->values};
     return arguments->values ? arguments_preset(parser, arguments, err) : fail_no_memory(err);
 }
