@@ -266,16 +266,20 @@ static bool find_brush(struct parser *parser, struct term term, struct span *jso
     *json = term.text;
     if (term.is_json)
         return myb_check(json, err);
+    const struct brush *installed = brushes_find(parser->brushes, term.text);
     struct named_file *file = parser_find_file(parser, term.text);
-    if (file) {
+    if (!installed && !file)
+        return fail_unknown_brush(parser->brushes, term.text, err);
+    if (file)
         file->is_brush = true;
-        *json = span_of_bytes(file->bytes);
-        return myb_check(json, err);
-    }
-    const struct brush *installed = brushes_find(parser->brushes, term.text, err);
-    if (installed)
+    /* A part comes first, unless only the installed brush has the very name. */
+    if (installed && (!file || (span_is_exactly(term.text, installed->name) &&
+                                !span_is_exactly(term.text, file->name)))) {
         *json = installed->json;
-    return installed != NULL;
+        return true;
+    }
+    *json = span_of_bytes(file->bytes);
+    return myb_check(json, err);
 }
 
 static bool read_brush(struct parser *parser, struct term term, const struct brush_settings **brush,

@@ -77,25 +77,29 @@ void brushes_free(struct brushes *brushes)
     *brushes = (struct brushes){0};
 }
 
-const struct brush *brushes_find(const struct brushes *brushes, struct span name, struct error *err)
+const struct brush *brushes_find(const struct brushes *brushes, struct span name)
 {
-    int count = brushes ? brushes->count : 0;
-    for (int i = 0; i < count; i++)
-        if (span_is(name, brushes->items[i].name))
-            return &brushes->items[i];
+    const struct brush *found = NULL;
+    for (int i = 0; brushes && i < brushes->count; i++) {
+        const struct brush *brush = &brushes->items[i];
+        if (found ? span_is_exactly(name, brush->name) : span_is(name, brush->name))
+            found = brush;
+    }
+    return found;
+}
 
+bool fail_unknown_brush(const struct brushes *brushes, struct span name, struct error *err)
+{
+    if (!brushes || !brushes->count)
+        return fail(err, ERR_BAD_PARAMETER, "unknown brush \"%.*s\"; none is installed (brush-dir)",
+                    SHOWN(name));
     struct nearest nearest = {name};
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < brushes->count; i++)
         nearest_offer(&nearest, brushes->items[i].name);
-    if (nearest.name)
-        set_error(err, ERR_BAD_PARAMETER,
-                  "unknown brush \"%.*s\"; the nearest in /v1/brushes is \"%s\"", SHOWN(name),
-                  nearest.name);
-    else if (count)
-        set_error(err, ERR_BAD_PARAMETER, "unknown brush \"%.*s\"; /v1/brushes lists them",
-                  SHOWN(name));
-    else
-        set_error(err, ERR_BAD_PARAMETER, "unknown brush \"%.*s\"; none is installed (brush-dir)",
-                  SHOWN(name));
-    return NULL;
+    if (!nearest.name)
+        return fail(err, ERR_BAD_PARAMETER, "unknown brush \"%.*s\"; /v1/brushes lists them",
+                    SHOWN(name));
+    return fail(err, ERR_BAD_PARAMETER,
+                "unknown brush \"%.*s\"; the nearest in /v1/brushes is \"%s\"", SHOWN(name),
+                nearest.name);
 }

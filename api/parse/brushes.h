@@ -21,6 +21,8 @@ bool brushes_load(struct brushes *brushes, const char *folder, struct error *err
 
 void brushes_free(struct brushes *brushes);
 
-/* In any letter case. `brushes` may be NULL. */
-const struct brush *brushes_find(const struct brushes *brushes, struct span name,
-                                 struct error *err);
+/* The one of that very name, else one that differs in letter case, else NULL. */
+const struct brush *brushes_find(const struct brushes *brushes, struct span name);
+
+/* Suggests a name that is near. For both, `brushes` may be NULL. */
+bool fail_unknown_brush(const struct brushes *brushes, struct span name, struct error *err);

@@ -1,4 +1,4 @@
-"""How names are read: escapes in JSON keys, and what an unknown name suggests."""
+"""How names are read: escapes in JSON keys, letter case, and what an unknown name suggests."""
 
 import json
 import random
@@ -130,3 +130,22 @@ def test_suggestions_of_brushes(tmp_path):
         for name in "charcoal", "charcol", "clasic/charcoal", "watercolour":
             detail = daemon.post(f"/v1/stroke?brush={name}", data=SMALL).json()["detail"]
             assert suggestion(detail) == ("classic/charcoal" if "char" in name else None)
+
+
+def test_a_brush_of_the_very_name_wins(tmp_path):
+    def spoilt(setting):
+        """The error that this brush gives tells which was taken."""
+        return json.dumps({"version": 3, "settings": {setting: 0}})
+
+    (tmp_path / "pen.myb").write_text(spoilt("opaque"))
+    (tmp_path / "Pen.myb").write_text(spoilt("smudge"))
+    with Daemon("--executors", "openmp", "--brush-dir", tmp_path) as daemon:
+        for name, part, taken in [
+            ("pen", "PEN", "opaque"),
+            ("Pen", "PEN", "smudge"),
+            ("pen", "pen", "eraser"),
+            ("pEn", "PEN", "eraser"),
+        ]:
+            files = {"image": SMALL, part: spoilt("eraser")}
+            answer = daemon.post(f"/v1/stroke?brush={name}", files=files)
+            assert_problem(answer, 400, "bad_parameter", taken)
