@@ -6,6 +6,7 @@
 
 #include "api/http/access.h"
 #include "api/http/body.h"
+#include "api/http/conditions.h"
 #include "api/http/direct.h"
 #include "api/http/prepare.h"
 #include "api/render/answer.h"
@@ -32,7 +33,8 @@ struct exchange {
     struct body body;
     struct submission submission;
     struct parser parser;
-    atomic_bool wants_pixels;
+    struct conditions conditions;
+    bool wants_pixels;
     bool is_submitted;
     struct job job;
 
@@ -133,13 +135,13 @@ static bool address_job(struct exchange *exchange, struct error *err)
     struct job *job = &exchange->job;
     if (route->id != ROUTE_GROUP && route->id != ROUTE_IMAGE)
         return true;
-    job->kind = is_method(exchange, "DELETE") ? JOB_DELETE
-                : is_method(exchange, "PUT")  ? JOB_PUT
-                : is_method(exchange, "POST") ? JOB_EDIT
-                                              : JOB_VIEW;
-    return copy_store_name("a group's name", route->parts[0], job->group, err) &&
+    job->target.kind = is_method(exchange, "DELETE") ? JOB_DELETE
+                       : is_method(exchange, "PUT")  ? JOB_PUT
+                       : is_method(exchange, "POST") ? JOB_EDIT
+                                                     : JOB_VIEW;
+    return copy_store_name("a group's name", route->parts[0], job->target.group, err) &&
            (route->id == ROUTE_GROUP ||
-            copy_store_name("an image's name", route->parts[1], job->name, err));
+            copy_store_name("an image's name", route->parts[1], job->target.name, err));
 }
 
 /* Refuses all that can be refused before the body comes. */
@@ -148,7 +150,8 @@ static bool admit_job(struct exchange *exchange, size_t length, struct error *er
     struct api *api = exchange->api;
     struct job *job = &exchange->job;
     const char *encoding = exchange->headers.content_encoding;
-    if (length && (job->kind == JOB_VIEW || job->kind == JOB_DELETE) && length != UNKNOWN_LENGTH)
+    if (length && (job->target.kind == JOB_VIEW || job->target.kind == JOB_DELETE) &&
+        length != UNKNOWN_LENGTH)
         return fail(err, ERR_BAD_REQUEST, "%s takes no body", exchange->method);
     if (encoding && *encoding && !span_is(span_of(encoding), "identity"))
         return fail(err, ERR_UNSUPPORTED_FORMAT,
@@ -193,8 +196,8 @@ static bool begin(struct exchange *exchange, const struct error *busy, struct up
         !address_job(exchange, err))
         return false;
     if (!needs_job(exchange))
-        return answer_directly(api, &exchange->route, exchange->job.group, &exchange->response,
-                               err);
+        return answer_directly(api, &exchange->route, exchange->job.target.group,
+                               &exchange->response, err);
     if (busy)
         *err = *busy;
     return !busy && admit_job(exchange, upload->length, err);
@@ -243,19 +246,34 @@ static bool prepare(struct job *job, struct job_request *request, struct error *
     exchange->submission.content_type = exchange->headers.content_type;
     exchange->submission.body = exchange->body.buffer;
     exchange->submission.exact = api->settings.exact;
-    *request = (struct job_request){.if_match = exchange->headers.if_match,
-                                    .if_none_match = exchange->headers.if_none_match};
-    bool prepared = prepare_request(&exchange->parser, &exchange->submission, job, request, err);
-    atomic_store(&exchange->wants_pixels, request->format != NULL);
-    return prepared;
+    exchange->conditions =
+        (struct conditions){&job->target, exchange->headers.if_match,
+                            exchange->headers.if_none_match, &exchange->submission.form};
+    *request = (struct job_request){0};
+    if (job->target.kind != JOB_PROCESS) {
+        request->precondition = conditions_check;
+        request->precondition_context = &exchange->conditions;
+    }
+    if (!prepare_request(&exchange->parser, &exchange->submission, job, request, err))
+        return false;
+    exchange->wants_pixels = request->outputs[0].format != NULL;
+    return true;
 }
 
 static void answer(struct job *job, const struct job_result *result)
 {
     struct exchange *exchange = CONTAINER_OF(job, struct exchange, job);
     struct api *api = exchange->api;
-    answer_job(&exchange->response, api->pool, job->kind, result,
-               atomic_load(&exchange->wants_pixels));
+    /* After a failure, `prepare` may still be running, so what it writes is not read. */
+    bool succeeded = result->err.code == ERR_NONE;
+    if (succeeded && job->target.kind == JOB_VIEW) {
+        char etag[ETAG_SIZE];
+        conditions_view_etag(&exchange->conditions, &result->inputs[0].snapshot, etag);
+        response_format_header(&exchange->response, "ETag", "\"%s\"", etag);
+        response_add_header(&exchange->response, "Cache-Control", "no-cache");
+    }
+    answer_job(&exchange->response, api->pool, job->target.kind, result,
+               succeeded && exchange->wants_pixels);
     if (result->device)
         snprintf(exchange->device, sizeof exchange->device, "%s", result->device);
     exchange->answer_charge = response_size(&exchange->response);

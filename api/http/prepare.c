@@ -31,7 +31,7 @@ static bool read_body_fields(struct preparation *p, struct error *err)
 {
     struct submission *sent = p->sent;
     struct span body = span_of_bytes(buffer_bytes(sent->body));
-    bool is_edit = p->job->kind == JOB_EDIT;
+    bool is_edit = p->job->target.kind == JOB_EDIT;
     if (!body.length || (is_edit && is_json_container(span_trim(body))))
         return true;
     p->is_multipart = is_multipart(sent->content_type);
@@ -109,9 +109,9 @@ static bool refuse_field(const struct preparation *p, const struct field *field,
         return fail(err, ERR_BAD_PARAMETER, "/v1/%s takes no ops; a chain goes to /v1/process",
                     op->name);
     if (!op && option_find(~0U, field->name))
-        return fail(err, ERR_BAD_PARAMETER, "%.*s does not apply to this request%s",
-                    SHOWN(field->name),
-                    p->job->kind == JOB_PUT ? "" : "; an operation's parameters go inside ops");
+        return fail(
+            err, ERR_BAD_PARAMETER, "%.*s does not apply to this request%s", SHOWN(field->name),
+            p->job->target.kind == JOB_PUT ? "" : "; an operation's parameters go inside ops");
     struct nearest nearest = {field->name};
     options_offer(p->taker, &nearest);
     fail_unknown_param(op ? op->params : NULL, nearest, err);
@@ -122,11 +122,11 @@ static bool refuse_field(const struct preparation *p, const struct field *field,
 
 static bool read_option(struct preparation *p, const struct field *field, struct error *err)
 {
-    if (p->job->kind != JOB_PROCESS && span_is(field->name, "group"))
-        return (span_equal(field->value, span_of(p->job->group)) &&
-                memcmp(field->value.text, p->job->group, field->value.length) == 0) ||
+    if (p->job->target.kind != JOB_PROCESS && span_is(field->name, "group"))
+        return (span_equal(field->value, span_of(p->job->target.group)) &&
+                memcmp(field->value.text, p->job->target.group, field->value.length) == 0) ||
                fail(err, ERR_BAD_PARAMETER, "a request reaches one group, here its path's: %s",
-                    p->job->group);
+                    p->job->target.group);
     const struct option *option = option_find(p->taker, field->name);
     if (!option)
         return refuse_field(p, field, err);
@@ -148,10 +148,10 @@ static bool read_options(struct preparation *p, struct error *err)
     if (is_given(p, "input_type") && !is_given(p, "input_shape"))
         return fail(err, ERR_BAD_PARAMETER,
                     "input_type describes bare samples, so it needs input_shape");
-    if (p->job->kind == JOB_PROCESS) {
+    if (p->job->target.kind == JOB_PROCESS) {
         p->job->high_priority = p->options.priority == PRIORITY_HIGH;
         if (p->options.group.text &&
-            !copy_store_name("group", p->options.group, p->job->group, err))
+            !copy_store_name("group", p->options.group, p->job->target.group, err))
             return false;
     }
     return options_apply(&p->options, p->parser->arena, p->request, err);
@@ -253,7 +253,7 @@ static bool read_chain(struct preparation *p, struct error *err)
 {
     if (p->sent->op)
         return read_single_call(p, err);
-    if (p->job->kind == JOB_EDIT)
+    if (p->job->target.kind == JOB_EDIT)
         return read_edit(p, err);
     return !p->options.ops.text ||
            chain_parse(p->parser, p->options.ops, &p->request->chain, NULL, err);
@@ -312,8 +312,9 @@ static bool place_files(struct preparation *p, struct error *err)
     const struct parser *parser = p->parser;
     struct job_request *request = p->request;
     struct buffer *body = p->sent->body;
-    bool needs_input = p->job->kind == JOB_PROCESS ||
-                       (p->job->kind == JOB_PUT && !request->copy_of && !request->blank.width);
+    bool needs_input =
+        p->job->target.kind == JOB_PROCESS ||
+        (p->job->target.kind == JOB_PUT && !request->copy_of && !request->blank.width);
     const struct named_file *input = NULL;
     if (needs_input && p->is_multipart) {
         input = choose_input(parser, err);
@@ -321,14 +322,19 @@ static bool place_files(struct preparation *p, struct error *err)
             return false;
     }
     if (needs_input) {
-        request->input = (struct file){input ? input->bytes : buffer_bytes(body), body};
-        if (!request->input.bytes.size)
+        struct job_file *file = parser_allocate(p->parser, sizeof *file, err);
+        if (!file)
+            return false;
+        file->file = (struct file){input ? input->bytes : buffer_bytes(body), body};
+        request->inputs = file;
+        request->input_count = 1;
+        if (!file->file.bytes.size)
             return fail(err, ERR_BAD_REQUEST, "the %s is empty; send the image file, as in curl %s",
                         input ? "image part" : "body",
                         input ? "-F image=@FILE" : "--data-binary @FILE");
     }
 
-    struct job_part *parts =
+    struct job_file *parts =
         parser_allocate(p->parser, (size_t)parser->file_count * sizeof *parts, err);
     if (!parts)
         return false;
@@ -336,25 +342,8 @@ static bool place_files(struct preparation *p, struct error *err)
     for (int i = 0; i < parser->file_count; i++) {
         const struct named_file *file = &parser->files[i];
         if (file->is_image || (file != input && !file->is_brush))
-            parts[request->part_count++] = (struct job_part){file->name, {file->bytes, body}};
+            parts[request->part_count++] = (struct job_file){file->name, {file->bytes, body}};
     }
-    return true;
-}
-
-/* Lengths keep apart queries that would otherwise read the same. */
-static bool describe_query(struct preparation *p, struct error *err)
-{
-    size_t size = 1, length = 0;
-    for (const struct field *field = p->sent->form.first; field; field = field->next)
-        size += field->name.length + field->value.length + 24;
-    char *text = parser_allocate(p->parser, size, err);
-    if (!text)
-        return false;
-    for (const struct field *field = p->sent->form.first; field; field = field->next)
-        length += (size_t)snprintf(text + length, size - length, "%.*s=%zu:%.*s",
-                                   (int)field->name.length, field->name.text, field->value.length,
-                                   (int)field->value.length, field->value.text);
-    p->request->query = text;
     return true;
 }
 
@@ -362,9 +351,9 @@ bool prepare_request(struct parser *parser, struct submission *submission, struc
                      struct job_request *request, struct error *err)
 {
     struct preparation p = {parser, submission, job, request,
-                            .taker = submission->op ? ASKS_OPERATION : 1U << job->kind};
+                            .taker = submission->op ? ASKS_OPERATION : 1U << job->target.kind};
     return read_body_fields(&p, err) && collect_files(&p, err) &&
            check_text_size(&submission->form, err) && read_options(&p, err) &&
-           read_chain(&p, err) && (job->kind != JOB_PUT || read_canvas_or_copy(&p, err)) &&
-           place_files(&p, err) && (job->kind != JOB_VIEW || describe_query(&p, err));
+           read_chain(&p, err) && (job->target.kind != JOB_PUT || read_canvas_or_copy(&p, err)) &&
+           place_files(&p, err);
 }

@@ -3,6 +3,7 @@
 
 #include "api/http/form.h"
 #include "api/parse/options.h"
+#include "compute/engine/job.h"
 
 struct submission {
     const struct op *op; /* For POST /v1/{op}. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/parse/span.h"
-#include "compute/engine/job.h"
+#include "compute/job/request.h"
 
 enum route_id {
     ROUTE_NONE,

@@ -149,14 +149,14 @@ void list_written_formats(const char *names[MAX_FORMATS])
     names[count] = NULL;
 }
 
-static bool apply_format(struct span text, struct arena *arena, struct job_request *request,
+static bool apply_format(struct span text, struct arena *arena, struct job_output *output,
                          struct error *err)
 {
     const char *name = arena_text(arena, text.text, text.length);
     if (!name)
         return fail_no_memory(err);
-    request->format = codec_find(name);
-    if (request->format && request->format->encode)
+    output->format = codec_find(name);
+    if (output->format && output->format->encode)
         return true;
     const char *names[MAX_FORMATS];
     char list[200];
@@ -189,13 +189,18 @@ static bool apply_input_shape(struct span text, int type, struct arena *arena,
 bool options_apply(const struct options *options, struct arena *arena, struct job_request *request,
                    struct error *err)
 {
-    request->quality = options->quality;
-    request->lossless = options->lossless;
-    request->background = options->background;
+    struct job_output *output = arena_alloc(arena, sizeof *output);
+    if (!output)
+        return fail_no_memory(err);
+    output->options.quality = options->quality;
+    output->options.lossless = options->lossless;
+    output->background = options->background;
+    request->outputs = output;
+    request->output_count = 1;
     request->exact = options->exact;
     return apply_executor(span_unquote(options->executor), arena, request, err) &&
            (!options->format.text ||
-            apply_format(span_unquote(options->format), arena, request, err)) &&
+            apply_format(span_unquote(options->format), arena, output, err)) &&
            (!options->input_shape.text ||
             apply_input_shape(span_unquote(options->input_shape), options->input_type, arena,
                               request, err));

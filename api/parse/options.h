@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/parse/arguments.h"
-#include "compute/engine/job.h"
+#include "compute/job/request.h"
 
 #define ASKS_OPERATION (1U << 5) /* Beside the bits of enum job_kind: POST /v1/{op}. */
 #define MAX_FORMATS 32

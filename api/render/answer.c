@@ -114,7 +114,7 @@ static void choose_boundary(struct bytes file, char *boundary, size_t size)
 
 /* The image stays where it is, between two pieces of text that share a buffer. */
 static void answer_both(struct response *response, struct buffer_pool *pool,
-                        const struct job_result *result)
+                        const struct output_result *result)
 {
     char boundary[32];
     choose_boundary(result->file.bytes, boundary, sizeof boundary);
@@ -143,7 +143,7 @@ static void answer_both(struct response *response, struct buffer_pool *pool,
 }
 
 static void answer_image(struct response *response, struct buffer_pool *pool,
-                         const struct job_result *result)
+                         const struct output_result *result)
 {
     response_format_header(response, "Rasterd-Width", "%d", result->shape.width);
     response_format_header(response, "Rasterd-Height", "%d", result->shape.height);
@@ -159,19 +159,19 @@ static void answer_image(struct response *response, struct buffer_pool *pool,
 }
 
 static void answer_edit(struct response *response, struct buffer_pool *pool,
-                        const struct job_result *result, bool wants_pixels)
+                        const struct input_result *result, bool wants_pixels)
 {
     struct rect rect = result->changed;
-    if (result->file.buffer) {
+    if (result->outputs[0].file.buffer) {
         response_format_header(response, "Rasterd-X", "%d", rect.x);
         response_format_header(response, "Rasterd-Y", "%d", rect.y);
-        answer_image(response, pool, result);
+        answer_image(response, pool, result->outputs);
     } else if (wants_pixels) {
         response->status = 204;
     } else {
         json_t *changed = json_pack("{si si si si}", "x", rect.x, "y", rect.y, "width", rect.width,
                                     "height", rect.height);
-        json_t *json = with_member(stored_json(&result->stored), "changed", changed);
+        json_t *json = with_member(stored_json(&result->snapshot.target), "changed", changed);
         response_set(response, 200, JSON_TYPE, document_dump(json, pool));
     }
 }
@@ -201,22 +201,23 @@ void answer_job(struct response *response, struct buffer_pool *pool, enum job_ki
         response_set_problem(response, pool, &result->err);
         return;
     }
-    if (kind != JOB_DELETE && result->stored.revision[0])
-        response_format_header(response, "Rasterd-Revision", "%s", result->stored.revision);
-    if (kind == JOB_VIEW) {
-        response_format_header(response, "ETag", "\"%s\"", result->etag);
-        response_add_header(response, "Cache-Control", "no-cache");
+    const struct input_result *input = result->inputs;
+    if (kind == JOB_DELETE) {
+        response->status = 204;
+        return;
     }
-
-    if (kind == JOB_DELETE || result->not_modified)
-        response->status = result->not_modified ? 304 : 204;
+    const struct stored_info *stored = &input->snapshot.target;
+    if (stored->revision[0])
+        response_format_header(response, "Rasterd-Revision", "%s", stored->revision);
+    if (input->skipped)
+        response->status = 304;
     else if (kind == JOB_PUT)
-        response_set(response, result->created ? 201 : 200, JSON_TYPE,
-                     document_dump(stored_json(&result->stored), pool));
+        response_set(response, input->created ? 201 : 200, JSON_TYPE,
+                     document_dump(stored_json(stored), pool));
     else if (kind == JOB_EDIT)
-        answer_edit(response, pool, result, wants_pixels);
-    else if (result->file.buffer)
-        answer_image(response, pool, result);
+        answer_edit(response, pool, input, wants_pixels);
+    else if (input->outputs[0].file.buffer)
+        answer_image(response, pool, input->outputs);
     else
-        response_set(response, 200, JSON_TYPE, findings_json(&result->findings, pool));
+        response_set(response, 200, JSON_TYPE, findings_json(&input->outputs[0].findings, pool));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/http/response.h"
-#include "compute/engine/job.h"
+#include "compute/job/result.h"
 
 /* `wants_pixels`: the request named a format. */
 void answer_job(struct response *response, struct buffer_pool *pool, enum job_kind kind,

@@ -76,7 +76,8 @@ static json_t *describe_device(const struct device_status *device)
                      document_text(info->platform), "driver", document_text(info->driver),
                      "compute_units", info->compute_units, "memory", (json_int_t)info->memory_bytes,
                      "memory_used", (json_int_t)device->memory_used, "codes_jpeg",
-                     device->codes_jpeg, "jobs", (json_int_t)device->jobs);
+                     device_codec(device, &codec_jpeg).format != NULL, "jobs",
+                     (json_int_t)device->jobs);
 }
 
 struct buffer *describe_devices(struct engine *engine, struct buffer_pool *pool)

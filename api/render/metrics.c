@@ -313,6 +313,20 @@ static void put_budgets(struct page *page, const struct engine_status *status,
         put_single(page, gauges[i].name, "gauge", gauges[i].help, gauges[i].value);
 }
 
+static void put_work(struct page *page, const struct engine_status *status)
+{
+    double decodes = 0, encodes = 0;
+    for (int i = 0; i < status->device_count; i++) {
+        struct codec_status jpeg = device_codec(&status->devices[i], &codec_jpeg);
+        decodes += (double)jpeg.decodes;
+        encodes += (double)jpeg.encodes;
+    }
+    put_single(page, "gpu_jpeg_decodes_total", "counter", "JPEG files decoded on a GPU.", decodes);
+    put_single(page, "gpu_jpeg_encodes_total", "counter", "JPEG files encoded on a GPU.", encodes);
+    put_single(page, "operations_planned_total", "counter", "Operations turned into plans.",
+               (double)status->planned_calls);
+}
+
 struct buffer *metrics_text(struct api *api)
 {
     struct page page = {writer_begin(api->pool, 60 * KIB)};
@@ -331,9 +345,6 @@ struct buffer *metrics_text(struct api *api)
     put_device_states(&page, &status);
     put_device_figures(&page, &status);
     put_stages(&page, &status);
-    put_single(&page, "gpu_jpeg_decodes_total", "counter", "JPEG files decoded on a GPU.",
-               (double)status.gpu_decodes);
-    put_single(&page, "gpu_jpeg_encodes_total", "counter", "JPEG files encoded on a GPU.",
-               (double)status.gpu_encodes);
+    put_work(&page, &status);
     return page.out.buffer;
 }

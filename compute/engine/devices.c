@@ -1,23 +1,25 @@
-/* Finding, opening and closing the devices. Each opens on a thread of its own, as it may hang. */
-#include "compute/engine/state.h"
+#include "compute/engine/devices.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "compute/base/log.h"
+#include "compute/engine/device_names.h"
+#include "compute/engine/faults.h"
 #include "compute/engine/selftest.h"
+#include "compute/engine/thread_pool.h"
 
 #define OPENING_SECONDS 10.0 /* What a cold compile should take. */
 #define NOT_WANTED "it is not among the executors (setting: executors)"
 
 static bool wants_all(const struct engine *engine)
 {
-    return !engine->shop.settings.executors || !*engine->shop.settings.executors;
+    return !engine->settings.executors || !*engine->settings.executors;
 }
 
 static bool wants_device(const struct engine *engine, const struct device_info *info)
 {
-    for (const char *const *name = engine->shop.settings.executors; name && *name; name++)
+    for (const char *const *name = engine->settings.executors; name && *name; name++)
         if (device_is_named(info, *name))
             return true;
     return wants_all(engine);
@@ -25,7 +27,7 @@ static bool wants_device(const struct engine *engine, const struct device_info *
 
 static bool wants_backend(const struct engine *engine, const struct gpu_backend *backend)
 {
-    for (const char *const *name = engine->shop.settings.executors; name && *name; name++)
+    for (const char *const *name = engine->settings.executors; name && *name; name++)
         if (name_is_of_executor(*name, backend->executor))
             return true;
     return wants_all(engine);
@@ -43,7 +45,7 @@ static struct device *add_device(struct engine *engine, const struct device_info
     snprintf(device->status.why, sizeof device->status.why, "%s",
              wanted ? "it is still starting" : NOT_WANTED);
     queue_init(&device->lanes);
-    list_init(&device->visits);
+    list_init(&device->calls);
     return device;
 }
 
@@ -57,7 +59,8 @@ static void settle(struct device *device, struct speeds speeds, const struct err
         return;
     device->speeds = speeds;
     status->state = DEVICE_READY;
-    status->codes_jpeg = device->coders.count;
+    for (int i = 0; i < device->coders.count; i++)
+        status->codecs[i].format = device->coders.items[i].codec->format;
     status->why[0] = '\0';
     log_info("%s is ready: %s", status->info.id, status->info.name);
     log_debug("%s: %.2f x the estimates, %.0f us a run, %.1f GB/s", status->info.id, speeds.compute,
@@ -72,24 +75,24 @@ static bool open_lanes(struct device *device, struct speeds *speeds, struct erro
     struct gpu_runner runner;
     for (int i = 0; i < count; i++) {
         device->open_lanes[i] = gpu->backend->open_lane(gpu, i == 0, err);
-        runner = gpu_runner(device->engine->shop.pool, device->open_lanes[i]);
+        runner = gpu_runner(device->engine->context.pool, device->open_lanes[i]);
         if (!device->open_lanes[i] || !selftest_check(&runner.runner, err))
             return false;
     }
     /* A decoder reads its data several times over, which pays only with a GPU's threads. */
     if (gpu->info.is_gpu)
-        gpu_coders_open(&device->coders, device->open_lanes[0], device->engine->shop.pool);
+        gpu_coders_open(&device->coders, device->open_lanes[0], device->engine->context.pool);
     return selftest_measure(&runner.runner, gpu, speeds, err) &&
-           thread_pool_start(&device->thread_pool, device->engine, device, count, err);
+           thread_pool_start(&device->pool, device->engine, device, count, err);
 }
 
 static void *open_device(void *argument)
 {
     struct device *device = argument;
     struct engine *engine = device->engine;
-    struct driver_call visit = {0};
+    struct driver_call call = {0};
     pthread_mutex_lock(&engine->lock);
-    driver_call_begin(device, &visit, OPENING_SECONDS);
+    driver_call_begin(device, &call, OPENING_SECONDS);
     pthread_mutex_unlock(&engine->lock);
 
     struct speeds speeds = {0};
@@ -97,7 +100,7 @@ static void *open_device(void *argument)
     bool ok = device->gpu->backend->open(device->gpu, &err) && open_lanes(device, &speeds, &err);
 
     pthread_mutex_lock(&engine->lock);
-    driver_call_end(device, &visit);
+    driver_call_end(device, &call);
     settle(device, speeds, ok ? NULL : &err);
     pthread_mutex_unlock(&engine->lock);
     return NULL;
@@ -154,8 +157,8 @@ static struct device_info describe_host(const struct engine_settings *settings)
 
 static void open_host(struct engine *engine)
 {
-    struct device_info info = describe_host(&engine->shop.settings);
-    struct cpu_runner runner = cpu_runner(engine->shop.pool, engine->shop.settings.isa, 1);
+    struct device_info info = describe_host(&engine->settings);
+    struct cpu_runner runner = cpu_runner(engine->context.pool, engine->settings.isa, 1);
     struct speeds speeds = {0};
     struct error err;
     bool ok = selftest_check(&runner.runner, &err) &&
@@ -206,7 +209,7 @@ bool devices_stop(struct engine *engine, double until)
     for (int i = 1; i < engine->device_count; i++) {
         struct device *device = &engine->devices[i];
         if ((device->has_opener && !thread_join(device->opener, opened)) ||
-            !thread_pool_stop(&device->thread_pool, engine, until))
+            !thread_pool_stop(&device->pool, engine, until))
             return false;
     }
     return true;
@@ -220,6 +223,6 @@ void devices_close(struct engine *engine)
         for (int lane = 0; lane < COUNT_OF(device->open_lanes) && device->open_lanes[lane]; lane++)
             device->gpu->backend->close_lane(device->open_lanes[lane]);
         device->gpu->backend->close(device->gpu);
-        free(device->thread_pool.workers);
+        free(device->pool.workers);
     }
 }

@@ -1,29 +1,39 @@
 /* Opening and closing the engine, and what it lends to its caller. */
-#include "compute/engine/state.h"
+#include "compute/engine/engine.h"
 
 #include <stdlib.h>
 
-/* How long attempts whose jobs have been answered get to end, before they count as hung. */
+#include "compute/engine/devices.h"
+#include "compute/engine/janitor.h"
+#include "compute/engine/memory.h"
+#include "compute/engine/queued_job.h"
+#include "compute/engine/task.h"
+#include "compute/engine/thread_pool.h"
+#include "compute/engine/watchdog.h"
+
+/* How long tasks whose jobs have been answered get to end, before they count as hung. */
 #define CLOSING_SECONDS 2.0
 
-static bool open_context(struct context *shop, const struct engine_settings *settings,
+static bool open_context(struct context *context, const struct engine_settings *settings,
                          struct error *err)
 {
-    shop->settings = *settings;
-    shop->settings.isa = settings->isa < isa_detect() ? settings->isa : isa_detect();
-    shop->pool = buffer_pool_new(settings->memory / 2);
-    shop->store = store_new(settings->store_memory, settings->store_ttl);
-    canvas_home_init(&shop->home, shop->pool);
-    if (!shop->pool || !shop->store)
+    *context = (struct context){settings->threads,
+                                settings->max_dabs,
+                                settings->max_pixels,
+                                settings->formats,
+                                buffer_pool_new(settings->memory / 2),
+                                store_new(settings->store_memory, settings->store_ttl)};
+    canvas_home_init(&context->home, context->pool);
+    if (!context->pool || !context->store)
         return fail_no_memory(err);
-    return !settings->asset_dir ||
-           assets_load(&shop->assets, settings->asset_dir, &shop->home, settings->max_pixels, err);
+    return !settings->asset_dir || assets_load(&context->assets, settings->asset_dir,
+                                               &context->home, settings->max_pixels, err);
 }
 
-/* One for each core, the urgent one, and some that are always free for light_tasks. */
+/* One for each core and one more, the urgent one, and some that are always free for light tasks. */
 static int worker_count(int threads)
 {
-    return threads + 1 + max_int(2, threads / 2);
+    return threads + 2 + max_int(2, threads / 2);
 }
 
 struct engine *engine_open(const struct engine_settings *settings, struct error *err)
@@ -37,16 +47,22 @@ struct engine *engine_open(const struct engine_settings *settings, struct error 
     engine->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     pthread_cond_init(&engine->changed, NULL);
     pthread_cond_init(&engine->watchdog_wake, NULL);
-    list_init(&engine->tickets);
+    list_init(&engine->jobs);
+    queue_init(&engine->turns);
     queue_init(&engine->memory);
-    queue_init(&engine->light_tasks);
-    queue_init(&engine->cores);
+    queue_init(&engine->light);
+    cores_init(&engine->cores, settings->threads);
     atomic_init(&engine->share, settings->threads);
     engine->budget.limit = settings->memory;
-    if (open_context(&engine->shop, settings, err) &&
-        thread_pool_start(&engine->thread_pool, engine, NULL, worker_count(settings->threads),
-                          err) &&
-        devices_start(engine, err) && watchdog_start(engine, err))
+    engine->settings = *settings;
+    engine->settings.isa = settings->isa < isa_detect() ? settings->isa : isa_detect();
+    engine->serve = task_serve;
+    if (open_context(&engine->context, settings, err) &&
+        thread_pool_start(&engine->pool, engine, NULL, worker_count(settings->threads), err) &&
+        devices_start(engine, err) &&
+        (engine->has_watchdog =
+             thread_start(&engine->watchdog, "watchdog", watchdog_run, engine, err)) &&
+        (engine->has_janitor = thread_start(&engine->janitor, "janitor", janitor_run, engine, err)))
         return engine;
     engine_close(engine);
     return NULL;
@@ -60,18 +76,20 @@ void engine_await_devices(struct engine *engine)
     pthread_mutex_unlock(&engine->lock);
 }
 
-/* False if an attempt hangs. */
+/* False if a task hangs. */
 static bool finish_jobs(struct engine *engine)
 {
     pthread_mutex_lock(&engine->lock);
     engine->closing = true;
-    while (!list_is_empty(&engine->tickets))
+    while (!list_is_empty(&engine->jobs))
         pthread_cond_wait(&engine->changed, &engine->lock);
     double until = clock_now() + CLOSING_SECONDS;
-    while (engine->live_tickets && clock_wait_until(&engine->changed, &engine->lock, until))
+    while (engine->live_jobs && clock_wait_until(&engine->changed, &engine->lock, until))
         continue;
-    bool finished = !engine->live_tickets;
+    bool finished = !engine->live_jobs;
     engine->stopping = true;
+    pthread_cond_signal(&engine->watchdog_wake);
+    pthread_cond_broadcast(&engine->changed);
     pthread_mutex_unlock(&engine->lock);
     return finished;
 }
@@ -82,28 +100,45 @@ bool engine_close(struct engine *engine)
         return true;
     bool finished = finish_jobs(engine);
     double until = clock_now() + CLOSING_SECONDS;
-    bool stopped = watchdog_stop(engine, until);
-    stopped = thread_pool_stop(&engine->thread_pool, engine, until) && stopped;
+    bool stopped = !engine->has_watchdog || thread_join(engine->watchdog, until);
+    stopped = (!engine->has_janitor || thread_join(engine->janitor, until)) && stopped;
+    stopped = thread_pool_stop(&engine->pool, engine, until) && stopped;
     /* A hung call may still use any of what follows. */
     if (!finished || !devices_stop(engine, until) || !stopped)
         return false;
 
-    struct context *shop = &engine->shop;
-    store_free(shop->store);
-    assets_free(&shop->assets);
+    struct context *context = &engine->context;
+    store_free(context->store);
+    assets_free(&context->assets);
     /* Pinned buffers go while their devices are there to unpin them. */
-    if (shop->pool)
-        buffer_pool_trim(shop->pool, 0);
+    if (context->pool)
+        buffer_pool_trim(context->pool, 0);
     devices_close(engine);
-    buffer_pool_free(shop->pool);
-    free(engine->thread_pool.workers);
+    buffer_pool_free(context->pool);
+    free(engine->pool.workers);
     free(engine);
     return true;
 }
 
+bool engine_has_room(struct engine *engine, bool high_priority, struct error *err)
+{
+    pthread_mutex_lock(&engine->lock);
+    bool ok = jobs_have_room(engine, high_priority, err);
+    pthread_mutex_unlock(&engine->lock);
+    return ok;
+}
+
+bool engine_submit(struct engine *engine, struct job *job, struct error *err)
+{
+    pthread_mutex_lock(&engine->lock);
+    bool ok = job_accept(engine, job, err);
+    pthread_mutex_unlock(&engine->lock);
+    return ok;
+}
+
 struct buffer_pool *engine_pool(struct engine *engine)
 {
-    return engine->shop.pool;
+    return engine->context.pool;
 }
 
 bool engine_reserve_body(struct engine *engine, size_t bytes, struct error *err)
@@ -125,7 +160,7 @@ static void give_back(struct engine *engine, size_t *account, size_t bytes)
 {
     pthread_mutex_lock(&engine->lock);
     *account -= bytes;
-    grant_memory(engine);
+    memory_grant(engine);
     pthread_mutex_unlock(&engine->lock);
 }
 
@@ -142,5 +177,5 @@ void engine_return_answer(struct engine *engine, size_t bytes)
 bool engine_list_group(struct engine *engine, const char *group, struct arena *arena,
                        struct stored_info **images, int *count, struct error *err)
 {
-    return store_list(engine->shop.store, group, arena, images, count, err);
+    return store_list(engine->context.store, group, arena, images, count, err);
 }

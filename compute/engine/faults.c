@@ -1,11 +1,13 @@
-/* What happens when a device fails, stalls or hangs. */
-#include "compute/engine/state.h"
+#include "compute/engine/faults.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #include "compute/base/log.h"
+#include "compute/engine/memory.h"
+#include "compute/engine/queued_job.h"
 #include "compute/engine/selftest.h"
+#include "compute/engine/thread_pool.h"
 
 #define FAILURES_BEFORE_TEST 3
 /* A device that keeps failing jobs goes, even if it passes the test. */
@@ -21,23 +23,23 @@ bool is_device_error(enum error_code code)
 
 static double hang_seconds(const struct engine *engine)
 {
-    return fmax(LEAST_HANG_SECONDS, 2 * engine->shop.settings.timeout);
+    return fmax(LEAST_HANG_SECONDS, 2 * engine->settings.timeout);
 }
 
-void driver_call_begin(struct device *device, struct driver_call *visit, double seconds)
+void driver_call_begin(struct device *device, struct driver_call *call, double seconds)
 {
-    double now = clock_now(), timeout = device->engine->shop.settings.timeout;
+    double now = clock_now(), timeout = device->engine->settings.timeout;
     /* Overdue early enough that the job can still end elsewhere. */
-    visit->overdue_at = now + fmax(fmin(1 + 10 * seconds, timeout / 3), 3 * seconds);
-    visit->hung_at = now + hang_seconds(device->engine) + 10 * seconds;
-    visit->overdue = false;
-    list_append(&device->visits, &visit->link);
+    call->overdue_at = now + fmax(fmin(1 + 10 * seconds, timeout / 3), 3 * seconds);
+    call->hung_at = now + hang_seconds(device->engine) + 10 * seconds;
+    call->overdue = false;
+    list_append(&device->calls, &call->link);
 }
 
-void driver_call_end(struct device *device, struct driver_call *visit)
+void driver_call_end(struct device *device, struct driver_call *call)
 {
-    list_remove(&visit->link);
-    device->overdue_count -= visit->overdue;
+    list_remove(&call->link);
+    device->overdue_count -= call->overdue;
 }
 
 void device_retire(struct device *device, const char *why)
@@ -55,14 +57,14 @@ void device_retire(struct device *device, const char *why)
 static void test_again(struct worker *worker)
 {
     struct engine *engine = worker->engine;
-    struct driver_call visit = {0};
+    struct driver_call call = {0};
     struct error err;
-    struct gpu_runner runner = gpu_runner(engine->shop.pool, worker->lane);
-    driver_call_begin(worker->device, &visit, 0);
+    struct gpu_runner runner = gpu_runner(engine->context.pool, worker->lane);
+    driver_call_begin(worker->device, &call, 0);
     pthread_mutex_unlock(&engine->lock);
     bool ok = selftest_check(&runner.runner, &err);
     pthread_mutex_lock(&engine->lock);
-    driver_call_end(worker->device, &visit);
+    driver_call_end(worker->device, &call);
     if (!ok && (err.code == ERR_DEVICE || err.code == ERR_DEVICE_LOST))
         device_retire(worker->device, err.detail);
 }
@@ -73,7 +75,7 @@ void device_recover(struct worker *worker)
     struct device *device = worker->device;
     log_warning("a job failed on a device: %s", worker->fault.detail);
     if (worker->fault.code == ERR_DEVICE_MEMORY) {
-        mirrors_trim(&engine->shop.home.mirrors, device->gpu, 0);
+        mirrors_trim(&engine->context.home.mirrors, device->gpu, 0);
         gpu_memory_trim(device->gpu, 0);
     }
     pthread_mutex_lock(&engine->lock);
@@ -87,38 +89,37 @@ void device_recover(struct worker *worker)
     worker->fault.code = ERR_NONE;
 }
 
-static void watch_visit(struct device *device, struct driver_call *visit, double now)
+static void watch_call(struct device *device, struct driver_call *call, double now)
 {
-    if (!visit->overdue && (now >= visit->overdue_at || device->status.state == DEVICE_LOST)) {
-        visit->overdue = true;
+    if (!call->overdue && (now >= call->overdue_at || device->status.state == DEVICE_LOST)) {
+        call->overdue = true;
         device->overdue_count++;
-        /* It may never end, and its memory must not keep out the attempt that takes its place. */
-        if (visit->attempt && queued_job_retry(visit->attempt))
-            return_memory(visit->attempt);
+        /* It may never end, and its memory must not keep out the task that takes its place. */
+        if (call->task && job_retry(call->task))
+            memory_release(call->task);
     }
-    if (now >= visit->hung_at) {
+    if (now >= call->hung_at) {
         device_retire(device, HANGS);
-        if (visit->attempt)
-            return_memory(visit->attempt);
+        if (call->task)
+            memory_release(call->task);
     }
 }
 
 void device_watch(struct device *device, double now)
 {
-    for (struct link *at = device->visits.next; at != &device->visits; at = at->next)
-        watch_visit(device, CONTAINER_OF(at, struct driver_call, link), now);
+    for (struct link *at = device->calls.next; at != &device->calls; at = at->next)
+        watch_call(device, CONTAINER_OF(at, struct driver_call, link), now);
 
     bool lost = device->status.state != DEVICE_READY;
     if (!lost && !device->overdue_count)
         return;
-    struct link *line = &device->lanes.line;
-    for (struct link *at = line->next, *next; at != line; at = next) {
-        next = at->next;
-        struct attempt *attempt = CONTAINER_OF(at, struct attempt, link);
-        if (queued_job_retry(attempt) || lost) {
-            set_error(&attempt->err, ERR_EXECUTOR_UNAVAILABLE, "%s is not available: %s",
+    for (struct queue_entry *at = queue_next(&device->lanes, NULL), *next; at; at = next) {
+        next = queue_next(&device->lanes, at);
+        struct job_task *task = task_of_entry(at);
+        if (job_retry(task) || lost) {
+            set_error(&task->err, ERR_EXECUTOR_UNAVAILABLE, "%s is not available: %s",
                       device->status.info.id, device->status.why);
-            attempt_dismiss(attempt);
+            task_dismiss(task);
         }
     }
 }

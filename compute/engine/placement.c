@@ -1,52 +1,61 @@
-/* Puts the engine's state before the scheduler, and refuses jobs that have no place. */
-#include "compute/engine/state.h"
+#include "compute/engine/placement.h"
 
 #include <math.h>
 
-/* A job is refused when the model, which is rough, has it take this many times the timeout. */
+#include "compute/engine/device_names.h"
+
+/* Work is refused when the model, which is rough, has it take this many times the timeout. */
 #define HOPELESS_FACTOR 4
+#define LAUNCH_SECONDS 5e-6
 
-/* The jobs in its decoder will be ahead too. */
-static double lane_wait(const struct device *device, int lanes)
-{
-    return queue_wait(&device->lanes, lanes) + device->coming_seconds / lanes;
-}
+struct survey {
+    struct load load;
+    struct device_snapshot devices[MAX_DEVICES];
+    uint32_t candidates;
+    uint32_t may_decode; /* A bit for each device that has room for another decoded image. */
+};
 
-static void make_snapshots(const struct queued_job *queued, uint32_t excluded,
-                           struct device_snapshot *snapshots)
+struct option {
+    struct workload workload;
+    struct placement placement;
+    const struct gpu_coder *decoder;
+};
+
+static void take_survey(const struct job_task *task, uint32_t excluded, struct survey *survey)
 {
-    const struct engine *engine = queued->engine;
+    const struct engine *engine = engine_of(task);
+    bool urgent = task->job->urgent;
+    survey->load = (struct load){survey->devices, engine->device_count, engine->cores.limit,
+                                 .tasks = urgent ? 1 : engine->live_tasks, .now = clock_now()};
+    for (int i = 0; !urgent && i < CORE_CLASSES; i++)
+        survey->load.core_waits[i] = queue_wait(&engine->cores.queues[i], engine->cores.limit);
+    survey->may_decode = 0;
     for (int i = 0; i < engine->device_count; i++) {
         const struct device *device = &engine->devices[i];
         bool ready = device->status.state == DEVICE_READY;
-        bool waits = ready && device->gpu && !queued->urgent;
-        int lanes = device->thread_pool.count - 1;
-        snapshots[i] = (struct device_snapshot){
+        survey->devices[i] = (struct device_snapshot){
             .info = &device->status.info,
             .ready = ready,
             .stalled = device->overdue_count > 0,
-            .excluded = (queued->failed_devices | excluded) >> i & 1,
+            .excluded = (task->failed_devices | excluded) >> i & 1,
             .speeds = device->speeds,
-            .lanes = lanes,
-            .lane_wait = waits ? lane_wait(device, lanes) : 0,
-            /* Decoded images that wait for a lane may fill a quarter of the device. */
-            .has_room_to_decode = device->decoded_bytes <= device->status.info.memory_bytes / 4,
-            .encodes_jpeg = device->status.codes_jpeg,
+            .lane_wait = ready && device->gpu && !urgent
+                             ? queue_wait(&device->lanes, device->pool.count - 1)
+                             : 0,
         };
+        memcpy(survey->devices[i].estimators, device->estimators, sizeof device->estimators);
+        /* Decoded images that wait for a lane may fill a quarter of the device. */
+        if (device->decoded_bytes <= device->status.info.memory_bytes / 4)
+            survey->may_decode |= 1U << i;
     }
+    survey->candidates = scheduler_candidates(&survey->load, task->job->request.executor);
 }
 
-static uint32_t candidate_devices(const struct queued_job *queued, uint32_t excluded,
-                                  struct device_snapshot *snapshots)
+bool placement_has_other_device(const struct job_task *task, uint32_t excluded)
 {
-    make_snapshots(queued, excluded, snapshots);
-    return schedule_candidates(snapshots, queued->engine->device_count, queued->request.executor);
-}
-
-bool has_other_device(const struct queued_job *queued, uint32_t excluded)
-{
-    struct device_snapshot snapshots[MAX_DEVICES];
-    return candidate_devices(queued, excluded, snapshots);
+    struct survey survey;
+    take_survey(task, excluded, &survey);
+    return survey.candidates;
 }
 
 static const char *why_missing(const struct engine *engine, const char *name)
@@ -66,7 +75,7 @@ static const char *why_missing(const struct engine *engine, const char *name)
     return name_is_of_executor(name, "openmp") ? "there is no such device" : NULL;
 }
 
-void explain_unavailable(const struct engine *engine, const char *name, struct error *err)
+void placement_explain_unavailable(const struct engine *engine, const char *name, struct error *err)
 {
     const char *why = name ? why_missing(engine, name) : NULL;
     if (why)
@@ -80,147 +89,151 @@ void explain_unavailable(const struct engine *engine, const char *name, struct e
         set_error(err, ERR_EXECUTOR_UNAVAILABLE, "no executor is ready; see /v1/devices");
 }
 
-/* Makes the snapshots. Devices too small for the job are left out, unless no other may have it. */
-static uint32_t find_candidates(const struct attempt *attempt, struct device_snapshot *snapshots,
-                                struct error *err)
+/* Devices with less memory than `device_bytes` are left out, unless no other may have the task. */
+static bool find_candidates(const struct job_task *task, size_t device_bytes, struct survey *survey,
+                            struct error *err)
 {
-    const struct queued_job *queued = attempt->queued;
-    const struct engine *engine = queued->engine;
+    struct engine *engine = engine_of(task);
     uint32_t too_small = 0;
+    pthread_mutex_lock(&engine->lock);
     for (int i = 1; i < engine->device_count; i++)
-        if (attempt->needs.device_bytes > engine->devices[i].status.info.memory_bytes)
-            too_small |= 1U << i;
-    uint32_t candidates = candidate_devices(queued, too_small, snapshots);
-    if (!candidates)
-        candidates = candidate_devices(queued, 0, snapshots);
-    if (!candidates)
-        explain_unavailable(engine, queued->request.executor, err);
-    return candidates;
-}
-
-bool attempt_admit(struct attempt *attempt, struct error *err)
-{
-    struct engine *engine = attempt->queued->engine;
-    struct needs *needs = &attempt->needs;
-    if (!attempt->work.is_trivial)
-        *needs = work_needs(&attempt->work);
-
-    struct device_snapshot snapshots[MAX_DEVICES];
-    pthread_mutex_lock(&engine->lock);
-    uint32_t candidates = find_candidates(attempt, snapshots, err);
-    if (candidates) {
-        struct device *first = &engine->devices[__builtin_ctz(candidates)];
-        if (attempt->work.is_trivial)
-            attempt->device = first;
-        /* Such a device's memory is the host's. */
-        if (first->gpu && !first->status.info.is_gpu)
-            needs->host_bytes += needs->device_bytes;
-    }
-    bool ok =
-        candidates && budget_could_fit(&engine->budget, needs->body_bytes + needs->host_bytes, err);
+        too_small |= (uint32_t)(device_bytes > engine->devices[i].status.info.memory_bytes) << i;
+    take_survey(task, too_small, survey);
+    if (!survey->candidates)
+        take_survey(task, 0, survey);
+    if (!survey->candidates)
+        placement_explain_unavailable(engine, task->job->request.executor, err);
     pthread_mutex_unlock(&engine->lock);
-    return ok;
+    return survey->candidates;
 }
 
-/* Adds what a device can say only when asked. */
-static void ask(const struct attempt *attempt, const struct device *device,
-                struct device_snapshot *snapshot)
+static const struct gpu_coder *find_decoder(const struct job_task *task,
+                                            const struct survey *survey, int device)
 {
-    const struct work *work = &attempt->work;
-    const struct file_source *file = work_pending_file(work, 0);
-    snapshot->resident_bytes =
-        work_resident_bytes(work, device->gpu, attempt->needs.workload.source_bytes);
-    if (!snapshot->has_room_to_decode || !file || work->request->exact)
+    const struct file_source *file = work_pending_input(task->work);
+    if (!file || file->source.eighths || task->decodes_on_host || task->job->request.exact ||
+        !(survey->may_decode >> device & 1))
+        return NULL;
+    return gpu_find_decoder(&engine_of(task)->devices[device].coders, file->file, &file->header);
+}
+
+static void consider(struct option option, const struct survey *survey, struct option *best,
+                     double *least_seconds)
+{
+    option.placement = scheduler_price(&option.workload, &survey->load);
+    *least_seconds = fmin(*least_seconds, scheduler_least_seconds(&option.workload, &survey->load));
+    if (option.placement.cost < best->placement.cost)
+        *best = option;
+}
+
+/* Adds decoding the input to a workload, on its device and on the host at `eighths`. */
+static void consider_decoders(const struct job_task *task, struct workload workload, int eighths,
+                              const struct survey *survey, struct option *best,
+                              double *least_seconds)
+{
+    const struct file_source *file = work_pending_input(task->work);
+    const struct gpu_coder *decoder = find_decoder(task, survey, workload.device);
+    if (decoder) {
+        struct option option = {workload, .decoder = decoder};
+        double *seconds = option.workload.seconds;
+        seconds[COST_DEVICE_DECODE] = gpu_decode_seconds(decoder, file->file, &file->header);
+        seconds[COST_DECODE] += decoder->codec->prepare_cost(file->file, &file->header).seconds;
+        option.workload.copied_bytes =
+            fdim(workload.copied_bytes, (double)shape_bytes(file->source.shape));
+        consider(option, survey, best, least_seconds);
+        /* A named device decodes whatever it can, so that shrink-on-load never varies. */
+        if (task->job->request.executor)
+            return;
+    }
+    workload.seconds[COST_DECODE] += file ? file_source_seconds(file, eighths) : 0;
+    consider((struct option){workload}, survey, best, least_seconds);
+}
+
+/* A chain that allows shrinking begins with a steep reduction, so decoding is most of its work. */
+void placement_choose_scale(struct job_task *task)
+{
+    struct work *work = task->work;
+    struct file_source *file = work_pending_input(work);
+    int eighths = file ? work->class->choose_scale(work) : 8;
+    if (eighths == 8)
         return;
-    const struct gpu_coder *coder = gpu_find_decoder(&device->coders, file->file, &file->header);
-    if (coder)
-        snapshot->decode_seconds = gpu_decode_seconds(coder, file->file, &file->header);
+    struct survey survey;
+    struct option best = {.placement.cost = INFINITY};
+    struct error ignored;
+    find_candidates(task, shape_bytes(file->source.shape), &survey, &ignored);
+    for (int i = 0; i < survey.load.device_count; i++)
+        if (survey.candidates >> i & 1)
+            consider_decoders(task, (struct workload){i}, eighths, &survey, &best, &(double){0});
+    if (!best.decoder)
+        file_source_shrink(file, eighths);
 }
 
-/* On an idle machine, and with the benefit of every doubt. */
-static bool could_end_in_time(const struct attempt *attempt, struct device_snapshot *snapshots,
-                              int count, uint32_t candidates, struct error *err)
+static struct workload workload_on(const struct job_task *task, int index,
+                                   const struct needs *on_host)
 {
-    const struct engine_settings *settings = &attempt->queued->engine->shop.settings;
-    for (int i = 0; i < count; i++) {
-        snapshots[i].lane_wait = 0;
-        snapshots[i].decode_seconds = fmin(snapshots[i].decode_seconds, 1e-6);
+    if (index == HOST_DEVICE)
+        return (struct workload){
+            index, {0, on_host->decode_seconds, on_host->cpu_seconds, on_host->encode_seconds}};
+    const struct device *device = &engine_of(task)->devices[index];
+    struct needs needs = work_needs(task->work, &device->coders);
+    double uploaded =
+        (double)needs.source_bytes * (1 - work_resident_share(task->work, device->gpu));
+    double run = needs.gpu_seconds + needs.launches * LAUNCH_SECONDS;
+    return (struct workload){index,
+                             {0, needs.decode_seconds, run, needs.encode_seconds},
+                             uploaded + (double)needs.result_bytes};
+}
+
+static size_t host_bytes(const struct job_task *task, const struct device *device,
+                         struct needs needs)
+{
+    const struct file_source *file = work_pending_input(task->work);
+    size_t decoding = 0;
+    if (task->decoder) {
+        decoding = task->decoder->codec->prepare_cost(file->file, &file->header).bytes;
+    } else if (file) {
+        decoding = file->header.working_bytes;
+        needs.kept_bytes += shape_bytes(file->source.shape);
     }
-    snapshots[0].speeds.compute = fmin(snapshots[0].speeds.compute, 1);
-    struct situation idle = {snapshots, count, .threads = settings->threads};
-    double seconds = schedule_placement(&attempt->needs.workload, &idle, candidates).finish;
-    return seconds <= HOPELESS_FACTOR * settings->timeout ||
-           fail(err, ERR_TOO_LARGE,
-                "the job would take about %.3g s; the limit is %g s (setting: timeout)", seconds,
-                settings->timeout);
+    /* Such a device's memory is the host's. */
+    if (device->gpu && !device->status.info.is_gpu)
+        needs.kept_bytes += needs.device_bytes;
+    return task->quota.used + needs.kept_bytes + max_size(decoding, needs.working_bytes);
 }
 
-/* It points to the snapshots, and to the calibration, which needs no lock. */
-static struct situation survey(const struct queued_job *queued,
-                               const struct device_snapshot *snapshots)
+bool placement_choose(struct job_task *task, struct choice *choice, struct error *err)
 {
-    const struct engine *engine = queued->engine;
-    int cores = usable_cores(engine);
-    int jobs = max_int(1, jobs_under_way(engine));
-    struct load load = {engine->shop.settings.threads, engine->cores.waiting,
-                        fmax(jobs, engine->crowd), engine->feeding_cores};
-    bool crowded = jobs > 1;
-    return (struct situation){
-        .snapshots = snapshots,
-        .count = engine->device_count,
-        .core_wait = queued->urgent ? 0 : queue_wait(&engine->cores, cores),
-        .threads = max_int(1, cores / jobs),
-        .crowded = crowded,
-        .load = crowded && !queued->urgent ? load : (struct load){0},
-        .calibration = &engine->calibration,
-        .now = clock_now(),
-    };
-}
-
-/* Without the lock, which every job would wait for while placements are priced. */
-static struct placement choose(const struct attempt *attempt, uint32_t candidates,
-                               const struct situation *situation, struct device_snapshot *snapshots)
-{
-    const struct workload *workload = &attempt->needs.workload;
-    struct placement placement;
-    if (schedule_on_host(workload, situation, candidates, &placement))
-        return placement;
-    for (int i = 1; i < situation->count; i++)
-        if (candidates >> i & 1)
-            ask(attempt, &attempt->queued->engine->devices[i], &snapshots[i]);
-    return schedule_placement(workload, situation, candidates);
-}
-
-static void book(struct attempt *attempt, double now)
-{
-    struct engine *engine = attempt->queued->engine;
-    attempt->device = &engine->devices[attempt->placement.device];
-    if (attempt->placement.device_decodes) {
-        attempt->decoded_bytes = (size_t)attempt->needs.workload.input_bytes;
-        attempt->device->decoded_bytes += attempt->decoded_bytes;
-    }
-    note_load(engine, attempt->placement.feeding, now);
-}
-
-bool attempt_place(struct attempt *attempt, struct error *err)
-{
-    const struct queued_job *queued = attempt->queued;
-    struct engine *engine = queued->engine;
-    struct device_snapshot snapshots[MAX_DEVICES];
-    pthread_mutex_lock(&engine->lock);
-    uint32_t candidates = find_candidates(attempt, snapshots, err);
-    struct situation situation = survey(queued, snapshots);
-    bool is_retry = queued->failed_devices;
-    pthread_mutex_unlock(&engine->lock);
-    if (!candidates)
+    struct engine *engine = engine_of(task);
+    const struct work *work = task->work;
+    struct needs needs = work->is_trivial ? (struct needs){0} : work_needs(work, NULL);
+    struct survey survey;
+    if (!find_candidates(task, needs.device_bytes, &survey, err))
         return false;
+    *choice = (struct choice){&engine->devices[__builtin_ctz(survey.candidates)]};
+    if (work->is_trivial)
+        return true;
 
-    attempt->placement = choose(attempt, candidates, &situation, snapshots);
-    if (attempt->placement.finish > engine->shop.settings.timeout && !is_retry &&
-        !could_end_in_time(attempt, snapshots, situation.count, candidates, err))
-        return false;
-    pthread_mutex_lock(&engine->lock);
-    book(attempt, clock_now());
-    pthread_mutex_unlock(&engine->lock);
+    const struct file_source *file = work_pending_input(work);
+    struct option best = {.placement.cost = INFINITY};
+    double least_seconds = INFINITY;
+    for (int i = 0; i < survey.load.device_count; i++)
+        if (survey.candidates >> i & 1)
+            consider_decoders(task, workload_on(task, i, &needs),
+                              file ? file_source_eighths(file) : 8, &survey, &best, &least_seconds);
+    task->workload = best.workload;
+    task->placement = best.placement;
+    task->decoder = best.decoder;
+    struct device *device = &engine->devices[best.workload.device];
+    *choice =
+        (struct choice){device, host_bytes(task, device, needs), needs.likely_bytes, least_seconds};
     return true;
+}
+
+bool placement_check_time(const struct engine *engine, const char *what, double least_seconds,
+                          struct error *err)
+{
+    return least_seconds <= HOPELESS_FACTOR * engine->settings.timeout ||
+           fail(err, ERR_TOO_LARGE,
+                "the %s would take about %.3g s; the limit is %g s (setting: timeout)", what,
+                least_seconds, engine->settings.timeout);
 }

@@ -1,46 +1,56 @@
-/* The lines in which attempts wait. */
-#include "compute/engine/state.h"
+#include "compute/engine/queue.h"
+
+#include "compute/base/util.h"
+
+static struct queue_entry *entry_of(const struct link *link)
+{
+    return CONTAINER_OF(link, struct queue_entry, link);
+}
+
+/* Starting afresh with an empty set keeps rounding errors from adding up. */
+static void count(int *number, double *seconds, const struct queue_entry *entry, int change)
+{
+    *number += change;
+    *seconds = *number ? *seconds + change * entry->seconds : 0;
+}
 
 void queue_init(struct queue *queue)
 {
     *queue = (struct queue){0};
-    list_init(&queue->line);
+    list_init(&queue->entries);
 }
 
-static bool goes_before(const struct queued_job *a, const struct queued_job *b)
+bool queue_entry_precedes(const struct queue_entry *a, const struct queue_entry *b)
 {
-    return a->urgent != b->urgent ? a->urgent : a->number < b->number;
+    return a->urgent != b->urgent ? a->urgent : a->order < b->order;
 }
 
-void queue_add(struct queue *queue, struct attempt *attempt, double seconds)
+void queue_add(struct queue *queue, struct queue_entry *entry)
 {
-    struct link *place = queue->line.previous;
-    while (place != &queue->line &&
-           goes_before(attempt->queued, CONTAINER_OF(place, struct attempt, link)->queued))
+    struct link *place = queue->entries.previous;
+    while (place != &queue->entries && queue_entry_precedes(entry, entry_of(place)))
         place = place->previous;
-    list_insert_after(place, &attempt->link);
-    attempt->waits_at = queue;
-    attempt->expected_seconds = seconds;
-    attempt->waiting_since = clock_now();
-    queue->waiting++;
-    queue->waiting_seconds += seconds;
+    list_insert_after(place, &entry->link);
+    entry->queue = queue;
+    count(&queue->waiting, &queue->waiting_seconds, entry, 1);
 }
 
-void queue_remove(struct attempt *attempt)
+void queue_remove(struct queue_entry *entry)
 {
-    struct queue *queue = attempt->waits_at;
-    list_remove(&attempt->link);
-    attempt->waits_at = NULL;
-    attempt->waited_seconds += clock_now() - attempt->waiting_since;
-    queue->waiting--;
-    /* Starting afresh keeps rounding errors from adding up. */
-    queue->waiting_seconds =
-        queue->waiting ? queue->waiting_seconds - attempt->expected_seconds : 0;
+    count(&entry->queue->waiting, &entry->queue->waiting_seconds, entry, -1);
+    list_remove(&entry->link);
+    entry->queue = NULL;
 }
 
-struct attempt *queue_first(const struct queue *queue)
+struct queue_entry *queue_next(const struct queue *queue, const struct queue_entry *entry)
 {
-    return queue->waiting ? CONTAINER_OF(queue->line.next, struct attempt, link) : NULL;
+    const struct link *next = entry ? entry->link.next : queue->entries.next;
+    return next == &queue->entries ? NULL : entry_of(next);
+}
+
+void queue_count_busy(struct queue *queue, const struct queue_entry *entry, int change)
+{
+    count(&queue->busy, &queue->busy_seconds, entry, change);
 }
 
 double queue_wait(const struct queue *queue, int servers)

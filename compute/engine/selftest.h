@@ -1,7 +1,7 @@
 /* Small real chains, to learn whether a runner computes the right pixels, and how fast. */
 #pragma once
 
-#include "compute/engine/schedule.h"
+#include "compute/engine/scheduler.h"
 #include "compute/executors/runner.h"
 
 /* The known-answer test. A wrong answer is ERR_DEVICE. */

@@ -1,43 +1,43 @@
 /*
  * The engine's insides, shared by the files that move jobs about.
  *
- * A queued is an accepted job. An attempt is one try at it, which goes through phases, each on the
- * resource it needs: any worker, a core, a device's decoder, or a lane. After a device fails or
- * stalls, the queued gets a fresh attempt that shares nothing with the old but the request.
+ * A queued job has one task for each input. A task goes through phases, each on the resource that
+ * it needs: any worker (for a light phase), a core, a device's decoder, or a lane. After a device
+ * fails or stalls, the input gets a fresh task that shares nothing with the old but the request.
  *
  * Locking. One mutex, engine->lock, guards everything here that is not marked otherwise. It is
  * held for bookkeeping alone: never across a stage, a job's callback, or a call to a device or the
- * store. So nothing that hangs can hold up a deadline or /health. An attempt's work belongs to the
- * thread that serves it, and passes from one to the next through the lock. The functions below
- * want the lock held unless they say otherwise.
+ * store. So nothing that hangs can hold up a deadline or /health. A task's work belongs to the
+ * thread that serves it, and passes from one to the next through the lock. The functions in the
+ * headers that include this one want the lock held, unless they say otherwise.
  */
 #pragma once
 
 #include "compute/base/thread.h"
 #include "compute/engine/budget.h"
-#include "compute/executors/gpu/coders.h"
+#include "compute/engine/job.h"
+#include "compute/engine/report.h"
+#include "compute/engine/scheduler.h"
+#include "compute/engine/settings.h"
 #include "compute/job/work.h"
 
 /* Beside the urgent one. Enough to overlap copies, kernels, encoding and the host's share. */
 #define GPU_LANES 10
 
 enum phase {
-    PHASE_PREPARE,
+    PHASE_PREPARE, /* The job's first task parses the request. */
+    PHASE_SHARE,   /* In a batch, it then loads the images that all inputs use. */
     PHASE_PLAN,
-    PHASE_PLACE, /* Entered only with the job's memory reserved. */
+    PHASE_PLACE,          /* It ends with the task's memory reserved. */
+    PHASE_PREPARE_DECODE, /* The host's share of decoding on a device. */
     PHASE_DEVICE_DECODE,
     PHASE_DECODE,
-    PHASE_RUN,
+    PHASE_RUN, /* This and the next repeat for each output. */
     PHASE_ENCODE,
     PHASE_END,
 };
 
-/* A resource, and the attempts that wait for it: high priority first, then the oldest job. */
-struct queue {
-    struct link line;
-    int waiting, busy;
-    double waiting_seconds, busy_seconds; /* Expected of them. */
-};
+struct job_task;
 
 struct worker {
     struct engine *engine;
@@ -48,76 +48,104 @@ struct worker {
     bool idle;
     pthread_t thread;
     pthread_cond_t wake;
-    struct error fault; /* Its own: how the device failed the last attempt. */
+
+    /* Its own. */
+    struct job_task *task; /* While it is inside a phase. */
+    struct error fault;    /* How the device failed the last task. */
 };
 
 /* The first worker is the urgent one. The earliest idle one is woken, as it is the warmest. */
 struct thread_pool {
     struct worker *workers;
-    int count;
+    int count, capacity;
+    int wanted; /* Beside those whose task is paused. */
+    int paused;
     int waking; /* Woken, but not yet running. */
 };
 
 /* A stay inside a device's driver, which the watchdog times. */
 struct driver_call {
     struct link link;
-    struct attempt *attempt; /* NULL while the device opens or is tested. */
+    struct job_task *task; /* NULL while the device opens or is tested. */
     double overdue_at, hung_at;
     bool overdue;
 };
 
 struct device {
     struct engine *engine;
-    struct gpu_device *gpu; /* NULL for the CPU. Constant, as is status.info. */
+    struct gpu_device *gpu;   /* NULL for the CPU. Constant, as is status.info. */
+    struct gpu_coders coders; /* Constant once it is ready. */
     struct device_status status;
     struct speeds speeds;
-    struct gpu_coders coders;
+    struct estimator estimators[COST_STAGES];
     struct gpu_lane *open_lanes[1 + GPU_LANES]; /* Its opener's, then its workers'. */
     struct queue lanes;
-    struct thread_pool thread_pool;
-    struct link visits;
+    struct thread_pool pool;
+    struct link calls;
     int overdue_count;
     int failures_in_a_row;
-    size_t decoded_bytes;  /* That its decoder has made, or will, for attempts that still live. */
-    double coming_seconds; /* On its lanes, for the attempts in its decoder. */
+    size_t decoded_bytes; /* That its decoders have made, or will, for tasks that still live. */
     pthread_t opener;
     bool has_opener;
+};
+
+/* What the tasks of a batch have in common. */
+struct batch {
+    struct images shared; /* Constant after PHASE_SHARE. */
+    struct input_result *results;
+    int issued, finished; /* Inputs. */
+    size_t parked_bytes;
+    /* Of the inputs that have been placed, for judging the whole. */
+    int placed;
+    double placed_seconds, placed_bytes;
 };
 
 struct queued_job {
     struct link link;
     struct engine *engine;
     struct job *job;
-    struct job_request request; /* Constant once prepared. */
-    uint64_t number;
+    struct job_request request; /* Constant once prepared, as is `body_bytes`. */
+    size_t body_bytes;
     bool urgent;
-    bool started;   /* It has had a core or a lane, so it no longer counts against `queue`. */
-    bool answered;  /* Someone has claimed the right to answer. */
-    int references; /* Its attempts, and one more until the answer has been given. */
-    int blockers;   /* Earlier changes of the same stored image. */
-    uint32_t failed_devices; /* A bit for each. */
-    struct attempt *attempt; /* The latest; NULL once that has ended. */
+    bool started;      /* It has had a core or a lane, so it no longer counts against `queue`. */
+    bool answered;     /* Someone has claimed the right to answer. */
+    int blockers;      /* Earlier changes of the same stored image. */
+    struct link tasks; /* Those that have not ended. */
+    int references;    /* Its tasks, and one more until the answer has been given. */
+    struct batch batch;
 };
 
-struct attempt {
+struct job_task {
+    struct queue_entry entry;
     struct link link;
-    struct queued_job *queued;
+    struct queued_job *job;
+    int input;
     enum phase phase;
-    struct queue *waits_at, *served_at;
-    double expected_seconds; /* At that queue. */
-    double waiting_since;
-    bool superseded; /* The queued has a later attempt; this one answers only if it succeeds. */
-    size_t reserved_bytes, decoded_bytes;
+    struct queue *served_at;  /* Of the core or lane that it has, or NULL. */
+    struct worker *paused_on; /* The worker that waits inside a phase for a core, or NULL. */
+    double since;             /* When it began to wait, or its time on a core was last counted. */
+    double core_seconds;      /* Since it got a core. */
+    double waited_seconds;
+    bool superseded;         /* The input has a later task; this one counts only if it succeeds. */
+    uint32_t failed_devices; /* A bit for each. */
     struct device *device;
-    struct driver_call visit;
+    struct driver_call call;
+    struct reservation reservation;
+    size_t wanted_bytes; /* That it lacks, or waits for; else 0. */
+    size_t parked_bytes, decoded_bytes;
 
     /* The serving thread's. */
-    struct work work;
-    struct needs needs;
+    struct work *work;
+    struct quota quota;
+    struct workload workload;
     struct placement placement;
+    double measured[COST_STAGES];
+    const struct gpu_coder *decoder; /* The device's, if that is to decode the input. */
+    bool decodes_on_host;            /* A device has tried and failed. */
+    bool device_encoded;             /* The output that was run last. */
     struct gpu_decode decode;
-    double waited_seconds;
     struct error err;
+    bool fails_job; /* The error is not that input's alone. */
 };
 
 /* The search for one back end's devices. */
@@ -131,158 +159,55 @@ struct discovery {
 };
 
 struct engine {
-    struct context shop; /* Needs no lock. */
+    /* These three need no lock. */
+    struct engine_settings settings;
+    struct context context;
+    /* Takes a task as far as that worker can, without the lock. */
+    void (*serve)(struct worker *worker, struct job_task *task);
+
     pthread_mutex_t lock;
     pthread_cond_t changed; /* A device has settled, or the engine is closing. */
     bool closing;           /* It waits for the last jobs. */
     bool stopping;          /* Its threads are to end. */
 
-    struct link tickets; /* Those without an answer, oldest first. */
-    uint64_t tickets_issued;
-    int live_tickets;
-    int waiting[2], running; /* Tickets; the waiting ones by urgency. */
+    struct link jobs; /* Those without an answer, oldest first. */
+    int live_jobs, live_tasks;
+    int waiting[2], running; /* Jobs; the waiting ones by urgency. */
+    uint64_t tasks_issued;
 
+    struct queue turns;  /* Waiting for earlier changes of their stored image. */
+    struct queue memory; /* Waiting for the budget. */
+    struct queue light;  /* Brief work for any worker: parsing, planning, answering. */
     struct budget budget;
-    struct queue memory;      /* Waiting for the budget. */
-    struct queue light_tasks; /* Brief work for any worker: preparing, placing, answering. */
-    struct queue cores;
-    int urgent_on_cores;
-    double feeding_cores, crowd, load_noted; /* See note_load(). */
-    atomic_int share; /* The threads that each job on the cores may use now. Read without lock. */
-    struct thread_pool thread_pool;
+    uint64_t unpassable; /* The order of the task in `memory` that large ones may no longer pass. */
+    struct cores cores;
+    atomic_int share; /* The threads that each task on the cores may use now. Read without lock. */
+    struct thread_pool pool;
 
     struct device devices[MAX_DEVICES]; /* The CPU first. None is ever removed. */
     int device_count;
     struct discovery discoveries[2];
-    struct calibration calibration;
-    uint64_t gpu_decodes, gpu_encodes;
 
-    pthread_t keepers[2]; /* The watchdog and the janitor. */
-    int keeper_count;
+    pthread_t watchdog, janitor;
+    bool has_watchdog, has_janitor;
     pthread_cond_t watchdog_wake;
-    bool watchdog_dozes;
+    bool watchdog_sleeps; /* There are no jobs, so it must be woken for the next. */
 };
 
-/* queue.c */
+static inline struct job_task *task_of_entry(struct queue_entry *entry)
+{
+    return entry ? CONTAINER_OF(entry, struct job_task, entry) : NULL;
+}
 
-void queue_init(struct queue *queue);
-void queue_add(struct queue *queue, struct attempt *attempt, double seconds);
-void queue_remove(struct attempt *attempt);
+static inline struct engine *engine_of(const struct job_task *task)
+{
+    return task->job->engine;
+}
 
-/* The next in line, or NULL. */
-struct attempt *queue_first(const struct queue *queue);
-
-/* Seconds until a newcomer would be served. */
-double queue_wait(const struct queue *queue, int servers);
-
-/* workers.c */
-
-/* Without the lock. `device` is NULL for the CPU. Stop the thread_pool even on failure. */
-bool thread_pool_start(struct thread_pool *thread_pool, struct engine *engine,
-                       struct device *device, int count, struct error *err);
-
-/* Without the lock, once the engine is stopping. False if a worker is still stuck at `until`. */
-bool thread_pool_stop(struct thread_pool *thread_pool, struct engine *engine, double until);
-
-int jobs_under_way(const struct engine *engine);
-
-/*
- * Counts core time that a job on a GPU takes outside the budget, and the most jobs under way. Both
- * counts fade.
- */
-void note_load(struct engine *engine, double feeding_seconds, double now);
-
-/* The cores that jobs may have now; the rest feed the GPUs. */
-int usable_cores(const struct engine *engine);
-
-/* Queues the attempt and has someone see to it. */
-void send_to(struct queue *queue, struct attempt *attempt, double seconds);
-
-/* Frees the attempt's core or lane, if it has one. */
-void release_slot(struct attempt *attempt);
-
-/* Gives the attempt a core, if it need not wait for one. */
-bool take_free_core(struct attempt *attempt, double seconds);
-
-/* attempt.c */
-
-/* Without the lock: takes the attempt as far as this worker can. */
-void attempt_serve(struct worker *worker, struct attempt *attempt);
-
-/* Has an attempt that waits, or is blocked, go straight to its end. */
-void attempt_dismiss(struct attempt *attempt);
-
-/* placement.c */
-
-/* Whether any device may have the queued's job, but for those in `excluded`, a bit for each. */
-bool has_other_device(const struct queued_job *queued, uint32_t excluded);
-
-/* Says why no device that has this name, or NULL for any, is ready. */
-void explain_unavailable(const struct engine *engine, const char *name, struct error *err);
-
-/* Both without the lock. The first refuses a planned job that no device or budget could take. */
-bool attempt_admit(struct attempt *attempt, struct error *err);
-bool attempt_place(struct attempt *attempt, struct error *err);
-
-/* queued.c */
-
-/* Reserves the attempt's memory, or has it wait; an light_task follows then. */
-bool reserve_memory(struct attempt *attempt);
-void return_memory(struct attempt *attempt);
-
-/* Reserves it only if the attempt need not wait. */
-bool take_free_memory(struct attempt *attempt);
-
-/* Lets in those that wait for memory, as far as it goes. */
-void grant_memory(struct engine *engine);
-
-/* Moves the queued from the waiting to the running ones, or between the two kinds of waiting. */
-void queued_job_start(struct queued_job *queued);
-void queued_job_set_urgency(struct queued_job *queued, bool urgent);
-
-/* Starts a new attempt in the place of this one, if another device may have the job. */
-bool queued_job_retry(struct attempt *attempt);
-
-/* True for the first caller alone, who must then call queued_job_answer(), without the lock. */
-bool queued_job_claim(struct queued_job *queued);
-void queued_job_answer(struct queued_job *queued, const struct job_result *result);
-
-/* Without the lock: frees an attempt, and with the last one its queued. */
-void attempt_free(struct attempt *attempt);
-
-/* devices.c */
-
-/* Both without the lock. The second is false if a thread is still stuck in a driver at `until`. */
-bool devices_start(struct engine *engine, struct error *err);
-bool devices_stop(struct engine *engine, double until);
-
-/* Without the lock, once nothing uses them. */
-void devices_close(struct engine *engine);
-
-bool devices_are_starting(const struct engine *engine);
-
-/* faults.c */
-
-bool is_device_error(enum error_code code);
-
-/* `seconds` is how long the visit should take. */
-void driver_call_begin(struct device *device, struct driver_call *visit, double seconds);
-void driver_call_end(struct device *device, struct driver_call *visit);
-
-/* Takes a device out of service for good, with the reason. */
-void device_retire(struct device *device, const char *why);
-
-/* Without the lock: deals with worker->fault, on its lane. */
-void device_recover(struct worker *worker);
-
-/* Moves jobs off a device that has stalled or is lost, and retires one that hangs. */
-void device_watch(struct device *device, double now);
-
-/* Stops waiting for a search that hangs, so that the other executors can be ready. */
-void discovery_watch(struct discovery *discovery, double now);
-
-/* keepers.c */
-
-/* Both without the lock. */
-bool watchdog_start(struct engine *engine, struct error *err);
-bool watchdog_stop(struct engine *engine, double until);
+/* Moves a job from the waiting to the running ones. */
+static inline void job_mark_started(struct queued_job *job)
+{
+    job->engine->waiting[job->urgent] -= !job->started;
+    job->engine->running += !job->started;
+    job->started = true;
+}

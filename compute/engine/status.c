@@ -1,23 +1,12 @@
 /* What the engine tells about itself. */
-#include "compute/engine/state.h"
+#include "compute/engine/engine.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-const double histogram_bounds[HISTOGRAM_BUCKETS] = {
-    0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025,
-    0.05,   0.1,     0.25,   0.5,   1,      2.5,   10,   INFINITY,
-};
-
-void histogram_add(struct histogram *histogram, double seconds)
-{
-    int bucket = 0;
-    while (seconds > histogram_bounds[bucket])
-        bucket++;
-    histogram->buckets[bucket]++;
-    histogram->sum += seconds;
-}
+#include "compute/engine/device_names.h"
+#include "compute/engine/devices.h"
+#include "compute/engine/placement.h"
 
 /* The first device in that state; with a name, among those that have it. NULL if there is none. */
 static const struct device_status *find(const struct engine *engine, const char *name,
@@ -35,7 +24,7 @@ static bool check_health(const struct engine *engine, struct error *err)
 {
     if (!find(engine, NULL, DEVICE_READY) && !devices_are_starting(engine))
         return fail(err, ERR_EXECUTOR_UNAVAILABLE, "no executor works; see /v1/devices");
-    for (const char *const *name = engine->shop.settings.require; name && *name; name++) {
+    for (const char *const *name = engine->settings.require; name && *name; name++) {
         const struct device_status *lost = find(engine, *name, DEVICE_LOST);
         if (lost && !find(engine, *name, DEVICE_READY))
             return fail(err, ERR_EXECUTOR_UNAVAILABLE, "%s is lost (setting: require): %s",
@@ -48,9 +37,9 @@ static bool check_readiness(const struct engine *engine, struct error *err)
 {
     if (devices_are_starting(engine))
         return fail(err, ERR_EXECUTOR_UNAVAILABLE, "the devices are still starting");
-    for (const char *const *name = engine->shop.settings.require; name && *name; name++) {
+    for (const char *const *name = engine->settings.require; name && *name; name++) {
         if (!find(engine, *name, DEVICE_READY)) {
-            explain_unavailable(engine, *name, err);
+            placement_explain_unavailable(engine, *name, err);
             error_add_context(err, "setting require");
             return false;
         }
@@ -91,9 +80,9 @@ static void copy_counts(const struct engine *engine, struct engine_status *statu
     }
     status->queued = engine->waiting[0] + engine->waiting[1];
     status->running = engine->running;
-    status->gpu_decodes = engine->gpu_decodes;
-    status->gpu_encodes = engine->gpu_encodes;
-    status->memory_reserved = budget_used(&engine->budget);
+    status->planned_calls = engine->context.planned_calls;
+    status->memory_reserved = budget_used(&engine->budget) - engine->budget.overdraft +
+                              store_overdraft(engine->context.store);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -108,7 +97,7 @@ void engine_status(struct engine *engine, struct engine_status *status)
     copy_counts(engine, status);
     pthread_mutex_unlock(&engine->lock);
 
-    struct buffer_pool_usage host = buffer_pool_usage(engine->shop.pool);
+    struct buffer_pool_usage host = buffer_pool_usage(engine->context.pool);
     status->memory_idle = host.idle;
     for (int i = 0; i < status->device_count; i++) {
         struct gpu_device *gpu = engine->devices[i].gpu;
@@ -118,7 +107,7 @@ void engine_status(struct engine *engine, struct engine_status *status)
         }
     }
     qsort(status->devices, (size_t)status->device_count, sizeof *status->devices, compare_ids);
-    struct store_usage stored = store_usage(engine->shop.store);
+    struct store_usage stored = store_usage(engine->context.store);
     status->store_bytes = stored.bytes;
     status->store_images = stored.images;
 }

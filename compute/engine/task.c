@@ -1,316 +1,266 @@
-/* An attempt's way through its phases. */
-#include "compute/engine/state.h"
+#include "compute/engine/task.h"
 
 #include <math.h>
 
-/* Every job in the queue may hold a plan of this size outside the budget. */
-#define SMALL_PLAN_BYTES (256 * KIB)
-/* The rest of a launch leg is taken by the decoder's threads and the driver's. */
-#define LANE_SHARE_OF_FEEDING 0.8
+#include "compute/engine/batch.h"
+#include "compute/engine/faults.h"
+#include "compute/engine/memory.h"
+#include "compute/engine/phases.h"
+#include "compute/engine/queued_job.h"
+#include "compute/engine/thread_pool.h"
+#include "compute/executors/gpu/source.h"
 
-static struct engine *engine_of(const struct attempt *attempt)
+/* COST_STAGES for a phase that the scheduler does not price. */
+static enum cost_stage stage_of(enum phase phase)
 {
-    return attempt->queued->engine;
-}
-
-static int threads_for(const struct worker *worker, const struct attempt *attempt)
-{
-    struct engine *engine = worker->engine;
-    return attempt->served_at == &engine->cores ? min_int(worker->team, atomic_load(&engine->share))
-                                                : 1;
-}
-
-static bool has_pending_files(const struct work *work)
-{
-    for (int i = 0; i < work->inputs.count; i++)
-        if (work_pending_file(work, i))
-            return true;
-    return false;
-}
-
-static enum phase phase_after(const struct attempt *attempt)
-{
-    if (attempt->phase == PHASE_PLAN && attempt->work.is_trivial)
-        return PHASE_END;
-    enum phase next = attempt->phase + 1;
-    if (next == PHASE_DEVICE_DECODE && !attempt->placement.device_decodes)
-        next++;
-    if (next == PHASE_DECODE && !has_pending_files(&attempt->work))
-        next++;
-    return next;
-}
-
-/* The leg of the placement that the phase is; NULL for an light_task. */
-static const struct stage_cost *leg_of(const struct attempt *attempt)
-{
-    const struct placement *placement = &attempt->placement;
-    switch (attempt->phase) {
+    switch (phase) {
+    case PHASE_PREPARE_DECODE:
     case PHASE_DECODE:
-        return &placement->decode;
+        return COST_DECODE;
     case PHASE_RUN:
-        return &placement->run;
+        return COST_RUN;
     case PHASE_ENCODE:
-        return &placement->encode;
+        return COST_ENCODE;
     default:
-        return NULL;
+        return COST_STAGES;
     }
 }
 
-/* Where the phase is done, and for how long the attempt should stay there. */
-static struct queue *queue_for(struct attempt *attempt, double *seconds)
+/* For how long the task needs a core, from its present phase on; 0 if that is a light one. */
+static double core_seconds(const struct job_task *task)
 {
-    struct engine *engine = engine_of(attempt);
-    const struct placement *placement = &attempt->placement;
-    const struct stage_cost *leg = leg_of(attempt);
-    *seconds = leg ? leg->seconds : 0;
-    if (!leg)
-        return &engine->light_tasks;
-    if (!attempt->device->gpu) {
-        *seconds = placement->decode.seconds + placement->run.seconds + placement->encode.seconds;
-        return &engine->cores;
-    }
-    if (attempt->phase == PHASE_RUN)
-        return &attempt->device->lanes;
-    return leg->seconds < BRIEF_SECONDS ? &engine->light_tasks : &engine->cores;
+    const double *seconds = task->workload.seconds;
+    enum cost_stage stage = stage_of(task->phase);
+    if (stage == COST_STAGES)
+        return 0;
+    if (!task->device->gpu)
+        return fmax(seconds[COST_DECODE] + seconds[COST_RUN] + seconds[COST_ENCODE], 1e-9);
+    bool is_done = stage == COST_ENCODE && task->device_encoded;
+    return is_done || seconds[stage] < SLICE_SECONDS ? 0 : seconds[stage];
 }
 
-/* A lane does an light_task that is quicker than handing it over. Findings take long to write out.
- */
-static bool does_errand(const struct worker *worker, const struct attempt *attempt)
+/* A lane's worker goes on only with what is quicker than handing it over. */
+static bool does_light_phase(const struct worker *worker, const struct job_task *task)
 {
-    return worker && (!worker->lane || (!attempt->err.code && !attempt->work.plan.finish));
+    return worker && (!worker->lane || (task->device_encoded && !task->err.code));
 }
 
-/* Enters the next phase. True if `worker`, which may be NULL, goes on with the attempt. */
-static bool enter(struct worker *worker, struct attempt *attempt, enum phase phase)
+/* Enters a phase. True if `worker`, which may be NULL, goes on with the task. */
+static bool enter(struct worker *worker, struct job_task *task, enum phase phase)
 {
-    struct engine *engine = engine_of(attempt);
-    attempt->phase = attempt->queued->answered ? PHASE_END : phase;
-    double seconds = 0;
-    struct queue *queue = queue_for(attempt, &seconds);
-    if (queue == attempt->served_at)
-        return true;
-    release_slot(attempt);
-    if (attempt->phase == PHASE_PLACE && !reserve_memory(attempt))
+    task->phase = task->job->answered ? PHASE_END : phase;
+    if (task->phase == PHASE_RUN && task->device->gpu) {
+        task_release_slot(task);
+        int outputs = max_int(task->job->request.output_count, 1);
+        send_to_lanes(task, task->placement.expected[COST_RUN] / outputs);
         return false;
-    if (queue == &engine->light_tasks && does_errand(worker, attempt))
+    }
+    double seconds = core_seconds(task);
+    if (seconds > 0 && task_has_core(task) && stage_of(task->phase) > COST_DECODE)
         return true;
-    if (queue == &engine->cores && worker && !worker->lane && take_free_core(attempt, seconds))
+    task_release_slot(task);
+    if (seconds > 0)
+        return send_to_cores(task, seconds, worker && !worker->lane);
+    task->entry.seconds = 0;
+    if (does_light_phase(worker, task))
         return true;
-    send_to(queue, attempt, seconds);
+    send_to_any_worker(task);
     return false;
 }
 
-void attempt_dismiss(struct attempt *attempt)
+/* Without the lock: frees all that the task has made, so that it can be planned again. */
+static void start_over(struct job_task *task)
 {
-    if (attempt->waits_at)
-        queue_remove(attempt);
-    enter(NULL, attempt, PHASE_END);
+    work_free(task->work);
+    task->work = NULL;
+    task->decoder = NULL;
+    task->quota.used = 0;
+    memset(task->measured, 0, sizeof task->measured);
 }
 
-/* On any thread. If the device gave no pixels, the CPU decodes the file in the next phase. */
+static void leave_device(struct job_task *task)
+{
+    if (task->device)
+        task->device->decoded_bytes -= task->decoded_bytes;
+    task->decoded_bytes = 0;
+    task->device = NULL;
+}
+
+/* Without the lock. A task that waits holds nothing but its body and, at most, a small plan. */
+static void wait_for_memory(struct job_task *task)
+{
+    struct engine *engine = engine_of(task);
+    pthread_mutex_lock(&engine->lock);
+    task_release_slot(task);
+    bool keeps_plan = task->phase == PHASE_PLACE && !task->work->is_trivial &&
+                      !task->work->own_images.stored && memory_park_plan(task);
+    if (!keeps_plan) {
+        pthread_mutex_unlock(&engine->lock);
+        start_over(task);
+        pthread_mutex_lock(&engine->lock);
+        task->phase = task->phase == PHASE_SHARE ? PHASE_SHARE : PHASE_PLAN;
+    }
+    leave_device(task);
+    if (task->job->answered)
+        enter(NULL, task, PHASE_END);
+    else
+        memory_wait(task);
+    pthread_mutex_unlock(&engine->lock);
+}
+
+/* On any thread. If the device gave no pixels, the task begins again, and the CPU decodes. */
 static void device_has_decoded(struct gpu_decode *decode)
 {
-    struct attempt *attempt = CONTAINER_OF(decode, struct attempt, decode);
-    struct engine *engine = engine_of(attempt);
-    bool decoded = decode->image.buffer;
-    if (decoded) {
-        file_source_adopt(work_pending_file(&attempt->work, 0), decode->image);
-        attempt->work.result.seconds[STAGE_DECODE] += decode->seconds;
+    struct job_task *task = CONTAINER_OF(decode, struct job_task, decode);
+    struct engine *engine = engine_of(task);
+    struct device *device = task->device;
+    const struct gpu_coder *decoder = task->decoder;
+    struct source *pixels =
+        decode->image.buffer ? source_of_gpu_image(&decode->image, &decode->err) : NULL;
+    gpu_image_release(&decode->image);
+    if (pixels) {
+        task->work->input->pixels = pixels;
+        task->work->result.seconds[STAGE_DECODE] += decode->seconds;
+        task->measured[COST_DEVICE_DECODE] = clock_now() - task->since;
     } else {
-        attempt->placement.decode = (struct stage_cost){
-            attempt->placement.decode.seconds + attempt->needs.workload.input_decode_seconds};
-        attempt->placement.run.modelled = 0;
+        start_over(task);
+        task->decodes_on_host = true;
     }
-    pthread_mutex_lock(&engine->lock);
-    attempt->waited_seconds += fmax(0, clock_now() - attempt->waiting_since - decode->seconds);
-    engine->gpu_decodes += decoded;
-    attempt->device->coming_seconds -= attempt->placement.run.seconds;
-    driver_call_end(attempt->device, &attempt->visit);
-    if (!decoded && decode->err.code == ERR_DEVICE_LOST) {
-        attempt->err = decode->err;
-        device_retire(attempt->device, decode->err.detail);
-    }
-    enter(NULL, attempt, attempt->err.code ? PHASE_END : phase_after(attempt));
-    pthread_mutex_unlock(&engine->lock);
-}
-
-static void decode_on_device(struct attempt *attempt)
-{
-    struct engine *engine = engine_of(attempt);
-    const struct file_source *file = work_pending_file(&attempt->work, 0);
-    pthread_mutex_lock(&engine->lock);
-    attempt->decode = (struct gpu_decode){
-        .file = file->file,
-        .header = &file->header,
-        .high_priority = attempt->queued->urgent,
-        .done = device_has_decoded,
-    };
-    attempt->waiting_since = clock_now();
-    attempt->device->coming_seconds += attempt->placement.run.seconds;
-    driver_call_begin(attempt->device, &attempt->visit, attempt->placement.finish);
-    pthread_mutex_unlock(&engine->lock);
-    gpu_decode_start(gpu_find_decoder(&attempt->device->coders, file->file, &file->header),
-                     &attempt->decode);
-}
-
-static bool run_on_lane(struct worker *worker, struct attempt *attempt, struct error *err)
-{
-    struct engine *engine = worker->engine;
-    struct device *device = worker->device;
-    pthread_mutex_lock(&engine->lock);
-    driver_call_begin(device, &attempt->visit, attempt->placement.run.seconds);
-    pthread_mutex_unlock(&engine->lock);
-
-    struct gpu_runner runner = gpu_runner(engine->shop.pool, worker->lane);
-    bool encodes = attempt->placement.device_encodes;
-    double cpu_before = clock_thread_seconds();
-    bool ok = work_run(&attempt->work, &runner.runner, worker->lane, encodes, err);
-    double cpu_seconds = clock_thread_seconds() - cpu_before;
-    bool encoded = attempt->work.result.file.buffer;
-    if (encodes && !encoded)
-        attempt->placement.encode = (struct stage_cost){attempt->needs.workload.encode_seconds};
 
     pthread_mutex_lock(&engine->lock);
-    driver_call_end(device, &attempt->visit);
-    engine->gpu_encodes += encoded;
-    if (ok) {
-        const struct stage_cost *launch = &attempt->placement.launch;
-        calibration_record(&engine->calibration, launch->key, launch->modelled,
-                           cpu_seconds / LANE_SHARE_OF_FEEDING, clock_now());
-        device->failures_in_a_row = 0;
-    } else if (is_device_error(err->code)) {
-        worker->fault = *err;
-        device->status.failures++;
-        if (err->code == ERR_DEVICE_LOST)
-            device_retire(device, err->detail);
+    driver_call_end(device, &task->call);
+    if (pixels) {
+        task->waited_seconds += fdim(task->measured[COST_DEVICE_DECODE], decode->seconds);
+        device->status.codecs[decoder - device->coders.items].decodes++;
+        enter(NULL, task, phase_after(task));
+    } else if (decode->err.code == ERR_DEVICE_LOST) {
+        task->err = decode->err;
+        device_retire(device, decode->err.detail);
+        enter(NULL, task, PHASE_END);
+    } else {
+        leave_device(task);
+        enter(NULL, task, PHASE_PLAN);
     }
     pthread_mutex_unlock(&engine->lock);
-    return ok;
 }
 
-static bool run_on_cores(const struct worker *worker, struct attempt *attempt, struct error *err)
+static void decode_on_device(struct job_task *task)
 {
-    const struct context *shop = &worker->engine->shop;
-    struct cpu_runner runner =
-        cpu_runner(shop->pool, shop->settings.isa, threads_for(worker, attempt));
-    return work_run(&attempt->work, &runner.runner, NULL, false, err);
-}
-
-/* A larger plan is counted at once, or else does not stay while the job waits for memory. */
-static void count_or_shelve(struct attempt *attempt)
-{
-    struct engine *engine = engine_of(attempt);
-    if (work_plan_bytes(&attempt->work) <= SMALL_PLAN_BYTES)
-        return;
+    struct engine *engine = engine_of(task);
     pthread_mutex_lock(&engine->lock);
-    bool counted = take_free_memory(attempt);
+    task->since = clock_now();
+    driver_call_begin(task->device, &task->call, task->placement.finish);
     pthread_mutex_unlock(&engine->lock);
-    if (!counted)
-        work_shelve(&attempt->work);
+    task->decode.done = device_has_decoded;
+    if (task->decode.err.code)
+        device_has_decoded(&task->decode);
+    else
+        gpu_decode_start(task->decoder, &task->decode);
 }
 
-static bool plan_and_admit(struct attempt *attempt, struct error *err)
+/* Teaches the estimators, and counts the input on its device. */
+static void record_success(const struct job_task *task)
 {
-    if (!work_plan(&attempt->work, err) || !attempt_admit(attempt, err))
+    struct engine *engine = engine_of(task);
+    struct device_status *status = &task->device->status;
+    double now = clock_now();
+    for (int stage = 0; stage < COST_STAGES; stage++) {
+        struct device *owner = &engine->devices[device_of_stage(task->workload.device, stage)];
+        double modelled = task->placement.modelled[stage];
+        if (modelled > 0 && task->measured[stage] > 0)
+            estimator_add(&owner->estimators[stage], task->measured[stage] / modelled, now);
+    }
+    struct input_result *result = &task->work->result;
+    result->executor = status->info.executor;
+    result->device = status->info.id;
+    result->seconds[STAGE_QUEUE] = task->waited_seconds;
+    status->jobs++;
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        histogram_add(&status->stages[stage], result->seconds[stage]);
+}
+
+/* Whether it falls to this task to answer. */
+static bool settle(struct job_task *task)
+{
+    struct queued_job *job = task->job;
+    if (is_device_error(task->err.code)) {
+        job_retry(task);
+        task->err.code = ERR_EXECUTOR_UNAVAILABLE;
+    }
+    if (job->answered || (task->superseded && task->err.code))
         return false;
-    if (attempt->work.is_trivial)
-        return work_finish(&attempt->work, err);
-    count_or_shelve(attempt);
-    return true;
+    if (!task->err.code)
+        record_success(task);
+    return (!job->batch.results || batch_finish_input(task)) && job_claim(job);
 }
 
-static bool perform(struct worker *worker, struct attempt *attempt, struct error *err)
+static struct job_result result_of(struct job_task *task)
 {
-    struct queued_job *queued = attempt->queued;
-    struct work *work = &attempt->work;
-    if (!deadline_check(&queued->job->deadline, err))
-        return false;
-    switch (attempt->phase) {
-    case PHASE_PREPARE:
-        return queued->job->prepare(queued->job, &queued->request, err);
-    case PHASE_PLAN:
-        return plan_and_admit(attempt, err);
-    case PHASE_PLACE:
-        return work_resume(work, err) && attempt_place(attempt, err);
-    case PHASE_DECODE:
-        return work_decode(work, threads_for(worker, attempt), err);
-    case PHASE_RUN:
-        return worker->lane ? run_on_lane(worker, attempt, err)
-                            : run_on_cores(worker, attempt, err);
-    default:
-        return work_encode(work, threads_for(worker, attempt), err);
+    struct work *work = task->work;
+    if (task->job->batch.results && !task->fails_job)
+        return batch_result(task->job);
+    if (!task->err.code && !work->result.skipped && work->class->commit)
+        work->class->commit(work, &task->err);
+    struct job_result result = {task->err, work ? &work->result : NULL, 1};
+    if (work)
+        memcpy(result.seconds, work->result.seconds, sizeof result.seconds);
+    if (task->device) {
+        result.executor = task->device->status.info.executor;
+        result.device = task->device->status.info.id;
     }
+    return result;
 }
 
-/* Whether it falls to this attempt to answer. */
-static bool settle(struct attempt *attempt)
+static void end(struct job_task *task)
 {
-    if (is_device_error(attempt->err.code))
-        queued_job_retry(attempt);
-    if ((attempt->superseded && attempt->err.code) || !queued_job_claim(attempt->queued))
-        return false;
-    struct job_result *result = &attempt->work.result;
-    result->seconds[STAGE_QUEUE] = attempt->waited_seconds;
-    if (attempt->device) {
-        struct device_status *status = &attempt->device->status;
-        result->executor = status->info.executor;
-        result->device = status->info.id;
-        status->jobs += !attempt->err.code;
-        for (int stage = 0; !attempt->err.code && stage < STAGE_COUNT; stage++)
-            histogram_add(&status->stages[stage], result->seconds[stage]);
-    }
-    return true;
-}
-
-static void end(struct attempt *attempt)
-{
-    struct engine *engine = engine_of(attempt);
+    struct engine *engine = engine_of(task);
     pthread_mutex_lock(&engine->lock);
-    bool answers = settle(attempt);
+    bool answers = settle(task);
+    job_end_task(task);
     pthread_mutex_unlock(&engine->lock);
     if (answers) {
-        struct job_result *result = &attempt->work.result;
-        if (attempt->err.code || !work_commit(&attempt->work, &attempt->err)) {
-            result->err = attempt->err;
-            if (is_device_error(result->err.code))
-                result->err.code = ERR_EXECUTOR_UNAVAILABLE;
-        }
-        queued_job_answer(attempt->queued, result);
+        struct job_result result = result_of(task);
+        job_answer(task->job, &result);
     }
-    attempt_free(attempt);
+    job_free_task(task);
 }
 
-/* Does one phase and enters the next. False if the attempt has gone to someone else. */
-static bool step(struct worker *worker, struct attempt *attempt)
+/* Does one phase and enters the next. False if the task has gone to someone else. */
+static bool step(struct worker *worker, struct job_task *task)
 {
     struct engine *engine = worker->engine;
     struct error err;
-    double start = clock_now();
-    bool ok = perform(worker, attempt, &err);
-    double now = clock_now();
-    const struct stage_cost *leg = leg_of(attempt);
-    enum phase next = ok ? phase_after(attempt) : PHASE_END;
+    double start = clock_now(), waited = task->waited_seconds;
+    if (!task->served_at)
+        task->since = start;
+    bool ok = phase_perform(worker, task, &err);
+    if (!ok && task->wanted_bytes) {
+        wait_for_memory(task);
+        return false;
+    }
+    enum cost_stage stage = stage_of(task->phase);
+    if (stage != COST_STAGES)
+        task->measured[stage] += clock_now() - start - (task->waited_seconds - waited);
 
     pthread_mutex_lock(&engine->lock);
     if (!ok)
-        attempt->err = err;
-    else if (leg)
-        calibration_record(&engine->calibration, leg->key, leg->modelled, now - start, now);
-    else if (attempt->phase == PHASE_PREPARE)
-        queued_job_set_urgency(attempt->queued, attempt->queued->job->high_priority);
-    bool goes_on = enter(worker, attempt, next);
+        task->err = err;
+    else if (task->phase == PHASE_PREPARE)
+        job_set_urgency(task->job, task->job->job->high_priority);
+    bool goes_on = enter(worker, task, ok ? phase_after(task) : PHASE_END);
     pthread_mutex_unlock(&engine->lock);
     return goes_on;
 }
 
-void attempt_serve(struct worker *worker, struct attempt *attempt)
+void task_serve(struct worker *worker, struct job_task *task)
 {
-    while (attempt->phase != PHASE_END && attempt->phase != PHASE_DEVICE_DECODE)
-        if (!step(worker, attempt))
-            return;
-    if (attempt->phase == PHASE_END)
-        end(attempt);
-    else
-        decode_on_device(attempt);
+    bool has_task = true;
+    while (has_task && task->phase != PHASE_END && task->phase != PHASE_DEVICE_DECODE)
+        has_task = step(worker, task);
+    if (has_task && task->phase == PHASE_END)
+        end(task);
+    else if (has_task)
+        decode_on_device(task);
+    if (worker->fault.code)
+        device_recover(worker);
 }

@@ -1,81 +1,116 @@
-/*
- * The threads that serve attempts, and the budget of cores. The CPU has more workers than cores,
- * so that light_tasks never wait for a long job. Each lane has a worker of its own.
- */
-#include "compute/engine/state.h"
+#include "compute/engine/thread_pool.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "compute/base/parallel.h"
 
-/* The time over which the load is remembered. */
-#define LOAD_WINDOW_SECONDS 0.25
+/* The most tasks that may be paused, for each core and beside that. */
+#define PAUSED_PER_CORE 3
+#define MORE_PAUSED 16
 
-int jobs_under_way(const struct engine *engine)
+void task_enqueue(struct job_task *task, struct queue *queue, double seconds)
 {
-    return engine->waiting[0] + engine->waiting[1] + engine->running;
+    task->entry.urgent = task->job->urgent;
+    task->entry.seconds = seconds;
+    task->since = clock_now();
+    queue_add(queue, &task->entry);
 }
 
-void note_load(struct engine *engine, double feeding_seconds, double now)
+void task_dequeue(struct job_task *task)
 {
-    double kept = exp((engine->load_noted - now) / LOAD_WINDOW_SECONDS);
-    engine->feeding_cores = engine->feeding_cores * kept + feeding_seconds / LOAD_WINDOW_SECONDS;
-    engine->crowd = fmax(engine->crowd * kept, jobs_under_way(engine));
-    engine->load_noted = now;
+    double now = clock_now();
+    queue_remove(&task->entry);
+    task->waited_seconds += now - task->since;
+    task->since = now;
 }
 
-int usable_cores(const struct engine *engine)
+static bool is_for_cores(const struct engine *engine, const struct queue *queue)
 {
-    int threads = engine->shop.settings.threads;
-    return threads - min_int((int)engine->feeding_cores, threads * 3 / 4);
+    return queue >= engine->cores.queues && queue < engine->cores.queues + CORE_CLASSES;
+}
+
+bool task_has_core(const struct job_task *task)
+{
+    return is_for_cores(engine_of(task), task->served_at);
+}
+
+static struct queue *core_queue_for(const struct job_task *task, double seconds)
+{
+    return &engine_of(task)->cores.queues[core_class(seconds, task->job->urgent)];
 }
 
 static void divide_cores(struct engine *engine)
 {
-    int jobs = max_int(1, engine->cores.busy + engine->cores.waiting);
-    atomic_store(&engine->share, max_int(1, usable_cores(engine) / jobs));
+    int tasks = max_int(1, cores_busy(&engine->cores) + cores_waiting(&engine->cores));
+    atomic_store(&engine->share, max_int(1, engine->cores.limit / tasks));
 }
 
-/* High priority has one core beyond the budget. */
-static bool has_core_for(const struct engine *engine, const struct attempt *attempt)
+static void occupy(struct job_task *task, struct queue *queue)
 {
-    return engine->cores.busy < usable_cores(engine) ||
-           (attempt->queued->urgent && !engine->urgent_on_cores);
+    task->served_at = queue;
+    queue_count_busy(queue, &task->entry, 1);
+    if (task->phase > PHASE_PLACE)
+        job_mark_started(task->job);
+    divide_cores(engine_of(task));
 }
 
-static void occupy(struct queue *queue, struct attempt *attempt)
+static void dequeue_and_occupy(struct job_task *task)
 {
-    struct engine *engine = attempt->queued->engine;
-    attempt->served_at = queue;
-    queue->busy++;
-    queue->busy_seconds += attempt->expected_seconds;
-    queued_job_start(attempt->queued);
-    if (queue == &engine->cores) {
-        engine->urgent_on_cores += attempt->queued->urgent;
-        divide_cores(engine);
+    struct queue *queue = task->entry.queue;
+    task_dequeue(task);
+    occupy(task, queue);
+}
+
+static void leave_slot(struct job_task *task)
+{
+    struct engine *engine = engine_of(task);
+    if (task_has_core(task)) {
+        double now = clock_now(), seconds = now - task->since;
+        cores_charge(&engine->cores, (int)(task->served_at - engine->cores.queues), seconds);
+        task->core_seconds += seconds;
+        task->since = now;
     }
+    if (task->served_at)
+        queue_count_busy(task->served_at, &task->entry, -1);
+    task->served_at = NULL;
+    divide_cores(engine);
 }
 
-bool take_free_core(struct attempt *attempt, double seconds)
+static void resume(struct job_task *task)
 {
-    struct engine *engine = attempt->queued->engine;
-    const struct attempt *first = queue_first(&engine->cores);
-    bool is_next = !first || (attempt->queued->urgent && !first->queued->urgent);
-    if (!is_next || !has_core_for(engine, attempt))
-        return false;
-    attempt->expected_seconds = seconds;
-    occupy(&engine->cores, attempt);
-    return true;
+    pthread_cond_signal(&task->paused_on->wake);
+    task->paused_on = NULL;
 }
 
-static void wake_one(struct thread_pool *thread_pool, bool urgent)
+/* Resumes the paused tasks that are due. Returns the next that may start on a core, or NULL. */
+static struct job_task *next_for_cores(struct engine *engine)
 {
-    for (int i = urgent ? 0 : 1; i < thread_pool->count; i++) {
-        struct worker *worker = &thread_pool->workers[i];
+    struct job_task *task;
+    while ((task = task_of_entry(cores_next(&engine->cores))) && task->paused_on) {
+        dequeue_and_occupy(task);
+        resume(task);
+    }
+    return task;
+}
+
+void task_release_slot(struct job_task *task)
+{
+    bool had_core = task_has_core(task);
+    leave_slot(task);
+    task->core_seconds = 0;
+    /* No idle worker is woken: the one that leaves takes the next task itself. */
+    if (had_core)
+        next_for_cores(engine_of(task));
+}
+
+static void wake_one(struct thread_pool *pool, bool urgent)
+{
+    for (int i = urgent ? 0 : 1; i < pool->count; i++) {
+        struct worker *worker = &pool->workers[i];
         if (worker->idle) {
             worker->idle = false;
-            thread_pool->waking++;
+            pool->waking++;
             pthread_cond_signal(&worker->wake);
             return;
         }
@@ -83,92 +118,147 @@ static void wake_one(struct thread_pool *thread_pool, bool urgent)
 }
 
 /* What a worker of the CPU, or with a device one of its lanes, should take now; or NULL. */
-static struct attempt *next_attempt(struct engine *engine, struct device *device)
+static struct job_task *next_task(struct engine *engine, struct device *device)
 {
     if (device)
-        return device->status.state == DEVICE_READY ? queue_first(&device->lanes) : NULL;
-    struct attempt *light_task = queue_first(&engine->light_tasks);
-    struct attempt *heavy = queue_first(&engine->cores);
-    if (!heavy || !has_core_for(engine, heavy))
-        return light_task;
-    return light_task && light_task->queued->urgent && !heavy->queued->urgent ? light_task : heavy;
+        return device->status.state == DEVICE_READY
+                   ? task_of_entry(queue_next(&device->lanes, NULL))
+                   : NULL;
+    struct job_task *light = task_of_entry(queue_next(&engine->light, NULL));
+    struct job_task *heavy = next_for_cores(engine);
+    return !heavy || (light && light->job->urgent && !heavy->job->urgent) ? light : heavy;
 }
 
 /* Sees to it that nothing which could start is left lying. */
 static void wake_if_needed(struct engine *engine, struct device *device)
 {
-    struct thread_pool *thread_pool = device ? &device->thread_pool : &engine->thread_pool;
-    const struct attempt *attempt = thread_pool->waking ? NULL : next_attempt(engine, device);
-    if (attempt)
-        wake_one(thread_pool, attempt->queued->urgent);
+    struct thread_pool *pool = device ? &device->pool : &engine->pool;
+    const struct job_task *task = next_task(engine, device);
+    if (task && !pool->waking)
+        wake_one(pool, task->job->urgent);
 }
 
-void release_slot(struct attempt *attempt)
+void send_to_any_worker(struct job_task *task)
 {
-    struct engine *engine = attempt->queued->engine;
-    struct queue *queue = attempt->served_at;
-    if (!queue)
+    task_enqueue(task, &engine_of(task)->light, 0);
+    wake_one(&engine_of(task)->pool, task->job->urgent);
+}
+
+void send_to_lanes(struct job_task *task, double seconds)
+{
+    task_enqueue(task, &task->device->lanes, seconds);
+    wake_one(&task->device->pool, task->job->urgent);
+}
+
+bool send_to_cores(struct job_task *task, double seconds, bool may_keep)
+{
+    struct engine *engine = engine_of(task);
+    task_enqueue(task, core_queue_for(task, seconds), seconds);
+    struct job_task *next = next_for_cores(engine);
+    if (next == task && may_keep)
+        dequeue_and_occupy(task);
+    else if (next)
+        wake_one(&engine->pool, next->job->urgent);
+    return task->served_at;
+}
+
+void task_dismiss(struct job_task *task)
+{
+    if (!task->entry.queue)
         return;
-    attempt->served_at = NULL;
-    queue->busy--;
-    queue->busy_seconds = queue->busy ? queue->busy_seconds - attempt->expected_seconds : 0;
-    /* Nobody is woken: the worker that leaves takes the next job itself. */
-    if (queue == &engine->cores) {
-        engine->urgent_on_cores -= attempt->queued->urgent;
-        divide_cores(engine);
+    task_dequeue(task);
+    if (task->paused_on) {
+        resume(task);
+        return;
     }
+    task->phase = PHASE_END;
+    send_to_any_worker(task);
 }
 
-void send_to(struct queue *queue, struct attempt *attempt, double seconds)
-{
-    struct engine *engine = attempt->queued->engine;
-    queue_add(queue, attempt, seconds);
-    if (queue != &engine->light_tasks && queue != &engine->cores)
-        wake_one(&attempt->device->thread_pool, attempt->queued->urgent);
-    else if (queue == &engine->light_tasks || has_core_for(engine, attempt))
-        wake_one(&engine->thread_pool, attempt->queued->urgent);
-}
-
-static struct attempt *take(struct worker *worker)
+static struct job_task *take(struct worker *worker)
 {
     struct engine *engine = worker->engine;
-    struct attempt *attempt = next_attempt(engine, worker->device);
-    if (attempt && worker->urgent_only && !attempt->queued->urgent)
-        attempt = NULL;
-    if (attempt) {
-        struct queue *queue = attempt->waits_at;
-        queue_remove(attempt);
-        if (attempt->queued->answered)
-            attempt->phase = PHASE_END;
-        else if (queue != &engine->light_tasks)
-            occupy(queue, attempt);
-    }
+    struct job_task *task = next_task(engine, worker->device);
+    if (task && worker->urgent_only && !task->job->urgent)
+        task = NULL;
+    if (task && task->job->answered)
+        task->phase = PHASE_END;
+    if (task && (task->phase == PHASE_END || task->entry.queue == &engine->light))
+        task_dequeue(task);
+    else if (task)
+        dequeue_and_occupy(task);
     wake_if_needed(engine, worker->device);
-    return attempt;
+    return task;
 }
 
-static void *serve(void *argument)
+static bool add_worker(struct thread_pool *pool, struct engine *engine, struct device *device,
+                       struct error *err);
+
+/* Waits inside a phase, without its core, while another worker stands in for this one. */
+static void pause_task(struct worker *worker, struct job_task *task)
+{
+    struct engine *engine = worker->engine;
+    struct thread_pool *pool = &engine->pool;
+    struct error ignored;
+    if (pool->count - pool->paused <= pool->wanted &&
+        (pool->count == pool->capacity || !add_worker(pool, engine, NULL, &ignored)))
+        return;
+    struct queue *queue = task->served_at;
+    leave_slot(task);
+    task_enqueue(task, queue, task->entry.seconds);
+    task->paused_on = worker;
+    pool->paused++;
+    wake_if_needed(engine, NULL);
+    while (task->paused_on)
+        pthread_cond_wait(&worker->wake, &engine->lock);
+    pool->paused--;
+}
+
+/* Called wherever long work looks at its deadline. */
+static void share_cores(void *context, double now)
+{
+    struct worker *worker = context;
+    struct engine *engine = worker->engine;
+    struct job_task *task = worker->task;
+    if (!task || now < task->since + SLICE_SECONDS)
+        return;
+    pthread_mutex_lock(&engine->lock);
+    leave_slot(task);
+    task->since = now;
+    if (!task->job->answered) {
+        /* A task that outlasts its estimate moves to a longer class. */
+        struct queue *queue = core_queue_for(task, fmax(task->entry.seconds, task->core_seconds));
+        occupy(task, queue);
+        wake_if_needed(engine, NULL);
+        if (cores_should_pause(&engine->cores, (int)(queue - engine->cores.queues)))
+            pause_task(worker, task);
+    } else {
+        wake_if_needed(engine, NULL);
+    }
+    pthread_mutex_unlock(&engine->lock);
+}
+
+static void *work(void *argument)
 {
     struct worker *worker = argument;
     struct engine *engine = worker->engine;
-    struct thread_pool *thread_pool =
-        worker->device ? &worker->device->thread_pool : &engine->thread_pool;
+    struct thread_pool *pool = worker->device ? &worker->device->pool : &engine->pool;
     parallel_follow(&engine->share);
+    if (!worker->device)
+        deadline_set_checkpoint(share_cores, worker);
     pthread_mutex_lock(&engine->lock);
     while (!engine->stopping) {
-        struct attempt *attempt = take(worker);
-        if (attempt) {
+        struct job_task *task = take(worker);
+        if (task) {
             pthread_mutex_unlock(&engine->lock);
-            attempt_serve(worker, attempt);
-            if (worker->fault.code)
-                device_recover(worker);
+            engine->serve(worker, task);
             pthread_mutex_lock(&engine->lock);
             continue;
         }
         worker->idle = true;
         while (worker->idle && !engine->stopping)
             pthread_cond_wait(&worker->wake, &engine->lock);
-        thread_pool->waking--;
+        pool->waking--;
     }
     pthread_mutex_unlock(&engine->lock);
     return NULL;
@@ -183,39 +273,48 @@ static int team_size(int threads, int worker)
     return max_int(1, threads / max_int(1, worker - 1));
 }
 
-bool thread_pool_start(struct thread_pool *thread_pool, struct engine *engine,
-                       struct device *device, int count, struct error *err)
+static bool add_worker(struct thread_pool *pool, struct engine *engine, struct device *device,
+                       struct error *err)
 {
-    struct worker *workers = calloc((size_t)count, sizeof *workers);
+    int index = pool->count;
+    struct worker *worker = &pool->workers[index];
+    *worker = (struct worker){
+        .engine = engine,
+        .device = device,
+        .lane = device ? device->open_lanes[index] : NULL,
+        .team = device ? 1 : team_size(engine->settings.threads, index),
+        .urgent_only = index == 0,
+    };
+    pthread_cond_init(&worker->wake, NULL);
+    bool ok = thread_start(&worker->thread, device ? device->status.info.id : "worker", work,
+                           worker, err);
+    pool->count += ok;
+    return ok;
+}
+
+bool thread_pool_start(struct thread_pool *pool, struct engine *engine, struct device *device,
+                       int count, struct error *err)
+{
+    int capacity = count + (device ? 0 : PAUSED_PER_CORE * engine->settings.threads + MORE_PAUSED);
+    struct worker *workers = calloc((size_t)capacity, sizeof *workers);
     bool ok = workers || fail_no_memory(err);
     pthread_mutex_lock(&engine->lock);
-    thread_pool->workers = workers;
-    for (int i = 0; ok && i < count; i++) {
-        workers[i] = (struct worker){
-            .engine = engine,
-            .device = device,
-            .lane = device ? device->open_lanes[i] : NULL,
-            .team = device ? 1 : team_size(engine->shop.settings.threads, i),
-            .urgent_only = i == 0,
-        };
-        pthread_cond_init(&workers[i].wake, NULL);
-        ok = thread_start(&workers[i].thread, device ? device->status.info.id : "worker", serve,
-                          &workers[i], err);
-        thread_pool->count += ok;
-    }
+    *pool = (struct thread_pool){workers, .capacity = capacity, .wanted = count};
+    while (ok && pool->count < count)
+        ok = add_worker(pool, engine, device, err);
     pthread_mutex_unlock(&engine->lock);
     return ok;
 }
 
-bool thread_pool_stop(struct thread_pool *thread_pool, struct engine *engine, double until)
+bool thread_pool_stop(struct thread_pool *pool, struct engine *engine, double until)
 {
     pthread_mutex_lock(&engine->lock);
-    int count = thread_pool->count;
+    int count = pool->count;
     for (int i = 0; i < count; i++)
-        pthread_cond_signal(&thread_pool->workers[i].wake);
+        pthread_cond_signal(&pool->workers[i].wake);
     pthread_mutex_unlock(&engine->lock);
     for (int i = 0; i < count; i++)
-        if (!thread_join(thread_pool->workers[i].thread, until))
+        if (!thread_join(pool->workers[i].thread, until))
             return false;
     return true;
 }

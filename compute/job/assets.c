@@ -48,7 +48,9 @@ static struct canvas *load_canvas(const char *path, struct canvas_home *home, in
         return NULL;
 
     struct canvas *canvas =
-        file_source_decode(file, &env, err) ? canvas_of_image(home, &file->image, err) : NULL;
+        file_source_decode(file, &env, err)
+            ? canvas_of_image(home, file->source.pixels->class->image(file->source.pixels), err)
+            : NULL;
     if (canvas && canvas_finish(canvas, file->source.profile, NULL, err)) {
         canvas->source.orientation = file->source.orientation;
     } else {

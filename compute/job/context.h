@@ -1,20 +1,25 @@
 /* What the stages of every job use. Any thread may: each part is constant or guards itself. */
 #pragma once
 
-#include "compute/engine/engine.h"
+#include "compute/codecs/codec.h"
 #include "compute/job/assets.h"
+#include "compute/store/store.h"
 
 struct context {
-    struct engine_settings settings;
+    int threads, max_dabs;
+    int64_t max_pixels;
+    unsigned formats; /* As in struct codec_env. */
+
     struct buffer_pool *pool;
     struct store *store;
     struct canvas_home home;
     struct assets assets;
+    _Atomic uint64_t planned_calls;
 };
 
-static inline struct codec_env context_codec_env(const struct context *shop, const struct job *job,
-                                                 int threads)
+static inline struct codec_env context_codec_env(const struct context *context,
+                                                 const struct deadline *deadline, int threads)
 {
-    return (struct codec_env){shop->pool, &job->deadline, threads, shop->settings.max_pixels,
-                              shop->settings.formats};
+    return (struct codec_env){context->pool, deadline, threads, context->max_pixels,
+                              context->formats};
 }

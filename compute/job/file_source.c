@@ -2,36 +2,18 @@
 
 #include <stdlib.h>
 
-static const struct image *host_image(const struct source *source)
-{
-    const struct file_source *file = (const struct file_source *)source;
-    return file->image.buffer ? &file->image : NULL;
-}
-
-static bool device_image(struct source *source, struct gpu_lane *lane, struct rect part,
-                         struct gpu_image *image, struct error *err)
-{
-    const struct file_source *file = (const struct file_source *)source;
-    (void)part;
-    if (file->device_image.buffer->device != lane->device)
-        return fail(err, ERR_INTERNAL, "the image was decoded on another device");
-    *image = gpu_image_retain(&file->device_image);
-    return true;
-}
+/* Entropy decoding costs the same at every scale. */
+#define UNSHRINKABLE_SHARE 0.5
 
 static void destroy(struct source *source)
 {
     struct file_source *file = (struct file_source *)source;
-    gpu_image_release(&file->device_image);
-    image_release(&file->image);
     image_header_release(&file->header);
     buffer_release(file->file.buffer);
     free(file);
 }
 
-static const struct source_class on_host = {.image = host_image, .destroy = destroy};
-static const struct source_class on_device = {
-    .image = host_image, .read_on_device = device_image, .destroy = destroy};
+static const struct source_class file_class = {.destroy = destroy};
 
 struct file_source *file_source_new(const struct codec_env *env, struct file file,
                                     struct shape bare, struct error *err)
@@ -47,7 +29,7 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
         return NULL;
     }
     *source = (struct file_source){
-        .source = {.class = &on_host,
+        .source = {.class = &file_class,
                    .references = 1,
                    .shape = header.shape,
                    .orientation = header.orientation,
@@ -61,42 +43,42 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
 
 struct file_source *file_source_of(struct source *source)
 {
-    return source->class->destroy == destroy ? (struct file_source *)source : NULL;
+    return source && source->class == &file_class ? (struct file_source *)source : NULL;
 }
 
-struct shape file_source_shape(const struct file_source *file, int eighths)
+struct file_source *file_source_pending(struct source *source)
 {
-    struct shape shape = file->header.shape;
-    shape.width = divide_up(shape.width * eighths, 8);
-    shape.height = divide_up(shape.height * eighths, 8);
-    return shape;
+    return source && !source->pixels ? file_source_of(source) : NULL;
 }
 
 void file_source_shrink(struct file_source *file, int eighths)
 {
-    file->source.shape = file_source_shape(file, eighths);
-    file->source.eighths = eighths;
-    file->source.full_width = file->header.shape.width;
-    file->source.full_height = file->header.shape.height;
+    struct source *source = &file->source;
+    source->eighths = eighths;
+    source->full_width = file->header.shape.width;
+    source->full_height = file->header.shape.height;
+    source->shape.width = divide_up(source->full_width * eighths, 8);
+    source->shape.height = divide_up(source->full_height * eighths, 8);
 }
 
-bool file_source_has_pixels(const struct file_source *file)
+double file_source_seconds(const struct file_source *file, int eighths)
 {
-    return file->image.buffer || file->device_image.buffer;
+    return file->header.decode_seconds *
+           (UNSHRINKABLE_SHARE + (1 - UNSHRINKABLE_SHARE) * eighths * eighths / 64);
+}
+
+int file_source_eighths(const struct file_source *file)
+{
+    return file->source.eighths ? file->source.eighths : 8;
 }
 
 bool file_source_decode(struct file_source *file, const struct codec_env *env, struct error *err)
 {
-    int eighths = file->source.eighths ? file->source.eighths : 8;
     struct image image = {0};
-    if (!file->header.codec->decode(env, file->file, &file->header, eighths, &image, err))
+    if (!file->header.codec->decode(env, file->file, &file->header, file_source_eighths(file),
+                                    &image, err))
         return false;
-    file->image = image;
-    return true;
-}
-
-void file_source_adopt(struct file_source *file, struct gpu_image image)
-{
-    file->device_image = image;
-    file->source.class = &on_device;
+    file->source.pixels = source_of_image(&image, err);
+    image_release(&image);
+    return file->source.pixels;
 }

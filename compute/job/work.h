@@ -1,85 +1,119 @@
 /*
- * What one attempt at a job computes, stage by stage, with nothing about where or when. It takes
- * none of the engine's locks, and changes nothing that others see until work_commit(). One thread
- * at a time.
+ * What a job does for one of its inputs, stage by stage, with nothing about where or when:
+ *
+ *   work_open, plan, work_decode, then run and encode for each output in turn, and commit.
+ *
+ * Work takes none of the engine's locks, and changes nothing that others see until it commits. One
+ * thread at a time.
  */
 #pragma once
 
-#include "compute/engine/schedule.h"
-#include "compute/executors/runner.h"
-#include "compute/job/file_source.h"
-#include "compute/job/inputs.h"
+#include "compute/executors/gpu/coders.h"
+#include "compute/job/images.h"
+#include "compute/job/result.h"
+#include "compute/plan/estimate.h"
+#include "compute/plan/run.h"
 
-/* Start with the first three set and the rest zeroed. */
-struct work {
-    struct context *shop;
-    const struct job *job;
+/* All of it outlives the work. */
+struct work_order {
+    struct context *context;
+    const struct job_target *target;
     const struct job_request *request;
-
-    struct inputs inputs;
-    struct plan plan;
-    struct rect rect; /* The part of the plan's result that is run. */
-    int eighths;      /* The scale at which the CPU would decode the input. */
-    bool is_trivial;  /* It touches no pixels, so it needs no executor: see work_finish(). */
-    bool patches;     /* The result is its input, a canvas, but for `rect`. */
-
-    struct canvas *canvas; /* What a PUT or an edit will store. */
-    struct plan view;      /* What an edit's answer is cut from. */
-
-    struct run_result ran;
-    struct job_result result;
+    int input;                   /* Among the request's. */
+    const struct images *shared; /* A batch's; else NULL, and the work gathers its own. */
+    const struct deadline *deadline;
+    struct quota *quota;
 };
 
-/* What a job takes, for the budgets and the scheduler. */
+/* Where plans run. The last three are NULL on the CPU. */
+struct executor {
+    struct runner *runner;
+    struct gpu_lane *lane;
+    const struct gpu_coders *coders;
+    const struct gpu_coder *encoded_by; /* Set by a run that had the device write the file. */
+};
+
+/* What the rest of the work takes, but for decoding its input. Seconds as in plan_estimate(). */
 struct needs {
-    struct workload workload;
-    size_t body_bytes;               /* Already counted. */
-    size_t host_bytes, device_bytes; /* Beside the body. */
+    double cpu_seconds, gpu_seconds;
+    int launches;
+    double decode_seconds, encode_seconds; /* On the CPU. */
+    size_t source_bytes, result_bytes;     /* What crosses the bus, unless it is on the device. */
+    size_t kept_bytes;    /* Host memory that stays to the end, beside what the quota has now. */
+    size_t working_bytes; /* The most that any one stage takes on top of that. */
+    size_t likely_bytes;  /* More, where only a guess or a bound is known. */
+    size_t device_bytes;
 };
 
-/* Reads headers, checks the request's conditions, and plans. */
-bool work_plan(struct work *work, struct error *err);
+/* Each kind of work starts with this. */
+struct work {
+    const struct work_class *class;
+    struct work_order order;
+    const struct images *images;
+    struct images own_images;
+    struct source *input; /* A reference; NULL for a deletion. */
+    struct rect focus;    /* The part of the input that is read; empty for all. */
+    bool is_trivial;      /* It touches no pixels, so its runs need no runner. Set by plan(). */
+    bool is_done;         /* There is nothing more to run or encode. */
+    struct input_result result;
+};
 
-/* Plans again, over a shrunk input or with a runner (else NULL). */
-bool work_replan(struct work *work, struct runner *runner, struct error *err);
+/* Work that is done once it is planned needs only plan(). */
+struct work_class {
+    size_t size;
+    /* The scale, in eighths, that the CPU would decode a pending input at. */
+    int (*choose_scale)(const struct work *work);
+    bool (*plan)(struct work *work, struct error *err);
+    /* `coders` are those of the device that would run it, or NULL. */
+    void (*add_needs)(const struct work *work, const struct gpu_coders *coders,
+                      struct needs *needs);
+    bool (*run)(struct work *work, struct executor *executor, struct error *err);
+    bool (*encode)(struct work *work, int threads, struct error *err);
+    /* Changes the store, while no other job changes the image. May be NULL. */
+    bool (*commit)(struct work *work, struct error *err);
+    /* Frees what it has beyond struct work. May be NULL. */
+    void (*destroy)(struct work *work);
+};
 
-/* The most that the plans hold. A few points of a stroke can make that a hundred megabytes. */
-size_t work_plan_bytes(const struct work *work);
+/*
+ * Reads the headers, takes the snapshot and asks the precondition, which may leave it done. Free
+ * *work even if this fails.
+ */
+bool work_open(struct work **work, const struct work_class *class, const struct work_order *order,
+               struct error *err);
 
-/* Frees the plans of work that must wait. The second builds them again, if they were freed. */
-void work_shelve(struct work *work);
-bool work_resume(struct work *work, struct error *err);
+/* The input, if it is a file that has yet to be decoded; else NULL. */
+struct file_source *work_pending_input(const struct work *work);
 
-/* Plans an edit's answer, with work->canvas in the place of the stored image. */
-bool work_plan_view(struct work *work, struct runner *runner, struct error *err);
+/* Whether that or a part is. */
+bool work_has_pending_files(const struct work *work);
 
-/* Whether the job will store an image, and whether it then answers with pixels too. */
-bool work_stores(const struct work *work);
-bool work_has_view(const struct work *work);
+struct needs work_needs(const struct work *work, const struct gpu_coders *coders);
 
-/* The file of input `index`, if it is needed and has yet to be decoded; else NULL. */
-struct file_source *work_pending_file(const struct work *work, int index);
-
-struct needs work_needs(const struct work *work);
-
-/* Of the bytes that the plans read, those that should not count as an upload to that device. */
-double work_resident_bytes(const struct work *work, const struct gpu_device *device,
-                           double source_bytes);
+/* Of the bytes that the plans read, the share that should not count as an upload to that device. */
+double work_resident_share(const struct work *work, const struct gpu_device *device);
 
 /* Decodes the pending files on the CPU. */
 bool work_decode(struct work *work, int threads, struct error *err);
 
-/* `lane` is the runner's, or NULL on the CPU. With `encodes`, the device may write the JPEG too. */
-bool work_run(struct work *work, struct runner *runner, struct gpu_lane *lane, bool encodes,
-              struct error *err);
+/* Tells the stored images that they are being read, which draws them to a device. */
+void work_count_reads(const struct work *work);
 
-/* Completes the findings and the file. */
-bool work_encode(struct work *work, int threads, struct error *err);
-
-/* All that trivial work does in place of the three stages above. */
-bool work_finish(struct work *work, struct error *err);
-
-/* Changes the store. For the one attempt that answers, while no other edit of the image does. */
-bool work_commit(struct work *work, struct error *err);
-
+/* Accepts NULL. */
 void work_free(struct work *work);
+
+/* For the kinds of work. */
+
+/* An environment without a runner, whose operations find the work's images. */
+struct plan_env work_plan_env(struct work *work);
+
+/* The scale at which the input may be decoded for that chain. */
+int work_scale_for(const struct work *work, struct chain chain);
+
+/* Both as their plan_ namesakes, and they count the time. */
+bool work_resume(struct work *work, struct plan *plan, struct runner *runner, struct error *err);
+bool work_run(struct work *work, struct run run, struct run_result *result, struct error *err);
+
+void work_count_time(struct work *work, const struct run_result *result);
+
+void needs_add_run(struct needs *needs, const struct plan_estimate *estimate);

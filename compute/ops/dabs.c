@@ -113,11 +113,23 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
         return false;
     struct dab_style style = {args->paint, .tip = tip.shape,
                               .grain = texture.step ? (float)args->texture_strength : 0};
-    struct dab_list list = {plan->env.pool, shape_rect(plan_shape(plan)), style};
+    struct dab_list list = {plan, shape_rect(plan_shape(plan)), style};
     bool ok = paint_all(plan, args, &list, tip.atlas, texture.step, err);
     dab_list_free(&list);
     source_release(tip.atlas);
     return ok;
+}
+
+static bool forecast_op(const struct plan *plan, const void *op_args, struct forecast *forecast)
+{
+    const struct dabs *args = op_args;
+    if (!args->tip.name)
+        return false;
+    *forecast = (struct forecast){0};
+    const struct dab_spec *dabs = args->dabs.items;
+    for (const struct dab_spec *dab = dabs; dab < dabs + args->dabs.count; dab++)
+        forecast_dabs(forecast, 1, dab->x, dab->y, dab->radius, TIP_PICTURE);
+    return true;
 }
 
 const struct op op_dabs = {
@@ -128,4 +140,5 @@ const struct op op_dabs = {
     .params = params,
     .args_size = sizeof(struct dabs),
     .plan = plan_op,
+    .forecast = forecast_op,
 };

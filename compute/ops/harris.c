@@ -54,7 +54,7 @@ static bool finish(const struct plan *plan, struct image *image, struct buffer *
 {
     const struct harris *args = plan->finish_args;
     struct peaks_args rule = peaks_args_of(args);
-    struct shape shape = plan->tally_step->shape;
+    struct shape shape = plan->tally.step->shape;
     struct corners corners = {shape.width, shape.height, .subpixel = args->subpixel};
     struct buffer *storage = corners_select(&corners, (struct tally *)tally->data, &rule,
                                             args->max_corners, plan->env.pool, err);
@@ -106,12 +106,13 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     struct peaks_args peaks = peaks_args_of(args);
     struct step step = {response->shape, .kernel = &kernel_peaks, .inputs = {response},
                         .args = &peaks};
-    plan->tally_step = plan_add_step(plan, step, err);
-    if (!plan->tally_step)
-        return false;
     /* No two peaks lie within the radius of each other. */
-    plan->tally_peaks = (size_t)divide_up(shape.width, peaks.radius + 1) *
-                        divide_up(shape.height, peaks.radius + 1);
+    size_t most = (size_t)divide_up(shape.width, peaks.radius + 1) *
+                  divide_up(shape.height, peaks.radius + 1);
+    plan->tally = (struct tally_layout){plan_add_step(plan, step, err), sizeof(struct tally),
+                                        sizeof(struct peak), most};
+    if (!plan->tally.step)
+        return false;
     plan->finish = finish;
     plan->finish_args = args;
     plan->answers_image = plan->finish_draws = args->output != OUTPUT_CORNERS;

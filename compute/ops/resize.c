@@ -101,9 +101,14 @@ static double scaled_side(int side, struct ratio ratio)
     return fmax(1, floor(side * ratio.outputs / ratio.inputs + 0.5));
 }
 
+static double length_read(int side, struct ratio ratio, double outputs, bool crops)
+{
+    return crops ? fmin(outputs * ratio.inputs / ratio.outputs, side) : side;
+}
+
 static struct resize_axis axis_of(struct extent extent, struct ratio ratio, int outputs, bool crops)
 {
-    double length = crops ? fmin(outputs * ratio.inputs / ratio.outputs, extent.full) : extent.full;
+    double length = length_read(extent.full, ratio, outputs, crops);
     double margin = (extent.full - length) / 2;
     if (crops && length == outputs) /* Unscaled, half a pixel's shift would only blur. */
         margin = floor(margin);
@@ -111,35 +116,57 @@ static struct resize_axis axis_of(struct extent extent, struct ratio ratio, int 
                                 length * extent.scale};
 }
 
+static bool has_side(const struct resize *args)
+{
+    return args->width != PARAM_UNSET || args->height != PARAM_UNSET;
+}
+
+static bool is_determined(const struct resize *args)
+{
+    return has_side(args) == (bool)isnan(args->scale);
+}
+
+/* The sides are doubles, since they may be far past any limit. */
+struct geometry {
+    struct ratio x, y;
+    double width, height;
+    bool crops;
+};
+
+static struct geometry geometry_of(const struct resize *args, int width, int height)
+{
+    struct geometry result = {.crops = args->fit == FIT_COVER && args->width != PARAM_UNSET &&
+                                       args->height != PARAM_UNSET};
+    choose_ratios(args, width, height, &result.x, &result.y);
+    result.width = fmin(scaled_side(width, result.x), result.crops ? args->width : INFINITY);
+    result.height = fmin(scaled_side(height, result.y), result.crops ? args->height : INFINITY);
+    return result;
+}
+
+static double shrink(const void *op_args, struct shape input)
+{
+    const struct resize *args = op_args;
+    if (!is_determined(args))
+        return 0;
+    struct geometry to = geometry_of(args, input.width, input.height);
+    return shrink_allowance[args->filter] *
+           fmin(length_read(input.width, to.x, to.width, to.crops) / to.width,
+                length_read(input.height, to.y, to.height, to.crops) / to.height);
+}
+
 static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 {
     const struct resize *args = op_args;
-    bool has_side = args->width != PARAM_UNSET || args->height != PARAM_UNSET;
-    if (has_side == !isnan(args->scale))
+    if (!is_determined(args))
         return fail(err, ERR_BAD_PARAMETER,
-                    has_side ? "give scale or width and height, not both"
-                             : "give width, height or scale");
-
+                    has_side(args) ? "give scale or width and height, not both"
+                                   : "give width, height or scale");
     struct extent across, down;
-    struct ratio x, y;
     find_extents(plan, &across, &down);
-    choose_ratios(args, across.full, down.full, &x, &y);
-    double width = scaled_side(across.full, x), height = scaled_side(down.full, y);
-    bool crops =
-        args->fit == FIT_COVER && args->width != PARAM_UNSET && args->height != PARAM_UNSET;
-    if (crops) {
-        width = fmin(width, args->width);
-        height = fmin(height, args->height);
-    }
-    if (!check_image_size("the result", width, height, plan->env.max_pixels, err))
-        return false;
-
-    struct resize_axis columns = axis_of(across, x, (int)width, crops);
-    struct resize_axis rows = axis_of(down, y, (int)height, crops);
-    if (plan->at_input)
-        plan->reduction =
-            shrink_allowance[args->filter] * fmin(columns.length / width, rows.length / height);
-    return plan_resize(plan, columns, rows, args->filter, err);
+    struct geometry to = geometry_of(args, across.full, down.full);
+    return check_image_size("the result", to.width, to.height, plan->env.max_pixels, err) &&
+           plan_resize(plan, axis_of(across, to.x, (int)to.width, to.crops),
+                       axis_of(down, to.y, (int)to.height, to.crops), args->filter, err);
 }
 
 const struct op op_resize = {
@@ -149,4 +176,5 @@ const struct op op_resize = {
     .params = params,
     .args_size = sizeof(struct resize),
     .plan = plan_op,
+    .shrink = shrink,
 };

@@ -53,6 +53,11 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     return plan_stroke(plan, op_args, err);
 }
 
+static bool forecast_op(const struct plan *plan, const void *op_args, struct forecast *forecast)
+{
+    return forecast_stroke(plan, op_args, forecast);
+}
+
 const struct op op_stroke = {
     .name = "stroke",
     .help = "Paints along pointer events, with a plain round brush or a MyPaint one.",
@@ -61,4 +66,5 @@ const struct op op_stroke = {
     .params = params,
     .args_size = sizeof(struct stroke_call),
     .plan = plan_op,
+    .forecast = forecast_op,
 };

@@ -44,9 +44,6 @@ bool dab_batch_sample(struct dab_batch *batch, double x, double y, double radius
     struct dab probe = dab_of_spec(
         &(struct dab_spec){fmin(fmax(x, 0), canvas.width), fmin(fmax(y, 0), canvas.height),
                            fmin(fmax(radius, 1), MAX_DAB_RADIUS), .hardness = 0.5, .aspect = 1});
-    struct rect seen = rect_intersect(probe.box, canvas);
-    batch->sampled_pixels += (double)seen.width * seen.height;
-    *color = make_pixel(0, 0, 0, 1);
-    return !batch->buffer || (dab_batch_flush(batch, err) &&
-                              stroke_buffer_sample(batch->buffer, batch->plan, &probe, color, err));
+    return dab_batch_flush(batch, err) &&
+           stroke_buffer_sample(batch->buffer, batch->plan, &probe, color, err);
 }

@@ -4,16 +4,15 @@
 #include "compute/paint/stroke_buffer.h"
 
 struct dab_batch {
-    const struct plan *plan;
+    struct plan *plan;
     struct dab_list dabs; /* Not yet painted. */
     int allowance;        /* Of dabs, and likewise of samples. */
 
-    /* Without a stroke buffer the dabs only gather, and samples are made up. */
+    /* Without a stroke buffer the dabs only gather, and nothing may be sampled. */
     struct stroke_buffer *buffer;
     struct source *tip, *texture;
 
     int dab_count, sample_count;
-    double sampled_pixels;
     struct rect painted; /* What has gone to the stroke buffer. */
 };
 

@@ -11,6 +11,11 @@
 #define REACH_MARGIN 0.01
 /* Bins grow until they hold no more entries than this, and four for each dab. */
 #define SPARE_ENTRIES (4 * MIB)
+/* The host's time to make one. */
+#define DAB_SECONDS 0.3e-6
+
+/* For each pixel, as a multiple of a round dab's. */
+static const double tip_work[] = {[TIP_ROUND] = 1, [TIP_MICRO] = 8, [TIP_PICTURE] = 10};
 
 const char *const paint_mode_names[] = {
     [PAINT_NORMAL] = "normal", [PAINT_LOCKED] = "locked", [PAINT_ISOLATE] = "isolate", NULL};
@@ -94,14 +99,23 @@ static void give_ink(struct dab *dab, const struct dab_spec *spec, enum paint_mo
     dab->lay = paint == PAINT_ISOLATE ? LAY_ISOLATED : only_normal ? LAY_NORMAL : LAY_ANY;
 }
 
+static bool grow_table(struct dab_list *list, size_t room, struct error *err)
+{
+    if (!plan_charge(list->plan, room, err))
+        return false;
+    if (!list->table)
+        list->table = buffer_new(list->plan->env.pool, 0, err);
+    if (!list->table || !buffer_reserve(&list->table, room, err))
+        return false;
+    plan_refund(list->plan, list->room);
+    list->room = room;
+    return true;
+}
+
 static bool make_room(struct dab_list *list, size_t bytes, struct error *err)
 {
-    if (!list->table)
-        list->table = buffer_new(list->pool, 0, err);
-    if (!list->table)
-        return false;
-    size_t size = list->table->size + bytes;
-    if (size > list->table->capacity && !buffer_reserve(&list->table, size + size / 2, err))
+    size_t size = buffer_bytes(list->table).size + bytes;
+    if (size > list->room && !grow_table(list, max_size(size, list->room + list->room / 2), err))
         return false;
     list->table->size = size;
     return true;
@@ -109,7 +123,6 @@ static bool make_room(struct dab_list *list, size_t bytes, struct error *err)
 
 bool dab_list_add(struct dab_list *list, const struct dab_spec *spec, struct error *err)
 {
-    static const double tip_work[] = {[TIP_ROUND] = 1, [TIP_MICRO] = 8, [TIP_PICTURE] = 10};
     static const double lay_work[] = {[LAY_NORMAL] = 0, [LAY_ANY] = 3, [LAY_ISOLATED] = 0.5};
     if (spec->radius < MIN_RADIUS || spec->hardness <= 0 ||
         fmax(fabs(spec->x), fabs(spec->y)) > MAX_COORDINATE)
@@ -125,6 +138,8 @@ bool dab_list_add(struct dab_list *list, const struct dab_spec *spec, struct err
         return false;
     ((struct dab *)list->table->data)[list->count++] = dab;
     list->area = rect_union(list->area, dab.box);
+    damage_add(&list->plan->damage, dab.box);
+    list->plan->notes_damage = true;
     list->work += (tip_work[dab.tip] + lay_work[dab.lay]) * dab.box.width * dab.box.height;
     return true;
 }
@@ -195,7 +210,7 @@ bool dab_list_finish(struct dab_list *list, struct dabs_args *args, struct error
 
 void dab_list_clear(struct dab_list *list)
 {
-    *list = (struct dab_list){list->pool, list->canvas, list->style, list->table};
+    *list = (struct dab_list){list->plan, list->canvas, list->style, list->table, list->room};
     if (list->table)
         list->table->size = 0;
 }
@@ -203,7 +218,9 @@ void dab_list_clear(struct dab_list *list)
 void dab_list_free(struct dab_list *list)
 {
     buffer_release(list->table);
+    plan_refund(list->plan, list->room);
     list->table = NULL;
+    list->room = 0;
     dab_list_clear(list);
 }
 
@@ -221,13 +238,25 @@ bool plan_dabs(struct plan *plan, struct dab_list *list, struct source *tip,
     if (!dab_list_finish(list, &args, err))
         return false;
     struct buffer *table = arena_adopt(&plan->arena, buffer_retain(list->table), release_table);
+    list->room = 0; /* The plan stays charged. */
     dab_list_free(list);
     if (!table)
         return fail_no_memory(err);
-    plan->extra.bytes += table->capacity;
     struct step step = {plan_shape(plan), .kernel = &kernel_dabs, .args = &args,
                         .inputs = {[DABS_TEXTURE] = texture}, .table = buffer_bytes(table)};
     return plan_add_optional(plan, tip, &step.inputs[DABS_TIP], err) && plan_apply(plan, step, err);
+}
+
+void forecast_dabs(struct forecast *forecast, double count, double x, double y, double radius,
+                   int tip)
+{
+    double host = DAB_SECONDS * count, work = 1e-9 * count * 4 * radius * radius * tip_work[tip];
+    int reach = (int)radius + 1;
+    forecast->cpu_seconds += host + DAB_PIXEL_COST.cpu * work;
+    forecast->gpu_seconds += host + DAB_PIXEL_COST.gpu * work;
+    forecast->bytes += (size_t)(count * sizeof(struct dab));
+    forecast->touched =
+        rect_union(forecast->touched, rect_grow(make_rect((int)x, (int)y, 1, 1), reach, reach));
 }
 
 bool fail_too_many_dabs(const struct plan *plan, struct error *err)

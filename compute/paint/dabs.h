@@ -36,11 +36,12 @@ struct dab_style {
 
 /* Set the first three fields and zero the rest. Free it with dab_list_free(). */
 struct dab_list {
-    struct buffer_pool *pool;
+    struct plan *plan; /* It is charged for the table, and told of the damage. */
     struct rect canvas;
     struct dab_style style;
 
     struct buffer *table;
+    size_t room; /* In the table, as charged. */
     int count;
     struct rect area; /* Holds all that they cover. */
     double work;      /* In pixels of round dabs. */
@@ -63,5 +64,9 @@ struct medium medium_of_style(const struct dab_style *style);
 /* Paints the list on the current picture and empties it. `tip` and `texture` may be NULL. */
 bool plan_dabs(struct plan *plan, struct dab_list *list, struct source *tip,
                const struct step *texture, struct error *err);
+
+/* Adds `count` dabs of that size, kind of tip and place. */
+void forecast_dabs(struct forecast *forecast, double count, double x, double y, double radius,
+                   int tip);
 
 bool fail_too_many_dabs(const struct plan *plan, struct error *err);

@@ -72,12 +72,10 @@ bool pen_init(struct pen *pen, const struct brush_settings *brush, struct pen_se
     return pen->brush != NULL;
 }
 
-void pen_continue(struct pen *pen, struct pen *old, bool rehearsal)
+void pen_continue(struct pen *pen, struct pen *old)
 {
     *pen =
         (struct pen){old->dab, old->is_down, old->last, old->travelled, buffer_retain(old->brush)};
-    if (rehearsal)
-        return;
     pen->engine = atomic_exchange(&old->engine, NULL);
     pen->journal = journal_retain(old->journal);
 }

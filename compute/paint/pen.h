@@ -34,8 +34,8 @@ struct pen {
 bool pen_init(struct pen *pen, const struct brush_settings *brush, struct pen_settings settings,
               struct buffer_pool *pool, struct error *err);
 
-/* A pen that goes on from `old`. One for a rehearsal is cheap, but draws only roughly the same. */
-void pen_continue(struct pen *pen, struct pen *old, bool rehearsal);
+/* A pen that goes on from `old`. */
+void pen_continue(struct pen *pen, struct pen *old);
 
 /* At most once for each pen. After a failure it can only be freed. */
 bool pen_draw(struct pen *pen, struct dab_batch *batch, const struct pen_event *events, int count,

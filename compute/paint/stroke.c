@@ -2,16 +2,13 @@
 
 #include <stdlib.h>
 
-#include "compute/paint/fetch.h"
 #include "compute/paint/tip.h"
-#include "kernels/host/painting.h"
+#include "compute/plan/run.h"
 
-/* Seconds for the host's share of wet painting, and for a trip to a GPU and back. */
-#define DAB_SECONDS 1e-6
+/* For forecasts: the host's share of wet painting, a trip to a GPU and back, and a brush's size. */
 #define WET_PIXEL_SECONDS 10e-9
-#define SAMPLED_PIXEL_SECONDS 5e-9
-#define CPU_RUN_SECONDS 10e-6
 #define GPU_RUN_SECONDS 150e-6
+#define USUAL_RADIUS 16
 
 /* The state after one piece. Once the plan holds it, only its pen's engine may be taken. */
 struct stroke {
@@ -34,9 +31,9 @@ static void destroy(struct open_edit *edit)
 }
 
 /* Whether its paint must be read back, which takes a runner. */
-static bool stays_wet(const struct stroke *stroke, const struct stroke_call *call)
+static bool stays_wet(const struct pen *pen, const struct stroke_call *call)
 {
-    return call->more || call->piece || pen_smudges(&stroke->pen);
+    return call->more || call->piece || pen_smudges(pen);
 }
 
 /* Decided by the pen and not by its dabs, so that every piece sees the same channels. */
@@ -47,6 +44,19 @@ static bool add_channels(struct plan *plan, const struct stroke *stroke, struct 
     int channels = channels_of(has_color(shape.channels) || pen_tints(&stroke->pen),
                                has_alpha(shape.channels) || opens);
     return plan_convert(plan, shape.type, channels, err);
+}
+
+/* Later pieces paint with it, whatever becomes of the image that it was named by. */
+static bool keep_texture(struct stroke *stroke, struct plan *plan, const struct step *texture,
+                         struct error *err)
+{
+    struct image image;
+    if (!plan_charge(plan, shape_bytes(texture->shape), err) ||
+        !plan_read(plan, texture, shape_rect(texture->shape), &image, err))
+        return false;
+    stroke->texture = source_of_image(&image, err);
+    image_release(&image);
+    return stroke->texture != NULL;
 }
 
 static bool begin(struct stroke *stroke, struct plan *plan, const struct stroke_call *call,
@@ -65,10 +75,8 @@ static bool begin(struct stroke *stroke, struct plan *plan, const struct stroke_
     if (!add_channels(plan, stroke, err))
         return false;
     stroke->buffer = (struct stroke_buffer){plan_shape(plan), medium_of_style(&stroke->style)};
-    if (!texture->step || !plan->env.runner || !stays_wet(stroke, call))
-        return true;
-    stroke->texture = plan_fetch_source(plan, texture->step, err);
-    return stroke->texture != NULL;
+    return !texture->step || !stays_wet(&stroke->pen, call) ||
+           keep_texture(stroke, plan, texture->step, err);
 }
 
 static bool go_on(struct stroke *stroke, const struct plan *plan, int piece, struct error *err)
@@ -81,9 +89,8 @@ static bool go_on(struct stroke *stroke, const struct plan *plan, int piece, str
     if (piece != old->next_piece)
         return fail(err, ERR_STROKE_CONFLICT, "the open stroke expects piece %d, not %d",
                     old->next_piece, piece);
-    bool rehearsal = !plan->env.runner;
-    pen_continue(&stroke->pen, &old->pen, rehearsal);
-    stroke->dab_count = rehearsal ? 0 : old->dab_count;
+    pen_continue(&stroke->pen, &old->pen);
+    stroke->dab_count = old->dab_count;
     stroke->style = old->style;
     stroke->buffer = stroke_buffer_continue(&old->buffer);
     stroke->tip = source_retain(old->tip);
@@ -91,37 +98,12 @@ static bool go_on(struct stroke *stroke, const struct plan *plan, int piece, str
     return true;
 }
 
-/* From a rehearsal. Each sample waits for a run, which is what keeps smudging on the CPU. */
-static void estimate_wet(struct plan *plan, const struct dab_batch *batch)
-{
-    const struct dab_list *dabs = &batch->dabs;
-    struct rect tiles = rect_is_empty(dabs->area) ? dabs->area : tiles_under(dabs->area);
-    double wet_pixels = fmin((double)tiles.width * tiles.height * TILE_SIDE * TILE_SIDE,
-                             dabs->work + 4.0 * TILE_SIDE * TILE_SIDE * dabs->count);
-    double host = DAB_SECONDS * batch->dab_count + WET_PIXEL_SECONDS * wet_pixels +
-                  SAMPLED_PIXEL_SECONDS * batch->sampled_pixels;
-    double runs = 3.0 + batch->sample_count;
-    plan->needs_runner = true;
-    plan->extra.cpu_seconds +=
-        host + CPU_RUN_SECONDS * runs + 1e-9 * DAB_PIXEL_COST.cpu * dabs->work;
-    plan->extra.gpu_seconds +=
-        host + GPU_RUN_SECONDS * runs + 1e-9 * DAB_PIXEL_COST.gpu * dabs->work;
-    plan->extra.bytes +=
-        buffer_bytes(dabs->table).size +
-        (size_t)wet_pixels * (sizeof(struct pixel) + pixel_bytes(plan_shape(plan)));
-}
-
-static bool show_dabs(struct plan *plan, const struct stroke *stroke,
-                      const struct stroke_call *call, struct dab_batch *batch,
+static bool show_dabs(struct plan *plan, const struct stroke *stroke, struct dab_batch *batch,
                       const struct step *texture, struct error *err)
 {
     plan->touched = rect_union(batch->painted, batch->dabs.area);
     if (batch->buffer)
         return dab_batch_flush(batch, err) && plan_dry(plan, batch->buffer, plan->touched, err);
-    if (stays_wet(stroke, call)) {
-        estimate_wet(plan, batch);
-        return true;
-    }
     return plan_dabs(plan, &batch->dabs, stroke->tip, texture, err);
 }
 
@@ -130,15 +112,15 @@ static bool draw(struct stroke *stroke, struct plan *plan, const struct stroke_c
 {
     struct dab_batch batch = {
         .plan = plan,
-        .dabs = {plan->env.pool, shape_rect(plan_shape(plan)), stroke->style},
+        .dabs = {plan, shape_rect(plan_shape(plan)), stroke->style},
         .allowance = plan->env.max_dabs - max_int(plan->dab_count, stroke->dab_count),
-        .buffer = plan->env.runner && stays_wet(stroke, call) ? &stroke->buffer : NULL,
+        .buffer = stays_wet(&stroke->pen, call) ? &stroke->buffer : NULL,
         .tip = stroke->tip,
         .texture = stroke->texture,
     };
     bool ok =
         pen_draw(&stroke->pen, &batch, call->points.items, call->points.count, !call->more, err) &&
-        show_dabs(plan, stroke, call, &batch, texture, err);
+        show_dabs(plan, stroke, &batch, texture, err);
     plan->dab_count += batch.dab_count;
     stroke->dab_count += batch.dab_count;
     dab_list_free(&batch.dabs);
@@ -174,4 +156,45 @@ bool plan_stroke(struct plan *plan, const struct stroke_call *call, struct error
     else
         open_edit_release(&stroke->edit);
     return ok;
+}
+
+/* A bad brush reads no pixels, so planning reports it at once. */
+static bool smudges(const struct plan *plan, const struct stroke_call *call)
+{
+    struct pen pen;
+    struct error ignored;
+    bool result =
+        pen_init(&pen, call->brush, call->pen, plan->env.pool, &ignored) && pen_smudges(&pen);
+    pen_free(&pen);
+    return result;
+}
+
+bool forecast_stroke(const struct plan *plan, const struct stroke_call *call,
+                     struct forecast *forecast)
+{
+    bool may_smudge = call->piece || smudges(plan, call), is_wet = may_smudge || call->more;
+    if (!is_wet && !call->tip.name)
+        return false;
+    *forecast = (struct forecast){0};
+    const struct pen_event *points = call->points.items;
+    double radius = isnan(call->pen.radius) ? USUAL_RADIUS : call->pen.radius;
+    double dabs = 0, length = 2 * radius;
+    for (int i = 0; i < call->points.count; i++) {
+        double step = i ? hypot(points[i].x - points[i - 1].x, points[i].y - points[i - 1].y) : 0;
+        double count = 1 + step / fmax(radius / 4, 0.5);
+        forecast_dabs(forecast, count, points[i].x, points[i].y, radius,
+                      call->tip.name ? TIP_PICTURE : TIP_ROUND);
+        dabs += count;
+        length += step;
+    }
+    if (!is_wet)
+        return true;
+    struct shape shape = plan_shape(plan);
+    double wet_pixels = fmin(length * (2 * radius + TILE_SIDE), (double)shape.width * shape.height);
+    /* Each sample waits for a run, which is what keeps smudging on the CPU. */
+    double runs = 3 + (may_smudge ? dabs : 0);
+    forecast->cpu_seconds += WET_PIXEL_SECONDS * wet_pixels;
+    forecast->gpu_seconds += WET_PIXEL_SECONDS * wet_pixels + GPU_RUN_SECONDS * runs;
+    forecast->bytes += (size_t)wet_pixels * (sizeof(struct pixel) + pixel_bytes(shape));
+    return true;
 }

@@ -17,3 +17,7 @@ struct stroke_call {
 };
 
 bool plan_stroke(struct plan *plan, const struct stroke_call *call, struct error *err);
+
+/* As an operation's forecast(). */
+bool forecast_stroke(const struct plan *plan, const struct stroke_call *call,
+                     struct forecast *forecast);

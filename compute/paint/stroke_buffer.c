@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "compute/paint/color_sum.h"
-#include "compute/paint/fetch.h"
+#include "compute/plan/run.h"
 #include "kernels/host/painting.h"
 
 /* Rows of tiles painted in one run, which bounds the memory that a long diagonal takes. */
@@ -33,6 +33,12 @@ static struct view view_of_tile(const struct tile_node *tile, struct shape shape
 static struct view find_tile(const struct tile_node *tree, struct shape shape, int column, int row)
 {
     return view_of_tile(tiles_find(tree, shape, column, row), shape, column, row);
+}
+
+/* An image that holds `part` of a larger one, as kernels address it. */
+static struct view view_of_part(const struct image *image, struct rect part)
+{
+    return (struct view){image->pixels, {image->shape, part.x, part.y, (i32)image->stride}};
 }
 
 static struct rect part_in_tile(struct rect rect, int column, int row)
@@ -183,15 +189,31 @@ static bool replace_tiles(struct tile_node **tree, struct rect tiles, tile_repla
     return true;
 }
 
-static bool claim_tiles(struct claim *claim, const struct plan *plan, struct rect tiles,
+static size_t bytes_to_claim(const struct claim *claim, struct rect tiles)
+{
+    const struct stroke_buffer *buffer = claim->buffer;
+    size_t bytes = 0;
+    for (int row = tiles.y; row < tiles.y + tiles.height; row++)
+        for (int column = tiles.x; column < tiles.x + tiles.width; column++) {
+            const struct tile_node *wet = tiles_find(buffer->wet, buffer->shape, column, row);
+            if (is_claimed(claim, column, row) && (!wet || wet->stamp != buffer->generation))
+                bytes +=
+                    tile_bytes(wet_shape(buffer->shape)) + (wet ? 0 : tile_bytes(buffer->shape));
+        }
+    return bytes;
+}
+
+static bool claim_tiles(struct claim *claim, struct plan *plan, struct rect tiles,
                         struct error *err)
 {
     struct stroke_buffer *buffer = claim->buffer;
+    if (!plan_charge(plan, bytes_to_claim(claim, tiles), err))
+        return false;
     struct rect lacking = claimed_tiles(claim, tiles, true);
     if (!rect_is_empty(lacking)) {
         struct rect area = tiles_area(buffer->shape, lacking);
         struct image picture;
-        if (!plan_fetch(plan, plan->current.step, area, &picture, err))
+        if (!plan_read(plan, plan->current.step, area, &picture, err))
             return false;
         claim->picture = view_of_part(&picture, area);
         bool ok = replace_tiles(&buffer->before, lacking, claim_before, claim, err);
@@ -210,7 +232,7 @@ static bool repaint(const struct claim *claim, struct plan *scratch, struct step
     struct image painted;
     scratch->current.step = add_tree(scratch, buffer->wet, step.shape, err);
     if (!scratch->current.step || !plan_apply(scratch, step, err) ||
-        !plan_fetch(scratch, scratch->current.step, area, &painted, err))
+        !plan_read(scratch, scratch->current.step, area, &painted, err))
         return false;
     struct rect tiles = tiles_under(area);
     for (int row = tiles.y; row < tiles.y + tiles.height; row++)
@@ -222,9 +244,8 @@ static bool repaint(const struct claim *claim, struct plan *scratch, struct step
     return true;
 }
 
-bool stroke_buffer_paint(struct stroke_buffer *buffer, const struct plan *plan,
-                         struct dab_list *list, struct source *tip, struct source *texture,
-                         struct error *err)
+bool stroke_buffer_paint(struct stroke_buffer *buffer, struct plan *plan, struct dab_list *list,
+                         struct source *tip, struct source *texture, struct error *err)
 {
     struct dabs_args args;
     if (!list->count)
@@ -275,8 +296,8 @@ static void sample_tile(const struct stroke_buffer *buffer, const struct dab *pr
     *total = sum;
 }
 
-bool stroke_buffer_sample(struct stroke_buffer *buffer, const struct plan *plan,
-                          const struct dab *probe, struct pixel *color, struct error *err)
+bool stroke_buffer_sample(struct stroke_buffer *buffer, struct plan *plan, const struct dab *probe,
+                          struct pixel *color, struct error *err)
 {
     struct rect tiles = tiles_under(rect_intersect(probe->box, shape_rect(buffer->shape)));
     if (!claim_tiles(&(struct claim){buffer}, plan, tiles, err))

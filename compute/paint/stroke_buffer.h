@@ -23,16 +23,15 @@ void stroke_buffer_release(struct stroke_buffer *buffer);
 
 size_t stroke_buffer_bytes(const struct stroke_buffer *buffer);
 
-/* The next two take new tiles from plan->current, and run on plan->env.runner. */
+/* The next two take new tiles from plan->current, charge the plan, and need its runner. */
 
 /* Paints the list and empties it. `tip` and `texture` may be NULL. */
-bool stroke_buffer_paint(struct stroke_buffer *buffer, const struct plan *plan,
-                         struct dab_list *list, struct source *tip, struct source *texture,
-                         struct error *err);
+bool stroke_buffer_paint(struct stroke_buffer *buffer, struct plan *plan, struct dab_list *list,
+                         struct source *tip, struct source *texture, struct error *err);
 
 /* The mean colour, with straight alpha, under a round dab that lies partly on the picture. */
-bool stroke_buffer_sample(struct stroke_buffer *buffer, const struct plan *plan,
-                          const struct dab *probe, struct pixel *color, struct error *err);
+bool stroke_buffer_sample(struct stroke_buffer *buffer, struct plan *plan, const struct dab *probe,
+                          struct pixel *color, struct error *err);
 
 /* Appends the step that shows the paint within `area` on the current picture. */
 bool plan_dry(struct plan *plan, const struct stroke_buffer *buffer, struct rect area,

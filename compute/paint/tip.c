@@ -1,11 +1,9 @@
 #include "compute/paint/tip.h"
 
-#include "compute/paint/dabs.h"
-#include "compute/paint/fetch.h"
+#include "compute/plan/run.h"
 
 /* No dab could show more. */
 #define MAX_TIP_SIDE 2048
-#define HOST_SECONDS_PER_TEXEL 5e-9
 
 static struct rect next_reduction(struct rect level)
 {
@@ -66,8 +64,7 @@ static void fill_atlas(const struct image *atlas, const struct image *grey)
     }
 }
 
-static struct source *make_atlas(const struct plan *plan, const struct step *step,
-                                 struct error *err)
+static struct source *make_atlas(struct plan *plan, const struct step *step, struct error *err)
 {
     struct rect last = shape_rect(step->shape);
     while (longer_side(last) > 1)
@@ -75,7 +72,8 @@ static struct source *make_atlas(const struct plan *plan, const struct step *ste
     struct shape shape = {step->shape.width, last.y + 1, 1, SAMPLE_F32};
     struct image grey = {0}, atlas = {0};
     struct source *source = NULL;
-    if (plan_fetch(plan, step, shape_rect(step->shape), &grey, err) &&
+    if (plan_charge(plan, shape_bytes(shape), err) &&
+        plan_read(plan, step, shape_rect(step->shape), &grey, err) &&
         image_new(&atlas, plan->env.pool, shape, err)) {
         fill_atlas(&atlas, &grey);
         source = source_of_image(&atlas, err);
@@ -113,14 +111,6 @@ bool tip_open(struct plan *plan, struct image_ref ref, struct tip *tip, struct e
         return false;
 
     tip->shape = grey->shape;
-    if (plan->env.runner) {
-        tip->atlas = make_atlas(plan, grey, err);
-        return tip->atlas != NULL;
-    }
-    double seconds = HOST_SECONDS_PER_TEXEL * tip->shape.width * tip->shape.height;
-    plan->needs_runner = true;
-    plan->extra.cpu_seconds += seconds;
-    plan->extra.gpu_seconds += seconds;
-    plan->extra.bytes += 3 * shape_bytes(tip->shape);
-    return true;
+    tip->atlas = make_atlas(plan, grey, err);
+    return tip->atlas != NULL;
 }

@@ -6,10 +6,10 @@
 
 struct tip {
     struct shape shape;   /* Of the largest reduction. Zero: there is no tip. */
-    struct source *atlas; /* A reference. NULL also while the plan is only an estimate. */
+    struct source *atlas; /* A reference. */
 };
 
-/* The image may be left out. Without a runner, this sets plan->needs_runner. */
+/* The image may be left out. Otherwise this reads pixels, and so needs a runner. */
 bool tip_open(struct plan *plan, struct image_ref ref, struct tip *tip, struct error *err);
 
 /* The smallest reduction that is no smaller than a dab of that radius. */

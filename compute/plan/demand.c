@@ -48,8 +48,8 @@ struct demand *plan_demand(const struct plan *plan, const struct step *result, s
     if (!demands)
         return NULL;
     add_reader(&demands[result->index], rect);
-    if (plan->tally_step)
-        add_reader(&demands[plan->tally_step->index], shape_rect(plan->tally_step->shape));
+    if (plan->tally.step)
+        add_reader(&demands[plan->tally.step->index], shape_rect(plan->tally.step->shape));
 
     for (int index = plan->step_count - 1; index >= 0; index--) {
         const struct step *step = plan->steps[index];
@@ -63,5 +63,5 @@ struct demand *plan_demand(const struct plan *plan, const struct step *result, s
 
 size_t plan_tally_bytes(const struct plan *plan)
 {
-    return plan->tally_step ? sizeof(struct tally) + sizeof(struct peak) * plan->tally_peaks : 0;
+    return plan->tally.fixed_bytes + plan->tally.item_bytes * plan->tally.most_items;
 }

@@ -1,3 +1,5 @@
+#include "compute/plan/estimate.h"
+
 #include <stdlib.h>
 
 #include "compute/plan/strips.h"
@@ -28,19 +30,15 @@ static void add_step(struct plan_estimate *estimate, const struct step *step, st
     estimate->source_bytes += step->source ? step_bytes(step, rect) : 0;
 }
 
-struct plan_estimate plan_estimate(const struct plan *plan, struct rect rect, int threads)
+struct plan_estimate plan_estimate_step(const struct plan *plan, const struct step *step,
+                                        struct rect rect, int threads)
 {
     /* The tally, and as much again to sort it. */
-    size_t fixed_bytes = plan->arena.bytes + plan->extra.bytes + 2 * plan_tally_bytes(plan);
-    struct plan_estimate estimate = {
-        .cpu_seconds = plan->extra.cpu_seconds,
-        .gpu_seconds = plan->extra.gpu_seconds,
-        .result_bytes = step_bytes(plan->current.step, rect),
-        .host_bytes = fixed_bytes,
-    };
-    struct demand *demands = plan_demand(plan, plan->current.step, rect);
-    struct strips *strips =
-        demands ? plan_strips(plan, plan->current.step, demands, threads) : NULL;
+    size_t fixed_bytes = 2 * plan_tally_bytes(plan);
+    struct plan_estimate estimate = {.result_bytes = step_bytes(step, rect),
+                                     .host_bytes = fixed_bytes};
+    struct demand *demands = plan_demand(plan, step, rect);
+    struct strips *strips = demands ? plan_strips(plan, step, demands, threads) : NULL;
     if (strips) {
         size_t largest = 0;
         for (int index = 0; index < plan->step_count; index++) {
@@ -50,11 +48,19 @@ struct plan_estimate plan_estimate(const struct plan *plan, struct rect rect, in
             largest = max_size(largest, step_bytes(plan->steps[index], demands[index].rect));
         }
         /* A GPU run reuses its buffers, so a chain needs few at a time. */
-        estimate.device_bytes =
-            fixed_bytes + estimate.source_bytes + largest * min_int(estimate.launches, 3);
+        estimate.device_bytes = fixed_bytes + plan->bytes + estimate.source_bytes +
+                                largest * min_int(estimate.launches, 3);
         estimate.host_bytes += host_bytes(plan, demands, strips);
     }
     free(strips);
     free(demands);
+    return estimate;
+}
+
+struct plan_estimate plan_estimate(const struct plan *plan, struct rect rect, int threads)
+{
+    struct plan_estimate estimate = plan_estimate_step(plan, plan->current.step, rect, threads);
+    estimate.cpu_seconds += plan->forecast.cpu_seconds;
+    estimate.gpu_seconds += plan->forecast.gpu_seconds;
     return estimate;
 }

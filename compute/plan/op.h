@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include "compute/base/error.h"
+#include "kernels/geometry.h"
 
 struct plan;
 
@@ -78,6 +79,13 @@ struct image_ref {
     struct chain chain;
 };
 
+/* A cheap guess at what a call will take, for one that cannot be planned yet. */
+struct forecast {
+    double cpu_seconds, gpu_seconds; /* As in struct plan_estimate. */
+    size_t bytes;                    /* That planning it will hold. */
+    struct rect touched;
+};
+
 struct op {
     const char *name;
     const char *help;
@@ -87,4 +95,15 @@ struct op {
     bool ends_chain;
     /* Checks the arguments against each other and the current image, and appends steps. */
     bool (*plan)(struct plan *plan, const void *args, struct error *err);
+    /* Whether plan() will read pixels, and if so the forecast. NULL: it never does. */
+    bool (*forecast)(const struct plan *plan, const void *args, struct forecast *forecast);
+    /* How many times smaller than that upright shape its input may be decoded. NULL: never. */
+    double (*shrink)(const void *args, struct shape input);
 };
+
+/* The image that parameter `param` of a call names; NULL if the parameter is of another kind. */
+static inline const struct image_ref *call_image(struct call call, const struct param *param)
+{
+    return param->kind == PARAM_IMAGE ? (const void *)((const char *)call.args + param->offset)
+                                      : NULL;
+}

@@ -1,11 +1,13 @@
 /*
  * A plan is a chain turned into kernel steps. Building it touches no pixels and suits every
- * executor. Once built it never changes, so several attempts may run it at once.
+ * executor, up to the first operation that must see pixels: there it waits for a runner.
  */
 #pragma once
 
 #include "compute/base/arena.h"
 #include "compute/base/clock.h"
+#include "compute/base/quota.h"
+#include "compute/plan/damage.h"
 #include "compute/plan/findings.h"
 #include "compute/plan/op.h"
 #include "compute/plan/source.h"
@@ -42,15 +44,26 @@ struct open_edit {
 struct plan_env {
     struct buffer_pool *pool;
     const struct deadline *deadline;
+    struct quota *quota; /* May be NULL. */
     int64_t max_pixels;
-    int max_dabs;
+    int max_dabs, threads;
+    int dabs_before; /* Of the chain that this one goes on from. */
     /* A borrowed source for an image name, or NULL with the error set. */
     struct source *(*find_image)(void *context, const char *name, struct error *err);
     void *context;
-    bool in_place;               /* The chain edits a stored image. */
-    struct open_edit *open_edit; /* What the previous edit or operation left, or NULL. */
-    /* NULL until an executor is chosen; see plan.needs_runner. */
-    struct runner *runner;
+    bool in_place;                   /* The chain edits a stored image. */
+    struct open_edit *open_edit;     /* What the previous edit or operation left, or NULL. */
+    struct runner *runner;           /* NULL until an executor is chosen. */
+    _Atomic uint64_t *planned_calls; /* Counts them; may be NULL. */
+};
+
+/*
+ * What a reduction gathers in place of an image: `fixed_bytes` that start zeroed and begin with a
+ * struct tally, and then as many items as that counts.
+ */
+struct tally_layout {
+    const struct step *step; /* NULL if the plan has no reduction. */
+    size_t fixed_bytes, item_bytes, most_items;
 };
 
 struct plan {
@@ -58,30 +71,23 @@ struct plan {
     struct arena arena; /* Steps, arguments and tables. */
     const struct step **steps;
     int step_count, step_capacity;
+    size_t bytes, arena_bytes; /* Taken from the quota; the arena's share of that. */
 
     struct source *input;
     struct picture current; /* The chain's result so far. */
     bool answers_image;     /* False if the findings are the whole answer. */
     bool prefers_npy;       /* The result is data, which a picture format would clamp. */
     bool reads_no_pixels;   /* There is nothing to decode or run; only finish. */
-    struct rect changed;    /* Outside it, the result equals the input. */
-    struct rect touched;    /* What the operation being planned changes; it starts as all. */
-    bool at_input;          /* The operation being planned is the request's first. */
-    double reduction;       /* The input may be decoded up to this many times smaller; or 0. */
+    bool at_input;          /* The operation being planned is the chain's first. */
+    struct tally_layout tally;
 
-    /* The step that only fills the tally, and how many peaks that may gather. */
-    const struct step *tally_step;
-    size_t tally_peaks;
+    struct rect changed;  /* Outside it, the result equals the input. */
+    struct damage damage; /* The same in more detail, for an edit in place. */
+    struct rect touched;  /* What the operation being planned changes; it starts as all. */
+    bool notes_damage;    /* That operation adds to `damage` itself. */
 
-    /*
-     * An operation must see pixels before it can go on. This plan is then only an estimate: build
-     * it again with env.runner set, and run that. `extra` is what building will cost.
-     */
-    bool needs_runner;
-    struct {
-        double cpu_seconds, gpu_seconds;
-        size_t bytes;
-    } extra;
+    struct chain rest;        /* The calls that wait for a runner. */
+    struct forecast forecast; /* For all of those. */
 
     int dab_count;               /* So far, towards env.max_dabs. */
     struct open_edit *open_edit; /* A reference for the next edit; NULL closes a stroke. */
@@ -94,26 +100,23 @@ struct plan {
     bool finds_too; /* It answers with findings beside the image. */
 };
 
-/* What running a plan takes. */
-struct plan_estimate {
-    double cpu_seconds; /* On one AVX2 core. */
-    double gpu_seconds; /* On an H100, without launches and copies. */
-    int launches;
-    size_t source_bytes, result_bytes; /* What crosses the bus, unless it is on the device. */
-    size_t host_bytes;                 /* Working memory on the CPU, the result included. */
-    size_t device_bytes;
-};
+/* How many times smaller the input of that chain may be decoded; 0 if it may not. */
+double chain_shrink(struct chain chain, const struct source *input);
 
 /* Plans `chain` on the upright `input`. Free the plan whether or not this succeeds. */
 bool plan_build(struct plan *plan, const struct plan_env *env, struct source *input,
                 struct chain chain, struct error *err);
 
+/* Gives the plan its runner, and plans the calls that waited for one. */
+bool plan_resume(struct plan *plan, struct runner *runner, struct error *err);
+
+/* Counts memory that lasts as long as the plan against its quota, or gives some back early. */
+bool plan_charge(struct plan *plan, size_t bytes, struct error *err);
+void plan_refund(struct plan *plan, size_t bytes);
+
 /* Appends the steps that make the result something `codec` can write. */
 bool plan_fit_format(struct plan *plan, const struct codec *codec, struct color background,
                      struct error *err);
-
-/* For the part `rect` of the result, with at most `threads` threads on the CPU. */
-struct plan_estimate plan_estimate(const struct plan *plan, struct rect rect, int threads);
 
 /* Turns what a run gave into the answer. `image` and `tally` stay the caller's. */
 bool plan_finish(const struct plan *plan, struct image *image, struct buffer *tally,

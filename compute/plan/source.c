@@ -34,9 +34,27 @@ struct source *source_of_image(const struct image *image, struct error *err)
     return &self->source;
 }
 
-struct image source_share(const struct source *source, struct rect part)
+static void destroy_deferred(struct source *source)
 {
-    const struct image *whole = source->class->image(source);
+    buffer_release(source->profile);
+    free(source);
+}
+
+struct source *source_deferred(struct shape shape, struct buffer *profile, struct error *err)
+{
+    static const struct source_class class = {.destroy = destroy_deferred};
+    struct source *source = malloc(sizeof *source);
+    if (source)
+        *source = (struct source){&class, 1, shape, 1, buffer_retain(profile)};
+    else
+        (void)fail_no_memory(err);
+    return source;
+}
+
+struct image source_share(struct source *source, struct rect part)
+{
+    source = source_pixels(source);
+    const struct image *whole = source->class->image ? source->class->image(source) : NULL;
     if (!whole)
         return (struct image){0};
     return (struct image){shape_of_part(whole->shape, part), image_at(whole, part.x, part.y),
@@ -52,6 +70,8 @@ struct source *source_retain(struct source *source)
 
 void source_release(struct source *source)
 {
-    if (source && atomic_fetch_sub(&source->references, 1) == 1)
-        source->class->destroy(source);
+    if (!source || atomic_fetch_sub(&source->references, 1) > 1)
+        return;
+    source_release(source->pixels);
+    source->class->destroy(source);
 }

@@ -18,11 +18,13 @@ struct source {
     const char *format;     /* The file's, for `info`; may be NULL. */
     /* Shrunk on load: `shape` is `eighths` / 8 of the full size, rounded up. Else all zero. */
     int eighths, full_width, full_height;
+    /* A deferred source's reference to the one that has its pixels, whole, once they exist. */
+    struct source *pixels;
 };
 
 /* Any number of threads may call at once. Rectangles lie inside the image. */
 struct source_class {
-    /* The pixels, if they lie in one piece on the host; else NULL. */
+    /* The pixels, if they lie in one piece on the host; else NULL. It may be NULL itself. */
     const struct image *(*image)(const struct source *source);
     /* Copies a part to host memory. Called only where image() gives NULL. */
     void (*read)(const struct source *source, struct rect part, uint8_t *to, size_t stride);
@@ -38,8 +40,17 @@ struct source_class {
 /* An upright sRGB source over a new reference to `image`. */
 struct source *source_of_image(const struct image *image, struct error *err);
 
+/* An upright source that is only described, until its `pixels` are set. */
+struct source *source_deferred(struct shape shape, struct buffer *profile, struct error *err);
+
+/* The source to read from. */
+static inline struct source *source_pixels(struct source *source)
+{
+    return source->pixels ? source->pixels : source;
+}
+
 /* A new reference to a part of the pixels; empty if they do not lie in one piece on the host. */
-struct image source_share(const struct source *source, struct rect part);
+struct image source_share(struct source *source, struct rect part);
 
 /* Both accept NULL. */
 struct source *source_retain(struct source *source);

@@ -7,7 +7,7 @@
 
 struct ground {
     atomic_int references;
-    int listings;
+    int listings[LISTING_COUNT];
     uint64_t stamp;
     struct image image; /* Empty if the ground is one colour. */
     uint8_t color_row[TILE_SIDE * MAX_PIXEL_BYTES];
@@ -315,13 +315,13 @@ uint64_t canvas_stamp(const struct canvas *canvas, int column, int row)
     return tile ? tile->stamp : canvas->ground->stamp;
 }
 
-size_t canvas_list(const struct canvas *canvas, int change)
+size_t canvas_list(const struct canvas *canvas, enum listing listing, int change)
 {
     struct ground *ground = canvas->ground;
-    bool was_listed = ground->listings > 0;
-    ground->listings += change;
-    size_t bytes = tiles_list(canvas->tiles, change);
-    if (was_listed != (ground->listings > 0))
+    bool was_listed = ground->listings[listing] > 0;
+    ground->listings[listing] += change;
+    size_t bytes = tiles_list(canvas->tiles, listing, change);
+    if (was_listed != (ground->listings[listing] > 0))
         bytes += sizeof *ground + shape_bytes(ground->image.shape);
     return bytes;
 }

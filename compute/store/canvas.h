@@ -57,7 +57,7 @@ bool canvas_shares_all(const struct canvas *a, const struct canvas *b);
 uint64_t canvas_stamp(const struct canvas *canvas, int column, int row);
 
 /* As tiles_list(), for the ground as well. */
-size_t canvas_list(const struct canvas *canvas, int change);
+size_t canvas_list(const struct canvas *canvas, enum listing listing, int change);
 
 /* Both accept NULL. */
 struct canvas *canvas_retain(struct canvas *canvas);

@@ -29,7 +29,8 @@ struct store {
     void *groups;       /* A tsearch() tree. */
     struct link by_use; /* The longest unused group first. */
     struct store_usage usage;
-    uint64_t epoch; /* Random, so that no later process repeats a revision. */
+    atomic_size_t held_bytes; /* As usage.bytes, but for LISTING_HELD. */
+    uint64_t epoch;           /* Random, so that no later process repeats a revision. */
     uint64_t commits;
 };
 
@@ -46,7 +47,7 @@ struct store *store_new(size_t budget, double ttl)
     return store;
 }
 
-void stored_image_release(struct stored_image *image)
+static void stored_image_release(struct stored_image *image)
 {
     canvas_release(image->canvas);
     open_edit_release(image->open_edit);
@@ -59,15 +60,22 @@ static struct stored_image retain_image(const struct stored_image *image)
                                  open_edit_retain(image->open_edit)};
 }
 
+static void hold(struct store *store, const struct canvas *canvas, size_t other_bytes, int change)
+{
+    size_t bytes = other_bytes + canvas_list(canvas, LISTING_HELD, change);
+    store->held_bytes += change > 0 ? bytes : -bytes;
+}
+
 /* Counts an image into (1) or out of (-1) the usage. */
 static void account(struct store *store, const struct stored_image *image, int change)
 {
     if (!image->canvas)
         return;
-    size_t bytes = ENTRY_BYTES + canvas_list(image->canvas, change) +
-                   buffer_bytes(image->canvas->source.profile).size +
+    size_t bytes = ENTRY_BYTES + buffer_bytes(image->canvas->source.profile).size +
                    (image->open_edit ? image->open_edit->bytes : 0);
-    store->usage.bytes = change > 0 ? store->usage.bytes + bytes : store->usage.bytes - bytes;
+    hold(store, image->canvas, bytes, change);
+    bytes += canvas_list(image->canvas, LISTING_STORED, change);
+    store->usage.bytes += change > 0 ? bytes : -bytes;
     store->usage.images += change;
 }
 
@@ -211,10 +219,28 @@ void store_snapshot(struct store *store, const char *group_name, struct stored_i
     const struct group *group = use_group(store, group_name);
     for (int i = 0; i < count; i++) {
         const struct stored_image *found = find_image(group, images[i].info.name);
-        if (found)
+        if (found) {
             images[i] = retain_image(found);
+            hold(store, found->canvas, 0, 1);
+        }
     }
     leave(store, &discarded);
+}
+
+void store_release(struct store *store, struct stored_image *images, int count)
+{
+    pthread_mutex_lock(&store->lock);
+    for (int i = 0; i < count; i++)
+        if (images[i].canvas)
+            hold(store, images[i].canvas, 0, -1);
+    pthread_mutex_unlock(&store->lock);
+    for (int i = 0; i < count; i++)
+        stored_image_release(&images[i]);
+}
+
+size_t store_overdraft(const struct store *store)
+{
+    return max_size(store->held_bytes, store->budget) - store->budget;
 }
 
 bool fail_no_stored_image(struct error *err, const char *group, const char *name)

@@ -33,8 +33,12 @@ struct store *store_new(size_t budget, double ttl);
 
 void store_free(struct store *store);
 
-/* Fills in, as of one moment, those of `images` that exist. Each has its info.name set. */
+/*
+ * Fills in, as of one moment, those of `images` that exist. Each has its info.name set. They count
+ * as held until store_release(), even if they are replaced.
+ */
 void store_snapshot(struct store *store, const char *group, struct stored_image *images, int count);
+void store_release(struct store *store, struct stored_image *images, int count);
 
 /*
  * Makes the canvas and the open edit of `image` the next revision of info.name, and completes its
@@ -55,7 +59,8 @@ void store_expire(struct store *store);
 
 struct store_usage store_usage(struct store *store);
 
+/* By how much the replaced revisions that jobs hold take the store past its budget. No lock. */
+size_t store_overdraft(const struct store *store);
+
 /* Sets ERR_NOT_FOUND and is false. */
 bool fail_no_stored_image(struct error *err, const char *group, const char *name);
-
-void stored_image_release(struct stored_image *image);

@@ -110,17 +110,17 @@ bool tiles_replace(struct tile_node *tree, struct shape shape, struct rect tiles
     return replace_below(&replacement, tree, 0, 0, root_span(shape), result);
 }
 
-size_t tiles_list(struct tile_node *tree, int change)
+size_t tiles_list(struct tile_node *tree, enum listing listing, int change)
 {
     if (!tree)
         return 0;
-    bool was_listed = tree->listings > 0;
-    tree->listings += change;
-    if (was_listed == (tree->listings > 0))
+    bool was_listed = tree->listings[listing] > 0;
+    tree->listings[listing] += change;
+    if (was_listed == (tree->listings[listing] > 0))
         return 0;
     size_t bytes = tree->bytes;
     for (int i = 0; i < 4; i++)
-        bytes += tiles_list(tree->children[i], change);
+        bytes += tiles_list(tree->children[i], listing, change);
     return bytes;
 }
 

@@ -8,9 +8,16 @@
 
 #define TILE_SIDE 64
 
+/* The sets of trees whose memory is counted. */
+enum listing {
+    LISTING_STORED,
+    LISTING_HELD, /* Stored, or replaced but still read by a job. */
+    LISTING_COUNT
+};
+
 struct tile_node {
     atomic_int references;
-    int listings; /* See tiles_list(). */
+    int listings[LISTING_COUNT]; /* See tiles_list(). */
     int tile_count;
     size_t bytes;                  /* Of this node alone. */
     struct tile_node *children[4]; /* In reading order. A tile has none. */
@@ -43,7 +50,7 @@ bool tiles_replace(struct tile_node *tree, struct shape shape, struct rect tiles
  * Adds (1) or takes back (-1) one listing of the tree, and gives the bytes of the nodes that
  * thereby enter or leave the listed ones. The caller lets one thread do so at a time.
  */
-size_t tiles_list(struct tile_node *tree, int change);
+size_t tiles_list(struct tile_node *tree, enum listing listing, int change);
 
 struct tile_node *tiles_retain(struct tile_node *tree);
 void tiles_release(struct tile_node *tree);

@@ -17,13 +17,14 @@ static void prepare(struct arena *arena, struct span target, struct submission *
     struct span path = span_split(&target, '?');
     struct route route = route_match(arena_text(arena, path.text, path.length));
     struct parser parser = {arena, .max_ops = 16};
-    struct job job = {route.op ? JOB_PROCESS : kind, "group", "name"};
+    struct job job = {{route.op ? JOB_PROCESS : kind, "group", "name"}};
     struct job_request request = {0};
     struct error err = {0};
     sent->op = route.op;
     if (form_add_query(&sent->form, target.text ? target : span_of(""), arena, &err) &&
         prepare_request(&parser, sent, &job, &request, &err)) {
-        check_inside(request.input, sent->body);
+        for (int i = 0; i < request.input_count; i++)
+            check_inside(request.inputs[i].file, sent->body);
         for (int i = 0; i < request.part_count; i++)
             check_inside(request.parts[i].file, sent->body);
     } else if (err.code == ERR_NONE || err.code == ERR_INTERNAL || !err.detail[0]) {

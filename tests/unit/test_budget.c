@@ -47,6 +47,31 @@ static void a_job_waits_only_for_what_will_end(void **state)
     assert_int_equal(budget.jobs, 0);
 }
 
+static void a_small_task_passes_unless_such_are_all_that_the_first_waits_for(void **state)
+{
+    struct budget budget = {.limit = 160, .jobs = 150};
+    assert_int_equal(budget_take_job(&budget, 10), BUDGET_WAIT);
+    struct reservation small = budget_pass(&budget, 10, 155, false);
+    assert_int_equal(small.bytes, 10);
+    assert_int_equal(budget_pass(&budget, 1, 155, true).bytes, 0); /* It is full. */
+    budget.jobs -= 150;
+    assert_int_equal(budget_take_job(&budget, 155), BUDGET_WAIT);
+    assert_int_equal(budget_pass(&budget, 1, 155, false).bytes, 0);
+    budget_count(&budget, small, -1);
+    assert_int_equal(budget_take_job(&budget, 155), BUDGET_TAKEN);
+}
+
+static void a_large_task_passes_only_while_it_may_delay_the_first(void **state)
+{
+    struct budget budget = {.limit = 160, .answers = 60};
+    assert_false(budget_fits_but_for_passers(&budget, 120));
+    assert_int_equal(budget_pass(&budget, 50, 120, false).bytes, 0);
+    assert_int_equal(budget_pass(&budget, 50, 120, true).bytes, 50);
+    budget.answers = 0;
+    assert_int_equal(budget_take_job(&budget, 120), BUDGET_WAIT);
+    assert_true(budget_fits_but_for_passers(&budget, 120));
+}
+
 static void idle_buffers_make_way_below_the_ceiling(void **state)
 {
     (void)state;
@@ -69,6 +94,8 @@ int main(void)
         cmocka_unit_test(bodies_get_half_at_most),
         cmocka_unit_test(a_lone_job_may_take_all_but_several_leave_room_for_bodies),
         cmocka_unit_test(a_job_waits_only_for_what_will_end),
+        cmocka_unit_test(a_small_task_passes_unless_such_are_all_that_the_first_waits_for),
+        cmocka_unit_test(a_large_task_passes_only_while_it_may_delay_the_first),
         cmocka_unit_test(idle_buffers_make_way_below_the_ceiling),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 #include "api/parse/chain.h"
-#include "compute/executors/runner.h"
+#include "compute/plan/estimate.h"
+#include "compute/plan/run.h"
 #include "compute/plan/strips.h"
 #include "kernels/host/kernels.h"
 
@@ -18,6 +19,7 @@ static const struct source_class undecoded = {0};
 struct planned {
     struct source source;
     struct arena arena;
+    struct chain chain;
     struct plan plan;
     struct demand *demands;
     struct strips *strips;
@@ -31,10 +33,9 @@ static void plan_source(struct planned *self, struct source source, const char *
     self->source.class = &undecoded;
     self->source.references = 1;
     struct error err;
-    struct chain chain;
     struct plan_env env = {.max_pixels = 256000000};
-    if (!chain_from_text(&self->arena, text, &chain, &err) ||
-        !plan_build(&self->plan, &env, &self->source, chain, &err))
+    if (!chain_from_text(&self->arena, text, &self->chain, &err) ||
+        !plan_build(&self->plan, &env, &self->source, self->chain, &err))
         fail_msg("%s: %s", text, err.detail);
     struct run run = run_of_plan(&self->plan);
     self->demands = plan_demand(&self->plan, run.step, run.rect);
@@ -186,7 +187,7 @@ static void only_a_resize_that_comes_first_allows_shrinking_on_load(void **state
     for (int i = 0; i < COUNT_OF(cases); i++) {
         struct planned p;
         plan_text(&p, photo, cases[i].chain);
-        assert_float_equal(p.plan.reduction, cases[i].reduction, 0);
+        assert_float_equal(chain_shrink(p.chain, &p.source), cases[i].reduction, 0);
         release(&p);
     }
 }

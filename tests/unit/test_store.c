@@ -9,8 +9,8 @@
 #include <cmocka.h>
 #undef fail
 
+#include "api/http/conditions.h"
 #include "compute/store/canvas.h"
-#include "compute/store/etag.h"
 #include "compute/store/store.h"
 
 #define TILE_BYTES ((size_t)TILE_SIDE * TILE_SIDE * 4)

@@ -11,8 +11,9 @@
 struct gpu_decode {
     struct file file;
     const struct image_header *header;
+    const struct deadline *deadline;
     bool high_priority;
-    /* Called once, at once or on a decoder's thread, which it must not hold up. */
+    /* Called once, on a decoder's thread, which it must not hold up. */
     void (*done)(struct gpu_decode *decode);
 
     struct gpu_image image; /* The caller's, whole and ready for any lane. Empty on failure. */
@@ -32,16 +33,23 @@ struct gpu_decode {
 typedef bool batch_decoder(struct gpu_lane *lane, struct buffer_pool *pool,
                            struct gpu_decode *const *files, int count, struct error *err);
 
-/* Seconds are an H100's. The can_ functions take microseconds, and look at no pixels. */
+/* Of the host, on one AVX2 core. */
+struct prepare_cost {
+    double seconds;
+    size_t bytes;
+};
+
+/* Other seconds are an H100's. The can_ functions take microseconds, and look at no pixels. */
 struct gpu_codec {
     const struct codec *format;
     /* The known-answer test, which a device passes before it codes anything. */
     bool (*selftest)(struct gpu_lane *lane, struct buffer_pool *pool, struct error *err);
 
-    /* All four NULL for a format that is only written. */
+    /* All five NULL for a format that is only written. */
     bool (*can_decode)(struct file file, const struct image_header *header);
     /* What the file adds to the time of a batch. */
     double (*decode_seconds)(struct file file, const struct image_header *header);
+    struct prepare_cost (*prepare_cost)(struct file file, const struct image_header *header);
     /* The host's share, which makes decode->scan. After a failure the decode has its error. */
     bool (*prepare)(struct gpu_decode *decode, struct buffer_pool *pool);
     batch_decoder *decode;

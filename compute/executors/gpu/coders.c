@@ -73,11 +73,13 @@ double gpu_decode_seconds(const struct gpu_coder *coder, struct file file,
     return decode_queue_wait(coder->queue) + coder->codec->decode_seconds(file, header);
 }
 
-void gpu_decode_start(const struct gpu_coder *coder, struct gpu_decode *decode)
+bool gpu_decode_prepare(const struct gpu_coder *coder, struct gpu_decode *decode)
 {
     decode->modelled_seconds = coder->codec->decode_seconds(decode->file, decode->header);
-    if (coder->codec->prepare(decode, coder->host_pool))
-        decode_queue_add(coder->queue, decode);
-    else
-        decode->done(decode);
+    return coder->codec->prepare(decode, coder->host_pool);
+}
+
+void gpu_decode_start(const struct gpu_coder *coder, struct gpu_decode *decode)
+{
+    decode_queue_add(coder->queue, decode);
 }

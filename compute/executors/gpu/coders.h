@@ -33,5 +33,8 @@ const struct gpu_coder *gpu_find_encoder(const struct gpu_coders *coders,
 double gpu_decode_seconds(const struct gpu_coder *coder, struct file file,
                           const struct image_header *header);
 
-/* Does the host's share, queues the file and returns. Call it with no lock held. */
+/* The host's share of a decode. After a failure the decode has its error, and is not queued. */
+bool gpu_decode_prepare(const struct gpu_coder *coder, struct gpu_decode *decode);
+
+/* Queues a prepared decode, and returns. */
 void gpu_decode_start(const struct gpu_coder *coder, struct gpu_decode *decode);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "compute/executors/gpu/source.h"
 #include "compute/plan/demand.h"
 
 /* Work cannot be taken back from a device, so no more than this is queued between checks. */
@@ -53,7 +54,7 @@ static bool upload_tables(struct gpu_run *self, struct error *err)
         self->slots[index].table_offset = size;
         size += self->demands[index].readers ? round_up(plan->steps[index]->table.size, 64) : 0;
     }
-    self->host_tables = buffer_new(self->pool, size + sizeof(struct tally), err);
+    self->host_tables = buffer_new(self->pool, size + plan->tally.fixed_bytes, err);
     if (!self->host_tables)
         return false;
     memset(self->host_tables->data, 0, self->host_tables->size);
@@ -69,15 +70,15 @@ static bool upload_tables(struct gpu_run *self, struct error *err)
         if (!self->tables || !upload_bytes(self, self->tables, 0, size, err))
             return false;
     }
-    if (!plan->tally_step)
+    if (!plan->tally.step)
         return true;
     self->tally = gpu_buffer_new(self->lane->device, plan_tally_bytes(plan), err);
-    return self->tally && upload_bytes(self, self->tally, size, sizeof(struct tally), err);
+    return self->tally && upload_bytes(self, self->tally, size, plan->tally.fixed_bytes, err);
 }
 
 static bool upload_source(struct gpu_run *self, const struct step *step, struct error *err)
 {
-    struct source *source = step->source;
+    struct source *source = source_pixels(step->source);
     struct slot *slot = &self->slots[step->index];
     struct rect rect = self->demands[step->index].rect;
     if (source->class->read_on_device)
@@ -151,7 +152,8 @@ static bool launch_step(struct gpu_run *self, const struct step *step, struct er
 
     for (int y = rect.y; y < rect.y + rect.height; y += rows) {
         if (self->queued_seconds >= MAX_QUEUED_SECONDS) {
-            if (!self->backend->wait(self->lane, err) || !deadline_check(self->run->deadline, err))
+            if (!self->backend->wait(self->lane, err) ||
+                !deadline_check(self->run->plan->env.deadline, err))
                 return false;
             self->queued_seconds = 0;
         }
@@ -165,7 +167,7 @@ static bool launch_step(struct gpu_run *self, const struct step *step, struct er
 
 static bool compute_step(struct gpu_run *self, const struct step *step, struct error *err)
 {
-    if ((step != self->run->plan->tally_step && !take_image(self, step, err)) ||
+    if ((step != self->run->plan->tally.step && !take_image(self, step, err)) ||
         !launch_step(self, step, err))
         return false;
     for (int i = 0; i < TASK_INPUTS; i++) {
@@ -173,7 +175,7 @@ static bool compute_step(struct gpu_run *self, const struct step *step, struct e
         if (!rect_is_empty(step_needs(step, self->demands[step->index].rect, i)) &&
             --self->demands[input->index].readers == 0)
             self->slots[input->index].spare =
-                input->kernel || !input->source->class->read_on_device;
+                input->kernel || !source_pixels(input->source)->class->read_on_device;
     }
     return true;
 }
@@ -199,21 +201,26 @@ static bool deliver_image(struct gpu_run *self, struct run_result *result, struc
         return false;
     if (!run->to_device)
         return true;
-    if (rect_equal(image->rect, run->rect)) {
-        result->device_image = gpu_image_retain(image);
-        return true;
+    struct gpu_image kept = gpu_image_retain(image);
+    bool ok = true;
+    if (!rect_equal(image->rect, run->rect)) {
+        gpu_image_release(&kept);
+        ok = gpu_image_new(&kept, self->lane->device, image->shape, run->rect, err);
     }
-    return gpu_image_new(&result->device_image, self->lane->device, image->shape, run->rect, err) &&
-           self->backend->copy(self->lane,
-                               gpu_image_rows(&result->device_image, run->rect.x, run->rect.y),
-                               rows, shape_row_bytes(part), part.height, err);
+    /* The result holds the memory before any copy into it is queued. */
+    ok = ok && (result->on_device = source_of_gpu_image(&kept, err)) &&
+         (kept.buffer == image->buffer ||
+          self->backend->copy(self->lane, gpu_image_rows(&kept, run->rect.x, run->rect.y), rows,
+                              shape_row_bytes(part), part.height, err));
+    gpu_image_release(&kept);
+    return ok;
 }
 
 static bool queue_run(struct gpu_run *self, struct run_result *result, struct error *err)
 {
     const struct plan *plan = self->run->plan;
     const struct gpu_backend *backend = self->backend;
-    bool ok = deadline_check(self->run->deadline, err) &&
+    bool ok = deadline_check(self->run->plan->env.deadline, err) &&
               backend->mark(self->lane, MARK_START, err) && upload_tables(self, err);
     for (int index = 0; ok && index < plan->step_count; index++)
         if (plan->steps[index]->source && self->demands[index].readers)
@@ -234,10 +241,11 @@ static bool queue_run(struct gpu_run *self, struct run_result *result, struct er
 
 static bool fetch_rest_of_tally(struct gpu_run *self, struct run_result *result, struct error *err)
 {
-    size_t bytes = sizeof(struct tally) +
-                   sizeof(struct peak) * ((const struct tally *)result->tally->data)->count;
+    const struct tally_layout *layout = &self->run->plan->tally;
+    size_t bytes = layout->fixed_bytes +
+                   layout->item_bytes * ((const struct tally *)result->tally->data)->count;
     if (bytes > plan_tally_bytes(self->run->plan))
-        return fail(err, ERR_DEVICE, "%s reported more corners than can exist",
+        return fail(err, ERR_DEVICE, "%s reported more findings than can exist",
                     self->lane->device->info.id);
     if (bytes <= result->tally->size)
         return true;
@@ -266,7 +274,7 @@ static bool run_on_gpu(struct runner *runner, const struct run *run, struct run_
     struct gpu_lane *lane = CONTAINER_OF(runner, struct gpu_runner, runner)->lane;
     *result = (struct run_result){0};
     /* With no step to run, pixels that are wanted where they lie need not cross the bus. */
-    if (run->step->source && !run->to_device && !plan->tally_step) {
+    if (run->step->source && !run->to_device && !plan->tally.step) {
         result->image = source_share(run->step->source, run->rect);
         if (result->image.buffer)
             return true;

@@ -56,7 +56,7 @@ static bool fill(const struct cpu_run *self, const struct step *step, struct rec
         work += strip_buffer_bytes(input, part);
         /* A small image is one strip, however long its chain. */
         if (!fill(self, input, part, task.src[i], work, err) ||
-            !deadline_check(self->run->deadline, err))
+            !deadline_check(self->run->plan->env.deadline, err))
             return false;
     }
     step->kernel->cpu[self->runner->isa](&task, step->args, work);
@@ -76,13 +76,13 @@ static bool run_pass(struct cpu_run *self, const struct step *step, struct error
     struct buffer_pool *pool = self->runner->runner.pool;
     const struct strips *strips = &self->strips[step->index];
     struct shape part = shape_of_part(step->shape, self->demands[step->index].rect);
-    if (step != self->run->plan->tally_step &&
+    if (step != self->run->plan->tally.step &&
         !image_new(&self->images[step->index], pool, part, err))
         return false;
     self->pass = step;
     self->work = buffer_new(pool, strips->work_bytes * strips->threads, err);
     bool ok = self->work && parallel_for(strips->threads, strips->count, fill_strip, self,
-                                         self->run->deadline, err);
+                                         self->run->plan->env.deadline, err);
     buffer_release(self->work);
     return ok;
 }
@@ -112,7 +112,7 @@ static bool open_tally(struct cpu_run *self, struct error *err)
         return true;
     self->tally = buffer_new(self->runner->runner.pool, bytes, err);
     if (self->tally)
-        memset(self->tally->data, 0, sizeof(struct tally));
+        memset(self->tally->data, 0, self->run->plan->tally.fixed_bytes);
     return self->tally != NULL;
 }
 

@@ -20,6 +20,12 @@ static double decode_seconds(struct file file, const struct image_header *header
     return 0.02e-9 * header->shape.width * header->shape.height + 0.15e-9 * (double)file.bytes.size;
 }
 
+static struct prepare_cost prepare_cost(struct file file, const struct image_header *header)
+{
+    return (struct prepare_cost){0.3e-9 * (double)file.bytes.size,
+                                 128 * KIB + file.bytes.size + file.bytes.size / 4};
+}
+
 static bool can_encode(struct shape shape, const struct encode_options *options)
 {
     return true;
@@ -35,6 +41,7 @@ const struct gpu_codec gpu_codec_jpeg = {
     .selftest = jpeg_selftest,
     .can_decode = can_decode,
     .decode_seconds = decode_seconds,
+    .prepare_cost = prepare_cost,
     .prepare = jpeg_prepare,
     .decode = jpeg_decode_on_device,
     .can_encode = can_encode,

@@ -31,10 +31,19 @@ static struct {
     sem_t let_go;
 } coder;
 
+struct asked {
+    const char *executor;
+    const struct codec *format;
+    bool exact;
+};
+
 struct request {
     struct job job;
     struct job_request asked;
+    struct job_file input;
+    struct job_output output;
     struct job_result result;
+    struct file file;
     sem_t answered, released;
 };
 
@@ -67,6 +76,11 @@ static bool can_decode(struct file file, const struct image_header *header)
 static double decode_seconds(struct file file, const struct image_header *header)
 {
     return 0;
+}
+
+static struct prepare_cost prepare_cost(struct file file, const struct image_header *header)
+{
+    return (struct prepare_cost){0};
 }
 
 static bool prepare_decode(struct gpu_decode *decode, struct buffer_pool *pool)
@@ -114,9 +128,9 @@ static bool encode(struct gpu_lane *lane, struct buffer_pool *pool, const struct
     return buffer;
 }
 
-static const struct gpu_codec obedient_codec = {&codec_jpeg,    selftest,       can_decode,
-                                                decode_seconds, prepare_decode, decode_files,
-                                                can_encode,     encode_seconds, encode};
+static const struct gpu_codec obedient_codec = {
+    &codec_jpeg,    selftest,     can_decode, decode_seconds, prepare_cost,
+    prepare_decode, decode_files, can_encode, encode_seconds, encode};
 
 const struct gpu_codec *const gpu_codecs[] = {&obedient_codec, NULL};
 
@@ -153,7 +167,9 @@ static void answer(struct job *job, const struct job_result *result)
 {
     struct request *request = (struct request *)job;
     request->result = *result;
-    buffer_retain(result->file.buffer);
+    if (!result->err.code)
+        request->file = result->inputs->outputs->file;
+    buffer_retain(request->file.buffer);
     sem_post(&request->answered);
 }
 
@@ -201,13 +217,17 @@ static int tear_down(void **state)
 }
 
 /* Inverts the fixture's file, and returns once that is answered. */
-static struct request *ask(struct fixture *fixture, struct job_request asked)
+static struct request *ask(struct fixture *fixture, struct asked asked)
 {
     struct error err;
     struct request *request = arena_alloc(&fixture->arena, sizeof *request);
-    *request = (struct request){{.prepare = prepare, .answer = answer, .release = release}, asked};
-    request->asked.input = fixture->jpeg;
-    request->asked.quality = 90;
+    *request = (struct request){
+        {.prepare = prepare, .answer = answer, .release = release},
+        {&request->input, 1, .outputs = &request->output, .output_count = 1,
+         .executor = asked.executor, .exact = asked.exact},
+        {.file = fixture->jpeg},
+        {.format = asked.format, .options.quality = 90},
+    };
     sem_init(&request->answered, 0, 0);
     sem_init(&request->released, 0, 0);
     assert_true(chain_from_text(&fixture->arena, "invert", &request->asked.chain, &err));
@@ -217,12 +237,13 @@ static struct request *ask(struct fixture *fixture, struct job_request asked)
 }
 
 /* The answer's first byte; an error as its negated code. */
-static int first_byte(struct fixture *fixture, struct job_request asked, const char *executor)
+static int first_byte(struct fixture *fixture, struct asked asked, const char *executor)
 {
-    struct job_result *result = &ask(fixture, asked)->result;
+    const struct request *request = ask(fixture, asked);
+    const struct job_result *result = &request->result;
     assert_string_equal(result->executor, executor);
-    int byte = result->err.code ? -(int)result->err.code : result->file.bytes.data[0];
-    buffer_release(result->file.buffer);
+    int byte = result->err.code ? -(int)result->err.code : request->file.bytes.data[0];
+    buffer_release(request->file.buffer);
     return byte;
 }
 
@@ -235,8 +256,7 @@ static void needs_device(void)
 static void the_device_codes_unless_the_request_is_exact(void **state)
 {
     needs_device();
-    struct job_request raw = {.executor = "cuda", .format = &codec_raw},
-                       jpeg = {.executor = "cuda"};
+    struct asked raw = {.executor = "cuda", .format = &codec_raw}, jpeg = {.executor = "cuda"};
     assert_int_equal(first_byte(*state, raw, "cuda"), 255 - DEVICE_GREY);
     assert_int_equal(first_byte(*state, jpeg, "cuda"), 'G');
     raw.exact = jpeg.exact = true;
@@ -245,8 +265,9 @@ static void the_device_codes_unless_the_request_is_exact(void **state)
 
     struct engine_status status;
     engine_status(((struct fixture *)*state)->engine, &status);
-    assert_int_equal(status.gpu_decodes, 2);
-    assert_int_equal(status.gpu_encodes, 1);
+    struct codec_status counts = device_codec(&status.devices[0], &codec_jpeg);
+    assert_int_equal(counts.decodes, 2);
+    assert_int_equal(counts.encodes, 1);
 }
 
 static void the_cpu_codes_what_the_device_refuses(void **state)
@@ -254,8 +275,7 @@ static void the_cpu_codes_what_the_device_refuses(void **state)
     needs_device();
     coder.decode_error = ERR_DAMAGED_IMAGE;
     coder.encode_error = ERR_UNSUPPORTED_FORMAT;
-    struct job_request raw = {.executor = "cuda", .format = &codec_raw},
-                       jpeg = {.executor = "cuda"};
+    struct asked raw = {.executor = "cuda", .format = &codec_raw}, jpeg = {.executor = "cuda"};
     assert_int_equal(first_byte(*state, raw, "cuda"), 255 - FILE_GREY);
     assert_int_equal(first_byte(*state, jpeg, "cuda"), 0xff);
 }
@@ -264,7 +284,7 @@ static void a_device_lost_in_its_decoder_is_retired(void **state)
 {
     needs_device();
     coder.decode_error = ERR_DEVICE_LOST;
-    struct job_request raw = {.executor = "cuda", .format = &codec_raw};
+    struct asked raw = {.executor = "cuda", .format = &codec_raw};
     assert_int_equal(first_byte(*state, raw, "cuda"), -ERR_EXECUTOR_UNAVAILABLE);
     struct engine_status status;
     engine_status(((struct fixture *)*state)->engine, &status);
@@ -275,10 +295,10 @@ static void a_job_leaves_a_hung_decoder_but_is_kept_for_it(void **state)
 {
     needs_device();
     coder.hangs = true;
-    struct request *request = ask(*state, (struct job_request){0});
+    struct request *request = ask(*state, (struct asked){0});
     assert_true(coder.is_held);
     assert_string_equal(request->result.executor, "openmp");
-    buffer_release(request->result.file.buffer);
+    buffer_release(request->file.buffer);
     assert_int_equal(sem_trywait(&request->released), -1);
     sem_post(&coder.let_go);
     sem_wait(&request->released);

@@ -1,0 +1,178 @@
+#include "compute/engine/batch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "compute/engine/memory.h"
+#include "compute/engine/placement.h"
+#include "compute/engine/queued_job.h"
+#include "compute/engine/thread_pool.h"
+#include "compute/executors/gpu/decode_queue.h"
+#include "compute/job/process.h"
+
+/* A batch's time is judged once this many of its inputs are known. */
+#define TELLING_INPUTS 8
+
+/* Enough to keep every core busy, and to fill a decoder's batch while others are under way. */
+static int window_size(const struct engine *engine)
+{
+    int size = 2 * engine->settings.threads;
+    for (int i = 1; i < engine->device_count; i++)
+        if (engine->devices[i].status.state == DEVICE_READY && engine->devices[i].coders.count)
+            size += 2 * DECODE_BATCH_PLACES;
+    return size;
+}
+
+static bool issue_tasks(struct queued_job *job, struct error *err)
+{
+    struct batch *batch = &job->batch;
+    int end = min_int(batch->finished + window_size(job->engine), job->request.input_count);
+    while (!job->answered && batch->issued < end) {
+        struct job_task *task = job_add_task(job, batch->issued++, PHASE_PLAN);
+        if (!task)
+            return fail_no_memory(err);
+        send_to_any_worker(task);
+    }
+    return true;
+}
+
+static void park(struct queued_job *job, size_t bytes)
+{
+    job->batch.parked_bytes += bytes;
+    job->engine->budget.parked += bytes;
+}
+
+bool batch_open(struct job_task *first, struct error *err)
+{
+    struct queued_job *job = first->job;
+    struct engine *engine = job->engine;
+    struct batch *batch = &job->batch;
+    size_t result_bytes = (size_t)job->request.input_count * sizeof *batch->results;
+    bool ok = images_load_shared(&batch->shared, &engine->context, &job->job->target, &job->request,
+                                 &job->job->deadline, &first->quota, err) &&
+              ((batch->results = calloc(1, result_bytes)) || fail_no_memory(err));
+    if (!ok) {
+        images_free(&batch->shared);
+        return false;
+    }
+    pthread_mutex_lock(&engine->lock);
+    park(job, first->quota.used + result_bytes);
+    memory_release(first);
+    memory_init_quota(first);
+    batch->issued = 1;
+    ok = issue_tasks(job, err);
+    pthread_mutex_unlock(&engine->lock);
+    return ok;
+}
+
+static bool check_stack_fits(const struct job_task *task, struct error *err)
+{
+    const struct queued_job *job = task->job;
+    size_t bytes = shape_bytes(process_output_shape(task->work)) * (size_t)job->request.input_count;
+    if (job->request.batch != BATCH_STACKED ||
+        budget_could_fit(&job->engine->budget, job->body_bytes + bytes, err))
+        return true;
+    error_add_context(err, "a stack of this shape");
+    return false;
+}
+
+bool batch_admit(struct job_task *task, double least_seconds, struct error *err)
+{
+    const struct queued_job *job = task->job;
+    struct batch *batch = &task->job->batch;
+    batch->placed++;
+    batch->placed_seconds += least_seconds;
+    batch->placed_bytes += (double)job->request.inputs[task->input].file.bytes.size;
+    /* The rest may be like these by their number or by their size, and the kinder guess holds. */
+    double times = fmin((double)job->request.input_count / batch->placed,
+                        (double)job->body_bytes / batch->placed_bytes);
+    double seconds = batch->placed_seconds * times / job->engine->settings.threads;
+    task->fails_job =
+        !check_stack_fits(task, err) || (batch->placed >= TELLING_INPUTS &&
+                                         !placement_check_time(job->engine, "batch", seconds, err));
+    return !task->fails_job;
+}
+
+/* Whether the fault lies with the server or the request, and not with one input. */
+static bool concerns_all(enum error_code code)
+{
+    return code == ERR_OVERLOADED || code == ERR_TIMEOUT || code == ERR_CANCELLED ||
+           code == ERR_EXECUTOR_UNAVAILABLE;
+}
+
+static bool is_finished(const struct input_result *result)
+{
+    return result->outputs || result->err.code;
+}
+
+/* Each input is compared with the first, once both are there. */
+static bool check_stacked(const struct queued_job *job, int input, struct error *err)
+{
+    const struct input_result *results = job->batch.results;
+    if (!results[input].outputs->file.buffer || results[input].outputs->findings.kind)
+        return fail(err, ERR_BAD_PARAMETER, "stack needs a chain that answers an image alone");
+    int end = input ? input + 1 : job->request.input_count;
+    for (int i = input; results->outputs && i < end; i++) {
+        struct shape first = results->outputs->shape;
+        struct shape own = results[i].outputs ? results[i].outputs->shape : first;
+        if (!shape_equal(own, first))
+            return fail(err, ERR_BAD_PARAMETER,
+                        "%s: its result is %dx%dx%d %s, but the first input's is %dx%dx%d %s, and "
+                        "stack needs them equal",
+                        job->request.inputs[i].name, own.width, own.height, own.channels,
+                        sample_type_name(own.type), first.width, first.height, first.channels,
+                        sample_type_name(first.type));
+    }
+    return true;
+}
+
+static bool keep_result(struct job_task *task, struct error *err)
+{
+    struct queued_job *job = task->job;
+    job->batch.results[task->input] = task->work->result;
+    park(job, input_result_bytes(&task->work->result, job->request.output_count));
+    task->work->result.outputs = NULL;
+    if (!budget_could_fit(&job->engine->budget, job->body_bytes + job->batch.parked_bytes, err)) {
+        error_add_context(err, "the batch's answers");
+        return false;
+    }
+    return job->request.batch != BATCH_STACKED || check_stacked(job, task->input, err);
+}
+
+bool batch_finish_input(struct job_task *task)
+{
+    struct queued_job *job = task->job;
+    struct batch *batch = &job->batch;
+    struct error *err = &task->err;
+    if (task->fails_job)
+        return true;
+    /* A stalled task and the one that replaced it may both get here. */
+    if (is_finished(&batch->results[task->input]))
+        return false;
+    if (concerns_all(err->code))
+        return task->fails_job = true;
+    if (err->code && job->request.batch == BATCH_STACKED) {
+        error_add_context(err, job->request.inputs[task->input].name);
+        return task->fails_job = true;
+    }
+    batch->results[task->input].err = *err;
+    batch->finished++;
+    task->fails_job = (!err->code && !keep_result(task, err)) || !issue_tasks(job, err);
+    return task->fails_job || batch->finished == job->request.input_count;
+}
+
+struct job_result batch_result(const struct queued_job *job)
+{
+    struct job_result result = {.inputs = job->batch.results,
+                                .input_count = job->request.input_count};
+    for (const struct input_result *input = result.inputs;
+         input < result.inputs + result.input_count; input++) {
+        if (input->executor) {
+            result.executor = input->executor;
+            result.device = input->device;
+        }
+        for (int stage = 0; stage < STAGE_COUNT; stage++)
+            result.seconds[stage] += input->seconds[stage];
+    }
+    return result;
+}

@@ -1,0 +1,162 @@
+#include "compute/engine/memory.h"
+
+#include "compute/engine/thread_pool.h"
+
+/* What a task that is being planned may hold outside the budget: enough for ordinary plans. */
+#define FREE_BYTES (256 * KIB)
+/* The plans that wait for memory may each hold this share of the budget. */
+#define PARKED_PLAN_SHARE 256
+
+static struct job_task *next_waiting(struct engine *engine, const struct job_task *task)
+{
+    return task_of_entry(queue_next(&engine->memory, task ? &task->entry : NULL));
+}
+
+/*
+ * Large tasks may pass the first for as long as it could not start anyway. So it waits for one
+ * generation of them at most; and for half its time, should slow readers keep the memory full.
+ */
+static bool may_delay(struct engine *engine, const struct job_task *first)
+{
+    if (budget_fits_but_for_passers(&engine->budget, first->wanted_bytes) ||
+        clock_now() > first->job->job->deadline.at - engine->settings.timeout / 2)
+        engine->unpassable = first->entry.order;
+    return engine->unpassable != first->entry.order;
+}
+
+/* Replaces the task's reservation, or leaves it as it was. */
+static enum budget_verdict try_reserve(struct job_task *task, size_t bytes)
+{
+    struct engine *engine = engine_of(task);
+    struct budget *budget = &engine->budget;
+    budget->overdraft = store_overdraft(engine->context.store);
+    budget_count(budget, task->reservation, -1);
+    budget->parked -= task->parked_bytes;
+
+    const struct job_task *first = next_waiting(engine, NULL);
+    task->entry.urgent = task->job->urgent;
+    bool has_turn = !first || !queue_entry_precedes(&first->entry, &task->entry);
+    enum budget_verdict verdict = has_turn ? budget_take_job(budget, bytes) : BUDGET_WAIT;
+    struct reservation taken = {bytes};
+    if (verdict != BUDGET_TAKEN)
+        taken = has_turn
+                    ? budget_pass(budget, bytes, 0, false)
+                    : budget_pass(budget, bytes, first->wanted_bytes, may_delay(engine, first));
+    if (!taken.bytes) {
+        budget_count(budget, task->reservation, 1);
+        budget->parked += task->parked_bytes;
+        return verdict;
+    }
+    task->reservation = taken;
+    task->quota.granted = bytes;
+    task->wanted_bytes = task->parked_bytes = 0;
+    return BUDGET_TAKEN;
+}
+
+bool memory_could_fit(struct job_task *task, size_t bytes, struct error *err)
+{
+    const struct queued_job *job = task->job;
+    const struct budget *budget = &job->engine->budget;
+    if (!budget_could_fit(budget, job->body_bytes + bytes, err))
+        return false;
+    if (budget_could_fit(budget, job->body_bytes + job->batch.parked_bytes + bytes, err))
+        return true;
+    error_add_context(err, "with the batch's answers so far");
+    task->fails_job = true;
+    return false;
+}
+
+bool memory_reserve(struct job_task *task, size_t bytes, struct error *err)
+{
+    if (bytes <= task->reservation.bytes)
+        return true;
+    if (!memory_could_fit(task, bytes, err))
+        return false;
+    if (try_reserve(task, bytes) == BUDGET_TAKEN)
+        return true;
+    task->wanted_bytes = bytes;
+    return fail_no_memory(err);
+}
+
+static bool extend(struct quota *quota, size_t total, struct error *err)
+{
+    struct job_task *task = CONTAINER_OF(quota, struct job_task, quota);
+    struct engine *engine = engine_of(task);
+    pthread_mutex_lock(&engine->lock);
+    /* A stalled task has been relieved of its reservation, and takes no new one. */
+    bool ok = task->superseded ? fail(err, ERR_CANCELLED, "the job has gone elsewhere")
+                               : memory_reserve(task, round_up(total, FREE_BYTES), err);
+    /* It will begin again, so it asks for enough to get well past this point. */
+    if (task->wanted_bytes)
+        task->wanted_bytes =
+            max_size(task->wanted_bytes, min_size(2 * total, engine->budget.limit / 2));
+    size_t used = budget_used(&engine->budget);
+    pthread_mutex_unlock(&engine->lock);
+    memory_trim_pool(engine, used);
+    return ok;
+}
+
+void memory_init_quota(struct job_task *task)
+{
+    task->quota = (struct quota){.granted = FREE_BYTES, .extend = extend};
+}
+
+bool memory_park_plan(struct job_task *task)
+{
+    struct budget *budget = &engine_of(task)->budget;
+    size_t bytes = task->quota.used;
+    if (bytes > budget->limit / PARKED_PLAN_SHARE || budget_used(budget) + bytes > budget->limit)
+        return false;
+    budget->parked += task->parked_bytes = bytes;
+    return true;
+}
+
+static void give_back(struct job_task *task)
+{
+    budget_count(&engine_of(task)->budget, task->reservation, -1);
+    task->reservation = (struct reservation){0};
+}
+
+void memory_wait(struct job_task *task)
+{
+    give_back(task);
+    task_enqueue(task, &engine_of(task)->memory, 0);
+    memory_grant(engine_of(task));
+}
+
+void memory_release(struct job_task *task)
+{
+    give_back(task);
+    engine_of(task)->budget.parked -= task->parked_bytes;
+    task->parked_bytes = 0;
+    memory_grant(engine_of(task));
+}
+
+void memory_grant(struct engine *engine)
+{
+    bool is_stuck = false;
+    for (struct job_task *task = next_waiting(engine, NULL), *next; task; task = next) {
+        next = next_waiting(engine, task);
+        enum budget_verdict verdict = try_reserve(task, task->wanted_bytes);
+        is_stuck = verdict == BUDGET_STUCK || (is_stuck && verdict != BUDGET_TAKEN);
+        if (verdict == BUDGET_TAKEN) {
+            task_dequeue(task);
+            send_to_any_worker(task);
+        }
+    }
+    /* A refusal frees a body, and then the next has its chance. */
+    if (is_stuck) {
+        struct job_task *first = next_waiting(engine, NULL);
+        set_error(&first->err, ERR_OVERLOADED,
+                  "other requests hold the memory that this job needs (setting: memory)");
+        task_dismiss(first);
+    }
+}
+
+void memory_trim_pool(struct engine *engine, size_t used)
+{
+    /* The pool never keeps more than half of the budget idle. */
+    size_t limit = engine->settings.memory;
+    if (used > limit / 2)
+        buffer_pool_trim(engine->context.pool, limit - min_size(used, limit));
+}

@@ -1,0 +1,209 @@
+#include "compute/engine/phases.h"
+
+#include "compute/engine/batch.h"
+#include "compute/engine/faults.h"
+#include "compute/engine/memory.h"
+#include "compute/engine/placement.h"
+#include "compute/engine/thread_pool.h"
+#include "compute/executors/runner.h"
+#include "compute/job/edit.h"
+#include "compute/job/process.h"
+
+static int threads_for(const struct worker *worker, const struct job_task *task)
+{
+    return task_has_core(task) ? min_int(worker->team, atomic_load(&worker->engine->share)) : 1;
+}
+
+static bool prepare(struct queued_job *job, struct error *err)
+{
+    const struct job_request *request = &job->request;
+    if (!job->job->prepare(job->job, &job->request, err))
+        return false;
+    for (int i = 0; i < request->input_count; i++)
+        job->body_bytes += request->inputs[i].file.bytes.size;
+    for (int i = 0; i < request->part_count; i++)
+        job->body_bytes += request->parts[i].file.bytes.size;
+    return true;
+}
+
+static bool plan(struct job_task *task, struct error *err)
+{
+    static const struct work_class *const classes[] = {
+        [JOB_PROCESS] = &process_work, [JOB_VIEW] = &process_work,  [JOB_PUT] = &edit_work,
+        [JOB_EDIT] = &edit_work,       [JOB_DELETE] = &delete_work,
+    };
+    struct queued_job *job = task->job;
+    struct work_order order = {
+        .context = &job->engine->context,
+        .target = &job->job->target,
+        .request = &job->request,
+        .input = task->input,
+        .shared = job->request.batch ? &job->batch.shared : NULL,
+        .deadline = &job->job->deadline,
+        .quota = &task->quota,
+    };
+    if (!work_open(&task->work, classes[order.target->kind], &order, err))
+        return false;
+    if (task->work->is_done)
+        return true;
+    placement_choose_scale(task);
+    return task->work->class->plan(task->work, err);
+}
+
+/* A guess never makes a task so large that it could be refused for it. */
+static size_t bytes_to_reserve(const struct engine *engine, const struct choice *choice)
+{
+    return max_size(choice->bytes,
+                    min_size(choice->bytes + choice->likely_bytes, engine->settings.memory / 2));
+}
+
+static bool book(struct job_task *task, const struct choice *choice, struct error *err)
+{
+    struct engine *engine = engine_of(task);
+    if (!memory_could_fit(task, choice->bytes, err) ||
+        (!task->failed_devices &&
+         !placement_check_time(engine, "job", choice->least_seconds, err)) ||
+        !memory_reserve(task, bytes_to_reserve(engine, choice), err) ||
+        (task->job->request.batch && !batch_admit(task, choice->least_seconds, err)))
+        return false;
+    task->device = choice->device;
+    if (task->decoder) {
+        task->decoded_bytes = shape_bytes(task->work->input->shape);
+        task->device->decoded_bytes += task->decoded_bytes;
+    }
+    return true;
+}
+
+static bool finish_trivially(struct work *work, struct error *err)
+{
+    while (!work->is_done)
+        if (!work->class->run(work, &(struct executor){0}, err) ||
+            !work->class->encode(work, 1, err))
+            return false;
+    return true;
+}
+
+static bool place(struct job_task *task, struct error *err)
+{
+    struct engine *engine = engine_of(task);
+    struct choice choice;
+    if (!placement_choose(task, &choice, err))
+        return false;
+    pthread_mutex_lock(&engine->lock);
+    bool ok = book(task, &choice, err);
+    size_t used = budget_used(&engine->budget);
+    pthread_mutex_unlock(&engine->lock);
+    if (!ok)
+        return false;
+    if (task->work->is_trivial)
+        return finish_trivially(task->work, err);
+    memory_trim_pool(engine, used);
+    work_count_reads(task->work);
+    return true;
+}
+
+/* A file that the device will not take has its error, and goes to the CPU afterwards. */
+static void prepare_decode(struct job_task *task)
+{
+    const struct file_source *file = work_pending_input(task->work);
+    task->decode = (struct gpu_decode){
+        .file = file->file,
+        .header = &file->header,
+        .deadline = &task->job->job->deadline,
+        .high_priority = task->job->urgent,
+    };
+    double start = clock_now();
+    gpu_decode_prepare(task->decoder, &task->decode);
+    task->work->result.seconds[STAGE_DECODE] += clock_now() - start;
+}
+
+static bool run_on_lane(struct worker *worker, struct job_task *task, struct error *err)
+{
+    struct engine *engine = worker->engine;
+    struct device *device = worker->device;
+    pthread_mutex_lock(&engine->lock);
+    driver_call_begin(device, &task->call, task->placement.expected[COST_RUN]);
+    pthread_mutex_unlock(&engine->lock);
+
+    struct gpu_runner runner = gpu_runner(engine->context.pool, worker->lane);
+    struct executor executor = {&runner.runner, worker->lane, &device->coders};
+    bool ok = task->work->class->run(task->work, &executor, err);
+    task->device_encoded = executor.encoded_by;
+
+    pthread_mutex_lock(&engine->lock);
+    driver_call_end(device, &task->call);
+    if (executor.encoded_by)
+        device->status.codecs[executor.encoded_by - device->coders.items].encodes++;
+    if (ok) {
+        device->failures_in_a_row = 0;
+    } else if (is_device_error(err->code)) {
+        worker->fault = *err;
+        device->status.failures++;
+        if (err->code == ERR_DEVICE_LOST)
+            device_retire(device, err->detail);
+    }
+    pthread_mutex_unlock(&engine->lock);
+    return ok;
+}
+
+static bool run_on_cores(const struct worker *worker, struct job_task *task, struct error *err)
+{
+    const struct engine *engine = worker->engine;
+    struct cpu_runner runner =
+        cpu_runner(engine->context.pool, engine->settings.isa, threads_for(worker, task));
+    return task->work->class->run(task->work, &(struct executor){&runner.runner}, err);
+}
+
+static bool perform(struct worker *worker, struct job_task *task, struct error *err)
+{
+    switch (task->phase) {
+    case PHASE_PREPARE:
+        return prepare(task->job, err);
+    case PHASE_SHARE:
+        return batch_open(task, err);
+    case PHASE_PLAN:
+        return plan(task, err);
+    case PHASE_PLACE:
+        return place(task, err);
+    case PHASE_PREPARE_DECODE:
+        prepare_decode(task);
+        return true;
+    case PHASE_DECODE:
+        return work_decode(task->work, threads_for(worker, task), err);
+    case PHASE_RUN:
+        return worker->lane ? run_on_lane(worker, task, err) : run_on_cores(worker, task, err);
+    default:
+        return task->work->class->encode(task->work, threads_for(worker, task), err);
+    }
+}
+
+enum phase phase_after(const struct job_task *task)
+{
+    switch (task->phase) {
+    case PHASE_PREPARE:
+        return task->job->request.batch ? PHASE_SHARE : PHASE_PLAN;
+    case PHASE_PLACE:
+        if (task->work->is_done)
+            return PHASE_END;
+        if (task->decoder)
+            return PHASE_PREPARE_DECODE;
+        /* Falls through. */
+    case PHASE_DEVICE_DECODE:
+        return work_has_pending_files(task->work) ? PHASE_DECODE : PHASE_RUN;
+    case PHASE_ENCODE:
+        return task->work->is_done ? PHASE_END : PHASE_RUN;
+    default:
+        return task->phase + 1;
+    }
+}
+
+bool phase_perform(struct worker *worker, struct job_task *task, struct error *err)
+{
+    if (!deadline_check(&task->job->job->deadline, err))
+        return false;
+    /* Only now may the task be paused, since no answer can be given while it is being prepared. */
+    worker->task = task;
+    bool ok = perform(worker, task, err);
+    worker->task = NULL;
+    return ok;
+}

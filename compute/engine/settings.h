@@ -1,0 +1,21 @@
+/* What the engine is opened with. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "kernels/isa.h"
+
+/* The engine keeps the strings. */
+struct engine_settings {
+    const char *const *executors; /* Executors or device ids, ended by NULL. None: all. */
+    const char *const *require;   /* Likewise. None: no workload. */
+    enum isa isa;                 /* The highest tier to use. */
+    int threads, queue;
+    size_t memory, store_memory;
+    double timeout, store_ttl; /* Seconds. */
+    int64_t max_pixels;
+    int max_dabs;
+    unsigned formats;      /* As in struct codec_env. */
+    const char *asset_dir; /* May be NULL. */
+};

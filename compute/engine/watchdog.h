@@ -1,0 +1,8 @@
+/* The thread that answers jobs which are late or unwanted, and watches the drivers. It calls none.
+ */
+#pragma once
+
+#include "compute/engine/state.h"
+
+/* Runs until the engine is stopping and `watchdog_wake` is signalled. */
+void *watchdog_run(void *engine);

@@ -1,0 +1,190 @@
+#include "compute/job/output.h"
+
+#include "compute/executors/gpu/source.h"
+
+static const struct job_output *request_of(const struct output *output)
+{
+    return &output->work->order.request->outputs[output->index];
+}
+
+static struct output_result *result_of(const struct output *output)
+{
+    return &output->work->result.outputs[output->index];
+}
+
+/* The one that the picture will be written in, as far as the plan has got; NULL for none. */
+static const struct codec *format_of(const struct output *output)
+{
+    const struct file_source *file = file_source_of(output->work->input);
+    if (!output->plan.answers_image)
+        return NULL;
+    if (request_of(output)->format)
+        return request_of(output)->format;
+    if (output->plan.prefers_npy)
+        return &codec_npy;
+    return file && file->header.codec->encode ? file->header.codec : &codec_png;
+}
+
+static struct encode_options options_of(const struct output *output)
+{
+    struct encode_options options = request_of(output)->options;
+    if (format_of(output)->holds_profile)
+        options.profile = buffer_bytes(output->plan.current.profile);
+    return options;
+}
+
+static struct encode_cost encode_cost_of(const struct output *output, struct shape shape)
+{
+    const struct codec *format = format_of(output);
+    return format ? codec_encode_cost(format, shape, request_of(output)->options.lossless)
+                  : (struct encode_cost){0};
+}
+
+static const struct gpu_coder *find_encoder(const struct output *output, struct shape shape,
+                                            const struct gpu_coders *coders)
+{
+    if (!coders || !format_of(output) || output->plan.finish_draws ||
+        output->work->order.request->exact)
+        return NULL;
+    struct encode_options options = options_of(output);
+    return gpu_find_encoder(coders, format_of(output), shape, &options);
+}
+
+static bool fit_format(struct output *output, struct error *err)
+{
+    struct plan *plan = &output->plan;
+    return plan->rest.count || !plan->answers_image ||
+           plan_fit_format(plan, format_of(output), request_of(output)->background, err);
+}
+
+bool output_plan(struct output *output, const struct plan_env *env, struct source *input,
+                 struct chain chain, struct error *err)
+{
+    struct plan *plan = &output->plan;
+    if (!plan_build(plan, env, input, chain, err) || !fit_format(output, err))
+        return false;
+    output->estimate = plan_estimate(plan, run_of_plan(plan).rect, env->threads);
+    return true;
+}
+
+bool output_resume(struct output *output, struct runner *runner, struct error *err)
+{
+    bool waited = output->plan.rest.count;
+    return work_resume(output->work, &output->plan, runner, err) &&
+           (!waited || fit_format(output, err));
+}
+
+void output_add_needs(const struct output *output, const struct gpu_coders *coders,
+                      struct needs *needs)
+{
+    const struct plan *plan = &output->plan;
+    struct shape shape = plan->current.step->shape;
+    struct encode_cost cost = encode_cost_of(output, shape);
+    const struct gpu_coder *encoder = find_encoder(output, shape, coders);
+    size_t encoding_bytes = output->estimate.result_bytes + cost.bytes;
+    struct plan_estimate run = output->estimate;
+    if (encoder) {
+        struct encode_options options = options_of(output);
+        run.gpu_seconds += encoder->codec->encode_seconds(shape, &options);
+    } else {
+        needs->encode_seconds += cost.seconds;
+        needs->result_bytes += run.result_bytes;
+    }
+    if (plan->rest.count) {
+        /* The calls that wait may well make the picture smaller. */
+        needs->likely_bytes += plan->forecast.bytes + run.host_bytes + encoding_bytes;
+        run.host_bytes = 0;
+    } else {
+        run.host_bytes = max_size(run.host_bytes, encoding_bytes);
+    }
+    needs_add_run(needs, &run);
+}
+
+/* Leaves the file empty if the device would not write it, but is sound. */
+static bool run_to_file(struct output *output, struct run run, const struct gpu_coder *encoder,
+                        struct executor *executor, struct error *err)
+{
+    struct run_result ran;
+    run.to_host = false;
+    run.to_device = true;
+    if (!work_run(output->work, run, &ran, err))
+        return false;
+    struct encode_options options = options_of(output);
+    struct file file;
+    double start = clock_now();
+    bool wrote = encoder->codec->encode(executor->lane, encoder->host_pool,
+                                        gpu_image_of_source(ran.on_device), &options, &file, err);
+    run_result_release(&ran);
+    if (!wrote)
+        return err->code != ERR_DEVICE_LOST;
+    result_of(output)->file = file;
+    output->work->result.seconds[STAGE_ENCODE] += clock_now() - start;
+    executor->encoded_by = encoder;
+    return true;
+}
+
+bool output_run(struct output *output, struct rect rect, struct executor *executor,
+                struct error *err)
+{
+    struct output_result *result = result_of(output);
+    struct run run = {&output->plan, output->plan.current.step, rect, .to_host = true};
+    result->format = format_of(output);
+    result->shape = shape_of_part(run.step->shape, rect);
+    const struct gpu_coder *encoder =
+        rect_is_empty(rect) ? NULL : find_encoder(output, result->shape, executor->coders);
+    if (encoder && !run_to_file(output, run, encoder, executor, err))
+        return false;
+    return result->file.buffer || work_run(output->work, run, &output->ran, err);
+}
+
+static bool write_file(struct output *output, int threads, struct error *err)
+{
+    const struct work_order *order = &output->work->order;
+    const struct image *image = &output->ran.image;
+    struct codec_env env = context_codec_env(order->context, order->deadline, threads);
+    struct encode_options options = options_of(output);
+    struct file file;
+    size_t bytes = shape_bytes(image->shape) + encode_cost_of(output, image->shape).bytes;
+    if (!quota_check(order->quota, bytes, err) ||
+        !format_of(output)->encode(&env, image, &options, &file, err))
+        return false;
+    result_of(output)->file = file;
+    return true;
+}
+
+/* A file that waits for others gives back what its buffer has to spare. */
+static bool shrink_to_fit(struct file *file, struct buffer_pool *pool, struct error *err)
+{
+    if (!file->buffer || file->buffer->capacity <= file->bytes.size + file->bytes.size / 8 + KIB)
+        return true;
+    struct buffer *copy = buffer_copy(pool, file->bytes, err);
+    if (!copy)
+        return false;
+    buffer_release(file->buffer);
+    *file = (struct file){buffer_bytes(copy), copy};
+    return true;
+}
+
+bool output_encode(struct output *output, int threads, struct error *err)
+{
+    const struct work_order *order = &output->work->order;
+    struct output_result *result = result_of(output);
+    struct run_result *ran = &output->ran;
+    double start = clock_now();
+    if (!plan_finish(&output->plan, &ran->image, ran->tally, &result->findings, err) ||
+        (result->format && ran->image.buffer && !write_file(output, threads, err)))
+        return false;
+    output->work->result.seconds[STAGE_ENCODE] += clock_now() - start;
+    output_free(output);
+    if (order->request->output_count == 1 && !order->request->batch)
+        return true;
+    return shrink_to_fit(&result->file, order->context->pool, err) &&
+           quota_take(order->quota,
+                      input_result_bytes(&(struct input_result){.outputs = result}, 1), err);
+}
+
+void output_free(struct output *output)
+{
+    run_result_release(&output->ran);
+    plan_free(&output->plan);
+}
