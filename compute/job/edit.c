@@ -124,6 +124,7 @@ static void add_needs(const struct work *work, const struct gpu_coders *coders, 
         /* Only a bound is known of a plan that waits: all of what it may touch. */
         needs->likely_bytes += plan->forecast.bytes + needs->working_bytes + self->tile_bytes;
         needs->working_bytes = working_bytes;
+        needs->device_bytes = 0;
     } else {
         needs->kept_bytes += self->tile_bytes;
     }

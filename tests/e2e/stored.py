@@ -1,7 +1,10 @@
 """What the tests of stored images, faults and overload share."""
 
+import contextlib
 import http.client
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
@@ -34,6 +37,26 @@ def send_and_wait(daemon, path, body=b"", **options):
     connection.request("POST", f"{path}?{urlencode(options)}", body)
     wait_until(lambda: jobs_inside(daemon) > before, "the job to arrive")
     return connection
+
+
+@contextlib.contextmanager
+def core_taken(daemon, image=None):
+    """Keeps a core busy with minutes of work, which is dropped as its client leaves.
+
+    With a stored image the work is an edit of it, so that other edits of it wait.
+    """
+    running, pixels = daemon.metric("rasterd_jobs_running"), noise(1500, 1500)
+    if image:
+        image.put(pixels)
+    path, body = (image.path, b"") if image else ("/v1/process", to_npy(pixels))
+    with contextlib.closing(send_and_wait(daemon, path, body, ops=LONG_CHAIN)):
+        wait_until(lambda: daemon.metric("rasterd_jobs_running") > running, "the job to start")
+        yield
+
+
+def process_status(daemon, field):
+    text = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.search(rf"^{field}:\s+(\d+)", text, re.MULTILINE)[1])
 
 
 class Stored:

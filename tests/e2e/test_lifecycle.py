@@ -129,12 +129,13 @@ def test_a_queued_job_outlives_the_signal():
     with Daemon(*CPU, "--threads", "1", "--timeout", "1d") as d:
         with start_endless_job(d) as blocker, connect(d) as queued:
             wait_until(lambda: d.metric("rasterd_jobs_running") == 1, "the first job")
-            queued.sendall(post("/v1/invert"))
+            edit = "ops=crop(width=4,height=4),invert&format=rgba8"
+            queued.sendall(post(f"/v1/images/endless/job?{edit}", b""))
             wait_until(lambda: d.metric("rasterd_queue_depth") == 1, "the second")
             d.process.terminate()
             wait_until(lambda: is_refused(d), "the socket to close")
             blocker.close()
-            assert (from_npy(read_response(queued).content) == 255 - PIXELS).all()
+            assert read_response(queued).content == bytes([0, 255, 255, 128]) * 16
         assert d.process.wait(PATIENCE) == 0
 
 

@@ -1,19 +1,27 @@
 """More work than the daemon can take: the queue, the budgets, deadlines, and a long soak."""
 
 import collections
-import contextlib
 import io
 import os
 import re
-from pathlib import Path
+import select
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from daemon import Daemon, assert_problem, from_npy, to_npy, wait_until
-from stored import LONG_CHAIN, jobs_inside, noise, send_and_wait, together
-from wire import connect, head, read_to_end
+from stored import (
+    LONG_CHAIN,
+    Stored,
+    core_taken,
+    jobs_inside,
+    noise,
+    process_status,
+    send_and_wait,
+    together,
+)
+from wire import connect, head, post, read_response, read_to_end
 
 MIB = 1 << 20
 SMALL = noise(16, 16)
@@ -29,28 +37,13 @@ def png(array):
     return file.getvalue()
 
 
-def process_status(daemon, field):
-    text = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    return int(re.search(rf"^{field}:\s+(\d+)", text, re.MULTILINE)[1])
-
-
-@contextlib.contextmanager
-def core_taken(daemon):
-    """Keeps a core busy with minutes of work, which is dropped as its client leaves."""
-    with contextlib.closing(
-        send_and_wait(daemon, "/v1/process", to_npy(noise(1500, 1500)), ops=LONG_CHAIN)
-    ):
-        wait_until(lambda: daemon.metric("rasterd_jobs_running") == 1, "the job to start")
-        yield
-
-
 @pytest.mark.tsan
 def test_a_full_queue_refuses_all_but_urgent_jobs_and_keeps_what_it_took():
-    with host("--threads", 1, "--queue", 2, "--timeout", "24h") as daemon:
-        with core_taken(daemon):
-            waiting = [
-                send_and_wait(daemon, "/v1/process", to_npy(SMALL), ops="invert") for _ in range(2)
-            ]
+    with host("--threads", 2, "--queue", 2, "--timeout", "24h") as daemon:
+        images = [Stored(daemon, "g", name) for name in "ab"]
+        edit = {"ops": "crop(width=16,height=16),invert", "format": "npy"}
+        with core_taken(daemon, images[0]), core_taken(daemon, images[1]):
+            waiting = [send_and_wait(daemon, image.path, **edit) for image in images]
             refused = daemon.post("/v1/invert", data=to_npy(SMALL))
             assert_problem(refused, 503, "overloaded", "queue")
             assert refused.headers["Retry-After"]
@@ -58,7 +51,8 @@ def test_a_full_queue_refuses_all_but_urgent_jobs_and_keeps_what_it_took():
             assert np.array_equal(daemon.run(SMALL, "invert", priority="high"), 255 - SMALL)
             assert daemon.metric("rasterd_queue_depth") == 2
         for connection in waiting:
-            assert np.array_equal(from_npy(connection.getresponse().read()), 255 - SMALL)
+            pixels = from_npy(connection.getresponse().read())
+            assert np.array_equal(pixels, 255 - noise(1500, 1500)[:16, :16])
             connection.close()
 
 
@@ -68,7 +62,8 @@ def test_errors_and_headers_do_not_wait_behind_long_jobs_and_left_jobs_are_dropp
         with core_taken(daemon):
             assert daemon.post("/v1/info", data=png(SMALL)).json()["width"] == 16
             assert_problem(daemon.post("/v1/invert", data=b"no picture"), 415, "unsupported_format")
-            send_and_wait(daemon, "/v1/process", to_npy(SMALL), ops="invert").close()
+            large = to_npy(noise(1500, 1500))
+            send_and_wait(daemon, "/v1/process", large, ops=LONG_CHAIN).close()
             wait_until(lambda: daemon.metric("rasterd_queue_depth") == 0, "the job to be dropped")
         wait_until(lambda: daemon.metric("rasterd_memory_reserved_bytes") == 0, "the work to stop")
         assert daemon.metric("rasterd_jobs_total") == 1
@@ -76,11 +71,12 @@ def test_errors_and_headers_do_not_wait_behind_long_jobs_and_left_jobs_are_dropp
 
 def test_a_job_that_can_never_fit_is_refused_before_it_is_decoded():
     flat = png(np.zeros((4000, 4000, 3), np.uint8))
-    with host("--threads", 1, "--memory", "64M", "--timeout", "200ms") as daemon:
+    with host("--threads", 1, "--memory", "64M") as daemon:
         assert_problem(daemon.post("/v1/invert", data=flat), 413, "too_large", "setting: memory")
-        response = daemon.post(
-            "/v1/process", params={"ops": LONG_CHAIN}, data=png(noise(1000, 1000))
-        )
+        assert daemon.metric("rasterd_memory_idle_bytes") < 16 * MIB
+    with host("--threads", 1, "--memory", "4G") as daemon:
+        clear = png(np.zeros((4000, 4000, 4), np.uint8))
+        response = daemon.post("/v1/process", params={"ops": LONG_CHAIN}, data=clear)
         assert_problem(response, 413, "too_large", "setting: timeout")
         assert daemon.metric("rasterd_memory_idle_bytes") < 16 * MIB
 
@@ -93,15 +89,20 @@ def test_jobs_that_wait_for_memory_do_not_hold_their_large_plans():
         expected = daemon.run(pixels, ops)
         at_rest = process_status(daemon, "VmRSS")
         with core_taken(daemon):
-            waiting = [
-                send_and_wait(daemon, "/v1/process", to_npy(pixels), ops=ops) for _ in range(60)
-            ]
+            waiting = [connect(daemon) for _ in range(60)]
+            for connection in waiting:
+                connection.sendall(post(f"/v1/process?ops={ops}", to_npy(pixels)))
+            wait_until(lambda: daemon.metric("rasterd_jobs_total") > 1, "the first to end")
         for connection in waiting:
-            assert np.array_equal(from_npy(connection.getresponse().read()), expected)
+            assert np.array_equal(from_npy(read_response(connection).content), expected)
             connection.close()
         growth = (process_status(daemon, "VmHWM") - at_rest) * 1024
-        assert growth <= 256 * MIB  # The budget, and the plans that are being built.
+        assert growth <= 160 * MIB
         wait_until(lambda: daemon.metric("rasterd_memory_reserved_bytes") == 0, "all to be freed")
+
+
+def answered(connections):
+    return select.select(connections, [], [], 0)[0]
 
 
 def flood(daemon, body, expected, clients, rounds):
@@ -124,10 +125,20 @@ def flood(daemon, body, expected, clients, rounds):
 @pytest.mark.tsan
 def test_at_ten_times_its_capacity_every_answer_is_right_or_a_refusal():
     pixels = noise(300, 300)
-    with host("--threads", 1, "--queue", 3) as daemon:
+    with host("--threads", 1, "--queue", 3, "--timeout", "24h") as daemon:
         expected = daemon.run(pixels, "blur(radius=3),invert").tobytes()
         statuses = flood(daemon, png(pixels), expected, clients=40, rounds=3)
         assert daemon.metric("rasterd_jobs_total") == statuses[200] + 1 > 4
+        # A quick daemon may have kept up with that, but not with jobs that never end.
+        clients, body = [connect(daemon) for _ in range(40)], png(np.zeros((1500, 1500, 3), "u1"))
+        for client in clients:
+            client.sendall(post(f"/v1/process?ops={LONG_CHAIN}", body))
+        wait_until(lambda: len(answered(clients)) >= 36, "the refusals")
+        for client in answered(clients):
+            assert_problem(read_response(client), 503, "overloaded", "queue")
+        assert 3 <= jobs_inside(daemon) <= 4
+        for client in clients:
+            client.close()
         wait_until(lambda: daemon.metric("rasterd_memory_reserved_bytes") == 0, "all to be freed")
         assert jobs_inside(daemon) == 0
 

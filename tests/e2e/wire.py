@@ -55,9 +55,9 @@ def read_to_end(connection):
 
 
 def start_endless_job(daemon):
-    """A connection whose job takes most of an hour on one core; give the daemon --timeout 1d."""
+    """A connection whose edit takes most of an hour on one core; give the daemon --timeout 1d."""
     assert daemon.put("/v1/images/endless/job?width=4000&height=4000&color=ff000080").ok
     chain = ",".join(["gaussian(sigma=100)"] * 60)
     connection = connect(daemon)
-    connection.sendall(head("GET", f"/v1/images/endless/job?ops={chain}"))
+    connection.sendall(head("POST", f"/v1/images/endless/job?ops={chain}", length=0))
     return connection
