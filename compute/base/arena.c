@@ -12,7 +12,7 @@
 struct arena_block {
     struct arena_block *next;
     size_t size, used;
-    alignas(WIDE_ALIGNMENT) char data[];
+    char *data; /* Follows this header, at the next multiple of WIDE_ALIGNMENT. */
 };
 
 struct arena_cleanup {
@@ -24,13 +24,18 @@ struct arena_cleanup {
 static struct arena_block *add_block(struct arena *arena, size_t size)
 {
     size = round_up(max_size(size, BLOCK_BYTES), WIDE_ALIGNMENT);
-    struct arena_block *block = aligned_alloc(WIDE_ALIGNMENT, sizeof *block + size);
+    /*
+     * Not aligned_alloc(): glibc hands the scraps around such a block to small objects, and while
+     * those live, the freed block is too short for the next one. The heap then only grows.
+     */
+    struct arena_block *block = malloc(sizeof *block + WIDE_ALIGNMENT + size);
     if (!block)
         return NULL;
     /* A large allocation fills its block, so the current one stays first and goes on serving. */
     struct arena_block **link =
         size > BLOCK_BYTES && arena->blocks ? &arena->blocks->next : &arena->blocks;
-    *block = (struct arena_block){.next = *link, .size = size};
+    *block = (struct arena_block){
+        .next = *link, .size = size, .data = align_up(block + 1, WIDE_ALIGNMENT)};
     *link = block;
     arena->bytes += size;
     return block;

@@ -55,8 +55,6 @@ static void destroy(struct buffer *buffer)
         buffer->unpin(buffer->data);
     if (footprint(buffer) >= POOLED_BYTES)
         munmap(buffer->data, footprint(buffer));
-    else
-        free(buffer->data);
     free(buffer);
 }
 
@@ -130,11 +128,12 @@ static struct buffer *create(struct buffer_pool *pool, size_t bytes)
 {
     if (bytes >= POOLED_BYTES)
         make_room(pool, bytes);
-    struct buffer *buffer = malloc(sizeof *buffer);
+    /* A small buffer's bytes follow it, since aligned_alloc() fragments the heap: see arena.c. */
+    struct buffer *buffer = malloc(sizeof *buffer + (bytes >= POOLED_BYTES ? 0 : 63 + bytes));
     if (!buffer)
         return NULL;
     *buffer = (struct buffer){
-        .data = bytes >= POOLED_BYTES ? map_pages(bytes) : aligned_alloc(64, bytes),
+        .data = bytes >= POOLED_BYTES ? map_pages(bytes) : align_up(buffer + 1, 64),
         .capacity = bytes - BUFFER_SLACK,
         .pool = pool,
         .pin_tried = ATOMIC_FLAG_INIT,

@@ -22,6 +22,12 @@ static inline size_t round_up(size_t value, size_t multiple)
     return (value + multiple - 1) / multiple * multiple;
 }
 
+/* The first address from `pointer` on that is a multiple of `alignment`. */
+static inline void *align_up(void *pointer, size_t alignment)
+{
+    return (char *)pointer + (round_up((uintptr_t)pointer, alignment) - (uintptr_t)pointer);
+}
+
 static inline size_t min_size(size_t a, size_t b)
 {
     return a < b ? a : b;
