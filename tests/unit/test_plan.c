@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/parse/chain.h"
@@ -121,17 +122,46 @@ static void what_strips_would_overlap_in_gets_its_own_pass(void **state)
     }
 }
 
-static void a_steep_reduction_gives_no_thread_a_copy_of_the_picture(void **state)
+/* Beside the result: what each thread works in, and at most the picture between the two axes. */
+static void assert_reduces_in_little_memory(struct shape shape, const char *chain)
 {
-    static const char *const chains[] = {"resize(width=1)", "resize(width=16)",
-                                         "resize(width=4000,height=2,fit=fill)",
-                                         "resize(width=16),pad(bottom=99)"};
-    for (int i = 0; i < COUNT_OF(chains); i++) {
-        struct planned p;
-        plan_text(&p, (struct shape){8000, 8000, 4, SAMPLE_U8}, chains[i]);
-        for (int step = 0; step < p.plan.step_count; step++)
-            assert_in_range(p.strips[step].work_bytes, 0, 32 * MIB);
-        release(&p);
+    struct planned p;
+    plan_text(&p, shape, chain);
+    size_t whole = 0;
+    for (int i = 0; i < p.plan.step_count; i++) {
+        if (p.strips[i].work_bytes > 18 * MIB)
+            fail_msg("%s: a thread takes %zu bytes", chain, p.strips[i].work_bytes);
+        if (p.strips[i].role == STRIPS_PASS && p.plan.steps[i] != p.plan.current.step)
+            whole += step_bytes(p.plan.steps[i], p.demands[i].rect);
+    }
+    if (whole > shape_bytes(shape) / 4)
+        fail_msg("%s: %zu bytes are kept whole, of %zu", chain, whole, shape_bytes(shape));
+    release(&p);
+}
+
+static void a_steep_reduction_keeps_no_copy_of_the_picture(void **state)
+{
+    static const struct shape shapes[] = {{4000, 3000, 3, SAMPLE_U8},
+                                          {8000, 8000, 4, SAMPLE_U8},
+                                          {3000, 65000, 1, SAMPLE_U8},
+                                          {65535, 900, 2, SAMPLE_U16}};
+    static const char *const filters[] = {"lanczos3", "bicubic", "bilinear", "box", "nearest"};
+    static const char *const befores[] = {"", "invert,", "flip,gaussian,"};
+    static const char *const afters[] = {"", "", ",pad(bottom=99)", ",invert"};
+    int turn = 0;
+    for (int i = 0; i < COUNT_OF(shapes); i++) {
+        struct shape shape = shapes[i];
+        for (int width = 1; width < shape.width / 2; width += 1 + width / 6) {
+            int height = max_int(1, (int)((int64_t)width * shape.height / shape.width));
+            const int sides[][2] = {{width, height}, {shape.width, height}, {width, shape.height}};
+            for (int axes = 0; axes < COUNT_OF(sides); axes++, turn++) {
+                char chain[200];
+                snprintf(chain, sizeof chain, "%sresize(width=%d,height=%d,fit=fill,filter=%s)%s",
+                         befores[turn / 3 % COUNT_OF(befores)], sides[axes][0], sides[axes][1],
+                         filters[turn % COUNT_OF(filters)], afters[turn % COUNT_OF(afters)]);
+                assert_reduces_in_little_memory(shape, chain);
+            }
+        }
     }
 }
 
@@ -214,7 +244,7 @@ int main(void)
         cmocka_unit_test(a_part_that_is_all_border_needs_no_input),
         cmocka_unit_test(a_chain_of_small_filters_is_one_pass_in_strips),
         cmocka_unit_test(what_strips_would_overlap_in_gets_its_own_pass),
-        cmocka_unit_test(a_steep_reduction_gives_no_thread_a_copy_of_the_picture),
+        cmocka_unit_test(a_steep_reduction_keeps_no_copy_of_the_picture),
         cmocka_unit_test(strips_cover_their_pass_once),
         cmocka_unit_test(a_long_chain_holds_two_images_at_a_time),
         cmocka_unit_test(corners_alone_keep_no_response_image),
