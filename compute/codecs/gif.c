@@ -9,6 +9,7 @@
 #define SCREEN_BYTES 13
 #define DESCRIPTOR_BYTES 10
 #define MAX_CODE_BITS 12
+#define CLEARS_BETWEEN_CHECKS 4096
 #define MAX_CODES (1 << MAX_CODE_BITS)
 
 enum { EXTENSION = 0x21, FRAME = 0x2c, GRAPHIC_CONTROL = 0xf9 };
@@ -149,12 +150,15 @@ static void clear_table(struct lzw *lzw)
     lzw->previous = -1;
 }
 
-/* Fills `pending`. False at the end of the data, or at a code that the table lacks. */
+/* Fills `pending`, unless the code clears the table. False at the end of the data, or at a code
+ * that the table lacks. */
 static bool read_string(struct lzw *lzw)
 {
-    int clear = 1 << lzw->root_bits, code;
-    while ((code = read_code(lzw)) == clear)
+    int clear = 1 << lzw->root_bits, code = read_code(lzw);
+    if (code == clear) {
         clear_table(lzw);
+        return true;
+    }
     if (code < 0 || code == clear + 1 || code >= lzw->code_count + (lzw->previous >= 0))
         return false;
 
@@ -178,12 +182,25 @@ static bool read_string(struct lzw *lzw)
     return true;
 }
 
-static bool read_row(struct lzw *lzw, const struct gif *gif, const struct image *image, int y)
+/* A file may hold any number of clear codes in a row. */
+static bool fill_pending(struct lzw *lzw, const struct deadline *deadline, struct error *err)
+{
+    for (size_t codes = 1; lzw->pending_count == 0; codes++) {
+        if (!read_string(lzw))
+            return fail_damaged(err, "GIF", "its first frame ends early or has a wrong code");
+        if (codes % CLEARS_BETWEEN_CHECKS == 0 && !deadline_check(deadline, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_row(struct lzw *lzw, const struct gif *gif, const struct image *image, int y,
+                     const struct deadline *deadline, struct error *err)
 {
     uint8_t *to = image_at(image, gif->frame.x, gif->frame.y + y);
     int channels = image->shape.channels;
     for (int x = 0; x < gif->frame.width; x++, to += channels) {
-        if (lzw->pending_count == 0 && !read_string(lzw))
+        if (!fill_pending(lzw, deadline, err))
             return false;
         const uint8_t *color = gif->palette[lzw->pending[--lzw->pending_count]];
         memcpy(to, color, 3);
@@ -202,10 +219,9 @@ static bool read_frame(const struct codec_env *env, const struct gif *gif,
     for (int pass = 0; pass < (gif->interlaced ? COUNT_OF(first_rows) : 1); pass++) {
         int step = gif->interlaced ? row_steps[pass] : 1;
         for (int y = first_rows[pass]; y < gif->frame.height; y += step) {
-            if (!deadline_check(env->deadline, err))
+            if (!deadline_check(env->deadline, err) ||
+                !read_row(&lzw, gif, image, y, env->deadline, err))
                 return false;
-            if (!read_row(&lzw, gif, image, y))
-                return fail_damaged(err, "GIF", "its first frame ends early or has a wrong code");
         }
     }
     return true;

@@ -328,3 +328,23 @@ def test_the_format_comes_from_the_bytes(daemon):
         daemon.post(path, files={"image": ("photo.jpg", data, "image/jpeg")}),
     ):
         assert_array_equal(from_npy(response.content), photo())
+
+
+@pytest.mark.parametrize(
+    ("compression", "mode"),
+    [
+        ("raw", "RGBA"),
+        ("tiff_lzw", "RGB"),
+        ("tiff_adobe_deflate", "RGB"),
+        ("packbits", "RGB"),
+        ("jpeg", "YCbCr"),
+        ("group4", "1"),
+    ],
+)
+def test_tiff_of_one_large_strip(daemon, compression, mode):
+    """Over 4 MiB, a strip is read row by row."""
+    image = photo(1200, 1200, mode) if mode != "1" else photo(60, 60, "L").convert("1")
+    image = image.resize((6000, 6000)) if mode == "1" else image
+    data = save(image, "TIFF", compression=compression, strip_size=1 << 30)
+    expected = load(data, {"1": "L", "YCbCr": "RGB"}.get(mode, mode))
+    assert_array_equal(decode(daemon, data), expected)

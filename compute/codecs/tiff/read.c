@@ -4,6 +4,10 @@
 #include "compute/codecs/tiff/layout.h"
 #include "compute/color/cmyk.h"
 
+/* libtiff cannot be stopped inside a block, so a larger strip is read row by row. */
+#define MAX_WHOLE_STRIP_BYTES (4 * MIB)
+#define ROWS_BETWEEN_CHECKS 16
+
 bool tiff_file_header(const struct codec_env *env, struct file file, struct image_header *header,
                       struct error *err)
 {
@@ -45,6 +49,9 @@ static double load_sample(const struct tiff_layout *layout, const uint8_t *row, 
 static bool gather_row(const struct reading *reading, const uint8_t *from, struct rect part,
                        int plane)
 {
+    if (part.y % ROWS_BETWEEN_CHECKS == 0 &&
+        !deadline_check(reading->env->deadline, reading->stream.err))
+        return false;
     const struct tiff_layout *layout = &reading->layout;
     int channels = layout->stored.channels, type = layout->stored.type;
     uint8_t *to = image_at(&reading->stored, part.x, part.y);
@@ -89,15 +96,46 @@ static bool gather_block(struct reading *reading, uint8_t *block, int x, int y, 
     return true;
 }
 
+static bool reads_by_rows(const struct reading *reading)
+{
+    /* The other decoders unpack only whole strips. */
+    static const uint16_t streaming[] = {
+        COMPRESSION_NONE,          COMPRESSION_LZW,       COMPRESSION_PACKBITS, COMPRESSION_DEFLATE,
+        COMPRESSION_ADOBE_DEFLATE, COMPRESSION_LZMA,      COMPRESSION_ZSTD,     COMPRESSION_JPEG,
+        COMPRESSION_CCITTFAX3,     COMPRESSION_CCITTFAX4, COMPRESSION_CCITTRLE,
+    };
+    uint16_t compression = 0;
+    TIFFGetFieldDefaulted(reading->stream.tiff, TIFFTAG_COMPRESSION, &compression);
+    for (int i = 0; i < COUNT_OF(streaming); i++)
+        if (compression == streaming[i])
+            return !reading->layout.tiled && reading->layout.block_bytes > MAX_WHOLE_STRIP_BYTES;
+    return false;
+}
+
+static bool gather_scanline(struct reading *reading, uint8_t *row, int y, int plane)
+{
+    const struct tiff_layout *layout = &reading->layout;
+    TIFF *tiff = reading->stream.tiff;
+    memset(row, 0, layout->block_row_bytes);
+    return tiff_check(&reading->stream,
+                      TIFFScanlineSize(tiff) == (tmsize_t)layout->block_row_bytes &&
+                          TIFFReadScanline(tiff, row, (uint32_t)y, (uint16_t)plane) > 0) &&
+           gather_row(reading, row, make_rect(0, y, layout->shape.width, 1), plane);
+}
+
 static bool gather(struct reading *reading)
 {
     const struct tiff_layout *layout = &reading->layout;
-    struct buffer *block = buffer_new(reading->env->pool, layout->block_bytes, reading->stream.err);
+    bool by_rows = reads_by_rows(reading);
+    struct buffer *block =
+        buffer_new(reading->env->pool, by_rows ? layout->block_row_bytes : layout->block_bytes,
+                   reading->stream.err);
     bool ok = block != NULL;
     for (int plane = 0; plane < (layout->planar ? layout->stored.channels : 1); plane++)
-        for (int y = 0; ok && y < layout->shape.height; y += layout->block_height)
+        for (int y = 0; ok && y < layout->shape.height; y += by_rows ? 1 : layout->block_height)
             for (int x = 0; ok && x < layout->shape.width; x += layout->block_width)
-                ok = gather_block(reading, block->data, x, y, plane);
+                ok = by_rows ? gather_scanline(reading, block->data, y, plane)
+                             : gather_block(reading, block->data, x, y, plane);
     buffer_release(block);
     return ok;
 }
@@ -194,8 +232,10 @@ static bool render(struct reading *reading)
                    TIFFReadRGBAImageOriented(reading->stream.tiff, (uint32_t)image->shape.width,
                                              (uint32_t)image->shape.height, (uint32_t *)rgba->data,
                                              reading->layout.orientation, true));
-    for (size_t i = 0; ok && i < pixels; i++)
+    for (size_t i = 0; ok && i < pixels; i++) {
         memcpy(image->pixels + 3 * i, rgba->data + 4 * i, 3);
+        ok = i % MIB != 0 || deadline_check(reading->env->deadline, reading->stream.err);
+    }
     buffer_release(rgba);
     return ok;
 }
