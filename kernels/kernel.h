@@ -14,6 +14,11 @@
  */
 typedef void cpu_loop(const struct task *task, const void *args, void *scratch);
 
+/* A loop that can take long over few pixels asks this now and then, and returns if it is false. */
+struct checkpoint {
+    bool (*goes_on)(struct checkpoint *self);
+};
+
 /* Nanoseconds for each output pixel: on one AVX2 core, and on an H100. Devices scale them. */
 struct cost {
     double cpu, gpu;
@@ -28,6 +33,12 @@ struct kernel {
     struct cost (*cost)(const struct task *task, const void *args);
     /* Bytes of scratch for task->rect, or any rectangle inside it. NULL: none. */
     size_t (*scratch)(const struct task *task, const void *args);
+    /*
+     * If each pixel takes a list of items in turn: the longest such list in task->rect. A GPU takes
+     * long lists in rounds, and `tally` then has a struct pixel for each pixel to keep between
+     * them.
+     */
+    int (*depth)(const struct task *task, const void *args);
     cpu_loop *cpu[ISA_COUNT];
     struct gpu_grid (*gpu)(const struct task *task, const void *args);
 };

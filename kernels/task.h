@@ -36,6 +36,7 @@ struct task {
     struct view dst, src[TASK_INPUTS];
     GLOBAL const u8 *table; /* Made on the host; aligned to 64 bytes. */
     GLOBAL struct tally *tally;
+    struct checkpoint *checkpoint; /* Only on the CPU; it may be NULL. */
 };
 
 /* A task without its pointers, which OpenCL takes only as separate arguments. */
@@ -43,6 +44,7 @@ struct task_frame {
     struct rect rect;
     struct layout dst, src[TASK_INPUTS];
     u32 table_offset;
+    struct range round; /* Which of each pixel's items to take, for a kernel that has a depth. */
 };
 
 K_FN GLOBAL u8 *view_at(struct view view, i32 x, i32 y)

@@ -9,6 +9,7 @@ enum {
     BLOCK_WIDTH = 1 << DABS_BIN_SHIFT,
     BLOCK_HEIGHT = 16,
     LANES = VECTOR_BYTES ? VECTOR_BYTES / 4 : 4,
+    DABS_BETWEEN_CHECKPOINTS = 1024,
 };
 
 struct row {
@@ -20,6 +21,7 @@ struct block {
     struct row rows[BLOCK_HEIGHT];
     struct planar span;
     struct rect rect;
+    unsigned dabs_seen; /* In all blocks so far. */
 };
 
 K_FN struct pixel row_get(const struct row *row, int i)
@@ -136,11 +138,15 @@ static void paint(struct block *block, const struct dab *dab, struct view atlas,
             paint_as(kind / LAY_COUNT, kind % LAY_COUNT, block, *dab, atlas, part);
 }
 
-static void paint_block(struct block *block, const struct task *task, const struct dabs_args *args)
+/* False if the task is to stop. */
+static bool paint_block(struct block *block, const struct task *task, const struct dabs_args *args)
 {
     struct rect rect = block->rect;
     bool loaded = false;
     for (struct bin bin = bin_at(task->table, args, rect.x, rect.y); bin.next < bin.end;) {
+        if (++block->dabs_seen % DABS_BETWEEN_CHECKPOINTS == 0 && task->checkpoint &&
+            !task->checkpoint->goes_on(task->checkpoint))
+            return false;
         const struct dab *dab = (const struct dab *)task->table + *bin.next++;
         struct rect part = rect_intersect(rect, dab->box);
         if (rect_is_empty(part))
@@ -154,6 +160,7 @@ static void paint_block(struct block *block, const struct task *task, const stru
         store_block(block, task, args);
     for (int j = 0; j < rect.height && !loaded; j++)
         keep_run(task, rect.x, rect.x + rect.width, rect.y + j, false);
+    return true;
 }
 
 void TIERED(cpu_dabs)(const struct task *task, const void *kernel_args, void *scratch)
@@ -167,7 +174,8 @@ void TIERED(cpu_dabs)(const struct task *task, const void *kernel_args, void *sc
     for (int y = part.y & -BLOCK_HEIGHT; y < part.y + part.height; y += BLOCK_HEIGHT)
         for (int x = part.x & -BLOCK_WIDTH; x < part.x + part.width; x += BLOCK_WIDTH) {
             block.rect = rect_intersect(part, make_rect(x, y, BLOCK_WIDTH, BLOCK_HEIGHT));
-            paint_block(&block, task, args);
+            if (!paint_block(&block, task, args))
+                return;
         }
 }
 

@@ -40,6 +40,13 @@ K_FN float grain_at(struct view texture, float strength, i32 x, i32 y)
     return grain_of(luma(view_load(texture, x % shape.width, y % shape.height)), strength);
 }
 
+/* Where a wet pixel waits for the next round. */
+K_FN GLOBAL struct pixel *paused_pixel(struct task task, i32 x, i32 y)
+{
+    return (GLOBAL struct pixel *)task.tally + (y - task.rect.y) * task.rect.width +
+           (x - task.rect.x);
+}
+
 K_ENTRY void k_dabs(TASK_PARAMETERS, struct dabs_args args)
 {
     struct task task = TASK;
@@ -50,11 +57,19 @@ K_ENTRY void k_dabs(TASK_PARAMETERS, struct dabs_args args)
     struct bin bin = {0, 0};
     if (!rect_is_empty(rect_intersect(tile, args.area)))
         bin = bin_at(task.table, &args, left, top);
-    if (bin.next == bin.end && tile.x == left && keep_tile(task, tile))
+    bool resumes = frame.round.start > 0;
+    if (bin_size(bin) <= frame.round.start &&
+        (resumes || (tile.x == left && keep_tile(task, tile))))
         return;
+    bin.next += frame.round.start;
+    bool pauses = bin_size(bin) > frame.round.length;
+    if (pauses)
+        bin.end = bin.next + frame.round.length;
 
     i32 x = left + group_thread() % DABS_TILE_SIDE;
     top += group_thread() / DABS_TILE_SIDE * DABS_ROWS;
+    if (rect_is_empty(rect_intersect(tile, make_rect(x, top, 1, DABS_ROWS))))
+        return;
     struct dab_column column;
     UNROLL
     for (i32 j = 0; j < DABS_ROWS; j++) {
@@ -63,6 +78,8 @@ K_ENTRY void k_dabs(TASK_PARAMETERS, struct dabs_args args)
         if (inside)
             pixel = view_load(task.src[DABS_PIXELS], x, top + j);
         column.wet[j] = args.stays_wet ? pixel : make_wet(args.medium.isolated, pixel);
+        if (inside && resumes)
+            column.wet[j] = *paused_pixel(task, x, top + j);
         column.grain[j] = inside && args.grain > 0.0f && rect_holds(args.area, x, top + j)
                               ? grain_at(task.src[DABS_TEXTURE], args.grain, x, top + j)
                               : 0.0f;
@@ -73,6 +90,10 @@ K_ENTRY void k_dabs(TASK_PARAMETERS, struct dabs_args args)
         if (!rect_holds(tile, x, top + j))
             continue;
         struct pixel pixel = column.wet[j];
+        if (pauses) {
+            *paused_pixel(task, x, top + j) = pixel;
+            continue;
+        }
         if (!args.stays_wet)
             pixel = make_dry(args.medium, view_load(task.src[DABS_PIXELS], x, top + j), pixel,
                              task.dst.at.shape.type);

@@ -13,14 +13,58 @@ static struct rect dabs_needs(const struct task *task, const void *kernel_args, 
     return input == DABS_TIP ? shape_rect(shape) : needs_repeated(part, shape);
 }
 
+/* Of the bins that a rectangle meets. */
+struct bin_totals {
+    double bins, entries;
+    int deepest;
+};
+
+static struct bin_totals total_bins(const struct task *task, const struct dabs_args *args,
+                                    struct rect rect)
+{
+    struct bin_totals totals = {0};
+    struct rect part = rect_intersect(rect, args->area);
+    if (rect_is_empty(part))
+        return totals;
+    int side = 1 << args->bin_shift;
+    for (int y = part.y & -side; y < part.y + part.height; y += side)
+        for (int x = part.x & -side; x < part.x + part.width; x += side) {
+            int size = bin_size(bin_at(task->table, args, x, y));
+            totals.bins++;
+            totals.entries += size;
+            totals.deepest = max_int(totals.deepest, size);
+        }
+    return totals;
+}
+
+static int dabs_depth(const struct task *task, const void *args)
+{
+    return total_bins(task, args, task->rect).deepest;
+}
+
+/* Dabs gather in places, so a part of the area may have many times the mean. */
+static double density_within(const struct task *task, const struct dabs_args *args)
+{
+    if (rect_equal(rect_intersect(task->rect, args->area), args->area))
+        return args->density;
+    struct bin_totals here = total_bins(task, args, task->rect);
+    struct rect area = args->area;
+    double entries =
+        (double)(bin_at(task->table, args, area.x + area.width - 1, area.y + area.height - 1).end -
+                 bin_at(task->table, args, area.x, area.y).next);
+    double mean = entries / args->bins.width / args->bins.height;
+    return here.entries > 0 ? args->density * here.entries / here.bins / mean : 0;
+}
+
 static struct cost dabs_cost(const struct task *task, const void *kernel_args)
 {
     const struct dabs_args *args = kernel_args;
-    double share = share_within(task->rect, args->area), wetted = share * fmin(args->density, 1);
+    double share = share_within(task->rect, args->area), density = density_within(task, args);
+    double wetted = share * fmin(density, 1);
     int bytes = 2 * pixel_bytes(task->dst.at.shape);
-    return (struct cost){0.05 * bytes + 3 * wetted + DAB_PIXEL_COST.cpu * share * args->density,
+    return (struct cost){0.05 * bytes + 3 * wetted + DAB_PIXEL_COST.cpu * share * density,
                          gpu_traffic_cost(bytes) + 0.01 * wetted +
-                             DAB_PIXEL_COST.gpu * share * args->density};
+                             DAB_PIXEL_COST.gpu * share * density};
 }
 
 static struct gpu_grid dabs_gpu(const struct task *task, const void *args)
@@ -36,6 +80,7 @@ const struct kernel kernel_dabs = {
     .args_size = sizeof(struct dabs_args),
     .needs = dabs_needs,
     .cost = dabs_cost,
+    .depth = dabs_depth,
     .cpu = {CPU_TIERS(cpu_dabs)},
     .gpu = dabs_gpu,
 };

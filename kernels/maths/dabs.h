@@ -89,6 +89,11 @@ K_FN struct bin bin_at(GLOBAL const u8 *table, const struct dabs_args *args, i32
     return bin;
 }
 
+K_FN i32 bin_size(struct bin bin)
+{
+    return (i32)(bin.end - bin.next);
+}
+
 K_FN float dab_along(GLOBAL const struct dab *dab, float dx, float dy)
 {
     return fmaf(dx, dab->cosine, dy * dab->sine);

@@ -177,6 +177,22 @@ def test_so_many_large_dabs_that_the_bins_grow_stay_in_order(daemon):
     assert abs(result - [2 / 3, 0, 0, 1]).max() < 1e-5
 
 
+@pytest.mark.parametrize("mode", ["normal", "isolate"])
+def test_more_dabs_on_one_spot_than_a_device_takes_at_once(daemon, executor, mode):
+    """Each is so faint that the first still show at the end."""
+    canvas, texture = noise(np.uint16, 4, 150, 70), noise(np.uint8, 1, 9, 7)
+    spot = [[20 + i % 5, 40 - i % 3, 4, [i // 7000 / 2, 1, 0], 1e-4] for i in range(21_000)]
+    call = {"op": "dabs", "dabs": [[60, 30, 50, "ff0000", 0.5], *spot], "paint": mode}
+    call |= {"texture": "grain", "texture_strength": 0.2}
+    result, on_cpu = (
+        run(daemon, canvas, call, {"grain": texture}, executor=name)
+        for name in (executor, "openmp")
+    )
+    assert np.array_equal(result, on_cpu)
+    call["dabs"] = call["dabs"][:17_000]
+    assert not np.array_equal(result, run(daemon, canvas, call, {"grain": texture}))
+
+
 def test_max_dabs_holds_for_the_whole_chain():
     call = {"op": "dabs", "dabs": [[1, 1, 1]] * 6}
     with Daemon("--executors", "openmp", "--max-dabs", 11) as daemon:

@@ -5,14 +5,28 @@
 
 #include "compute/executors/gpu/source.h"
 #include "compute/plan/demand.h"
+#include "kernels/maths/pixel.h"
 
 /* Work cannot be taken back from a device, so no more than this is queued between checks. */
 #define MAX_QUEUED_SECONDS 0.02
-#define MIN_BAND_ROWS 64
+/* A step is cut at multiples of this, which keeps the kernels' wide loads and stores aligned. */
+#define CUT_SIDE 32
+/* Of a part that takes several rounds, each of whose pixels needs memory between them. */
+#define MAX_PAUSED_PIXELS (512 * 512)
 /* Enough of a tally for most pictures, so that one download usually brings all of it. */
 #define FIRST_TALLY_BYTES (96 * KIB)
 
 enum { MARK_START, MARK_UPLOADED, MARK_COMPUTED, MARK_DOWNLOADED };
+
+/* How finely a kind of device has its work cut. */
+struct launch_limits {
+    double slowness;  /* Its time over the estimate, until the run has measured that. */
+    int least_pixels; /* A smaller part would leave it mostly idle. */
+    int round_depth;  /* The items that a pixel takes in one launch. */
+};
+
+static const struct launch_limits gpu_limits = {1, MAX_PAUSED_PIXELS, 16384};
+static const struct launch_limits cpu_limits = {32, CUT_SIDE *CUT_SIDE, 1024};
 
 struct slot {
     struct gpu_image image;
@@ -30,7 +44,10 @@ struct gpu_run {
     struct slot *slots;
     struct buffer *host_tables;
     struct gpu_buffer *tables, *tally;
-    double queued_seconds;
+    struct gpu_buffer *paused; /* Pixels between two rounds. */
+    /* What is queued: its estimate, and when it began. */
+    double queued_seconds, queued_at;
+    double slowness; /* Measured at the last wait; 0 before. */
 };
 
 static struct host_rows rows_of_image(const struct image *image)
@@ -120,14 +137,16 @@ static struct layout layout_of(const struct step *step, const struct gpu_image *
     return (struct layout){step->shape, image->rect.x, image->rect.y, (i32)image->stride};
 }
 
-static bool launch_band(struct gpu_run *self, const struct step *step, struct rect band,
-                        struct error *err)
+static bool launch_round(struct gpu_run *self, const struct step *step, struct rect part,
+                         struct range round, struct error *err)
 {
     const struct slot *slot = &self->slots[step->index];
-    struct task task = step_task(step, band);
+    struct task task = step_task(step, part);
     struct gpu_launch launch = {
-        .buffers = {slot->image.buffer, [TASK_INPUTS + 1] = self->tables, self->tally},
-        .frame = {band, layout_of(step, &slot->image), .table_offset = (u32)slot->table_offset},
+        .buffers = {slot->image.buffer, [TASK_INPUTS + 1] = self->tables,
+                    step->kernel->depth ? self->paused : self->tally},
+        .frame = {part, layout_of(step, &slot->image), .table_offset = (u32)slot->table_offset,
+                  .round = round},
         .args = step->args,
         .args_size = step->kernel->args_size,
     };
@@ -143,32 +162,84 @@ static bool launch_band(struct gpu_run *self, const struct step *step, struct re
     return self->backend->launch(self->lane, &launch, err);
 }
 
-static bool launch_step(struct gpu_run *self, const struct step *step, struct error *err)
+static const struct launch_limits *limits_of(const struct gpu_run *self)
 {
-    struct rect rect = self->demands[step->index].rect;
-    struct cost cost = step_seconds(step, rect);
-    double row_seconds = (self->lane->device->info.is_gpu ? cost.gpu : cost.cpu) / rect.height;
-    int rows = (int)fmin(fmax(MAX_QUEUED_SECONDS / row_seconds, MIN_BAND_ROWS), rect.height);
+    return self->lane->device->info.is_gpu ? &gpu_limits : &cpu_limits;
+}
 
-    for (int y = rect.y; y < rect.y + rect.height; y += rows) {
-        if (self->queued_seconds >= MAX_QUEUED_SECONDS) {
-            if (!self->backend->wait(self->lane, err) ||
-                !deadline_check(self->run->plan->env.deadline, err))
-                return false;
-            self->queued_seconds = 0;
-        }
-        struct rect band = rect_intersect(rect, make_rect(rect.x, y, rect.width, rows));
-        if (!launch_band(self, step, band, err))
+static double slowness_of(const struct gpu_run *self)
+{
+    return self->slowness > 0 ? self->slowness : limits_of(self)->slowness;
+}
+
+/* The slowness falls only by halves, since the next kernel may suit the device less. */
+static bool wait_for_queued(struct gpu_run *self, struct error *err)
+{
+    if (!self->backend->wait(self->lane, err))
+        return false;
+    self->slowness =
+        fmax((clock_now() - self->queued_at) / self->queued_seconds, slowness_of(self) / 2);
+    self->queued_seconds = 0;
+    return deadline_check(self->run->plan->env.deadline, err);
+}
+
+static bool launch_rounds(struct gpu_run *self, const struct step *step, struct rect part,
+                          int rounds, double seconds, struct error *err)
+{
+    if (rounds > 1 && !self->paused) {
+        self->paused =
+            gpu_buffer_new(self->lane->device, sizeof(struct pixel) * MAX_PAUSED_PIXELS, err);
+        if (!self->paused)
             return false;
-        self->queued_seconds += row_seconds * band.height;
+    }
+    int depth = limits_of(self)->round_depth;
+    for (int round = 0; round < rounds; round++) {
+        /* A round lasts as long as its deepest pixel, of which the estimate knows nothing. */
+        if ((round > 0 || self->queued_seconds * slowness_of(self) >= MAX_QUEUED_SECONDS) &&
+            !wait_for_queued(self, err))
+            return false;
+        if (self->queued_seconds == 0)
+            self->queued_at = clock_now();
+        if (!launch_round(self, step, part, (struct range){round * depth, depth}, err))
+            return false;
+        self->queued_seconds += seconds / rounds;
     }
     return true;
+}
+
+/* Halves the part until each launch is short enough. */
+static bool launch_part(struct gpu_run *self, const struct step *step, struct rect part,
+                        struct error *err)
+{
+    const struct launch_limits *limits = limits_of(self);
+    struct task task = step_task(step, part);
+    int depth = step->kernel->depth ? step->kernel->depth(&task, step->args) : 0;
+    int rounds = max_int(divide_up(depth, limits->round_depth), 1);
+    struct cost cost = step_seconds(step, part);
+    double seconds = self->lane->device->info.is_gpu ? cost.gpu : cost.cpu;
+    double pixels = (double)part.width * part.height;
+    bool too_long =
+        seconds * slowness_of(self) > MAX_QUEUED_SECONDS && pixels > limits->least_pixels;
+    if (!too_long && (rounds == 1 || pixels <= MAX_PAUSED_PIXELS))
+        return launch_rounds(self, step, part, rounds, seconds, err);
+
+    struct rect first = part, second = part;
+    if (part.width > part.height) {
+        first.width = (int)round_up((size_t)part.width / 2, CUT_SIDE);
+        second.x += first.width;
+        second.width -= first.width;
+    } else {
+        first.height = (int)round_up((size_t)part.height / 2, CUT_SIDE);
+        second.y += first.height;
+        second.height -= first.height;
+    }
+    return launch_part(self, step, first, err) && launch_part(self, step, second, err);
 }
 
 static bool compute_step(struct gpu_run *self, const struct step *step, struct error *err)
 {
     if ((step != self->run->plan->tally.step && !take_image(self, step, err)) ||
-        !launch_step(self, step, err))
+        !launch_part(self, step, self->demands[step->index].rect, err))
         return false;
     for (int i = 0; i < TASK_INPUTS; i++) {
         const struct step *input = step->inputs[i];
@@ -294,6 +365,7 @@ static bool run_on_gpu(struct runner *runner, const struct run *run, struct run_
         gpu_image_release(&self.slots[index].image);
         image_release(&self.slots[index].staged);
     }
+    gpu_buffer_release(self.paused);
     gpu_buffer_release(self.tables);
     gpu_buffer_release(self.tally);
     buffer_release(self.host_tables);
