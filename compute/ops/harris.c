@@ -56,8 +56,9 @@ static bool finish(const struct plan *plan, struct image *image, struct buffer *
     struct peaks_args rule = peaks_args_of(args);
     struct shape shape = plan->tally.step->shape;
     struct corners corners = {shape.width, shape.height, .subpixel = args->subpixel};
-    struct buffer *storage = corners_select(&corners, (struct tally *)tally->data, &rule,
-                                            args->max_corners, plan->env.pool, err);
+    struct buffer *storage =
+        corners_select(&corners, (struct tally *)tally->data, &rule, args->max_corners,
+                       plan->env.pool, plan->env.deadline, err);
     if (!storage)
         return false;
     bool ok = !plan->finish_draws || corners_draw(&corners, image, plan->env.deadline, err);

@@ -6,18 +6,40 @@
 #define DIGITS 3
 #define BUCKETS (1 << DIGIT_BITS)
 
-static u32 digit_of(struct peak peak, int digit)
+#define PEAKS_BETWEEN_CHECKS (1u << 18)
+/* Fewer equal responses than this are quicker to order by comparing. */
+#define MIN_RADIX_TIES 1024
+
+struct sorting {
+    const struct deadline *deadline;
+    struct error *err;
+};
+
+static bool goes_on(struct sorting sorting, u32 peaks_done)
 {
-    return ~ordered_bits(peak.response) >> (DIGIT_BITS * digit) & (BUCKETS - 1);
+    return (peaks_done + 1) % PEAKS_BETWEEN_CHECKS != 0 ||
+           deadline_check(sorting.deadline, sorting.err);
 }
 
-/* A radix sort, as qsort() would take longer than a GPU takes to find them. It ends in `to`. */
-static void sort_by_response(struct peak *from, struct peak *to, u32 count)
+enum sort_key { BY_RESPONSE, BY_POSITION };
+
+static u32 digit_of(struct peak peak, enum sort_key key, int digit)
+{
+    u32 bits = key == BY_RESPONSE ? ~ordered_bits(peak.response) : peak.position;
+    return bits >> (DIGIT_BITS * digit) & (BUCKETS - 1);
+}
+
+/* qsort() would take longer than a GPU takes to find them, and could not stop. It ends in `to`. */
+static bool radix_sort(struct sorting sorting, struct peak *from, struct peak *to, u32 count,
+                       enum sort_key key)
 {
     u32 starts[DIGITS][BUCKETS] = {0};
-    for (u32 i = 0; i < count; i++)
+    for (u32 i = 0; i < count; i++) {
         for (int digit = 0; digit < DIGITS; digit++)
-            starts[digit][digit_of(from[i], digit)]++;
+            starts[digit][digit_of(from[i], key, digit)]++;
+        if (!goes_on(sorting, i))
+            return false;
+    }
 
     for (int digit = 0; digit < DIGITS; digit++) {
         u32 start = 0;
@@ -26,12 +48,16 @@ static void sort_by_response(struct peak *from, struct peak *to, u32 count)
             starts[digit][bucket] = start;
             start += size;
         }
-        for (u32 i = 0; i < count; i++)
-            to[starts[digit][digit_of(from[i], digit)]++] = from[i];
+        for (u32 i = 0; i < count; i++) {
+            to[starts[digit][digit_of(from[i], key, digit)]++] = from[i];
+            if (!goes_on(sorting, i))
+                return false;
+        }
         struct peak *sorted = to;
         to = from;
         from = sorted;
     }
+    return true;
 }
 
 static int compare_positions(const void *a, const void *b)
@@ -41,19 +67,28 @@ static int compare_positions(const void *a, const void *b)
 }
 
 /* Puts equal responses in reading order, as far as the first `wanted` peaks are concerned. */
-static void break_ties(struct peak *peaks, u32 count, u32 wanted)
+static bool break_ties(struct sorting sorting, struct peak *peaks, struct peak *spare, u32 count,
+                       u32 wanted)
 {
     for (u32 start = 0, end; start < wanted; start = end) {
-        for (end = start + 1; end < count && peaks[end].response == peaks[start].response;)
-            end++;
-        if (end - start > 1)
-            qsort(peaks + start, end - start, sizeof *peaks, compare_positions);
+        for (end = start; end < count && peaks[end].response == peaks[start].response; end++)
+            if (!goes_on(sorting, end))
+                return false;
+        u32 ties = end - start;
+        if (ties >= MIN_RADIX_TIES) {
+            if (!radix_sort(sorting, peaks + start, spare, ties, BY_POSITION))
+                return false;
+            memcpy(peaks + start, spare, sizeof *peaks * min_size(ties, wanted - start));
+        } else if (ties > 1) {
+            qsort(peaks + start, ties, sizeof *peaks, compare_positions);
+        }
     }
+    return true;
 }
 
 struct buffer *corners_select(struct corners *corners, struct tally *tally,
                               const struct peaks_args *rule, int limit, struct buffer_pool *pool,
-                              struct error *err)
+                              const struct deadline *deadline, struct error *err)
 {
     corners->max_response = from_ordered_bits(tally->greatest) + 0.0f;
     if (!isfinite(corners->max_response)) {
@@ -65,9 +100,13 @@ struct buffer *corners_select(struct corners *corners, struct tally *tally,
     struct peak *found = tally_peaks(tally);
     float least = peaks_floor(rule, tally->greatest);
     u32 count = 0;
-    for (u32 i = 0; i < tally->count; i++)
+    struct sorting sorting = {deadline, err};
+    for (u32 i = 0; i < tally->count; i++) {
         if (found[i].response >= least)
             found[count++] = found[i];
+        if (!goes_on(sorting, i))
+            return NULL;
+    }
 
     struct buffer *storage = buffer_new(pool, sizeof *found * count, err);
     if (!storage)
@@ -76,9 +115,11 @@ struct buffer *corners_select(struct corners *corners, struct tally *tally,
     corners->truncated = count > (u32)limit;
     corners->count = corners->truncated ? limit : (int)count;
     corners->peaks = sorted;
-    sort_by_response(found, sorted, count);
-    break_ties(sorted, count, (u32)corners->count);
-    return storage;
+    if (radix_sort(sorting, found, sorted, count, BY_RESPONSE) &&
+        break_ties(sorting, sorted, found, count, (u32)corners->count))
+        return storage;
+    buffer_release(storage);
+    return NULL;
 }
 
 bool corners_draw(const struct corners *corners, struct image *image,

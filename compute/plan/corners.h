@@ -9,7 +9,7 @@
 /* Fills in the strongest `limit` corners. Returns the buffer that they lie in. */
 struct buffer *corners_select(struct corners *corners, struct tally *tally,
                               const struct peaks_args *rule, int limit, struct buffer_pool *pool,
-                              struct error *err);
+                              const struct deadline *deadline, struct error *err);
 
 /* Marks each with a red dot in a ring. The image must be the caller's alone. */
 bool corners_draw(const struct corners *corners, struct image *image,

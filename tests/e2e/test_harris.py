@@ -186,3 +186,12 @@ def test_bad_requests_are_named(daemon):
     )
     huge = to_npy(noise(np.float32, 1) * np.float32(1e30))
     assert_problem(daemon.post("/v1/harris", data=huge), 400, "bad_parameter", "overflows")
+
+
+def test_thousands_of_equal_corners_come_in_reading_order(daemon, executor):
+    board = np.tile(np.kron(np.eye(2, dtype=np.uint8) * 255, np.ones((6, 6), np.uint8)), (40, 40))
+    params = {"suppression": 3, "max_corners": 3000, "executor": executor}
+    found = daemon.post("/v1/harris", params=params, data=to_npy(board)).json()
+    order = [(-corner["response"], corner["y"], corner["x"]) for corner in found["corners"]]
+    assert found["truncated"] and len({response for response, *_ in order}) <= 2
+    assert order == sorted(set(order))

@@ -30,6 +30,20 @@ static struct view whole_view(const struct cpu_run *self, const struct step *ste
     return view_of(step, self->demands[step->index].rect, image->pixels, image->stride);
 }
 
+struct kernel_checkpoint {
+    struct checkpoint checkpoint;
+    const struct deadline *deadline;
+    struct error *err;
+    bool ok;
+};
+
+static bool kernel_goes_on(struct checkpoint *checkpoint)
+{
+    struct kernel_checkpoint *self = CONTAINER_OF(checkpoint, struct kernel_checkpoint, checkpoint);
+    self->ok = deadline_check(self->deadline, self->err);
+    return self->ok;
+}
+
 /* Fills `rect` of a step, after its streamed inputs. strips.c has measured `work` for this. */
 static bool fill(const struct cpu_run *self, const struct step *step, struct rect rect,
                  struct view dst, u8 *work, struct error *err)
@@ -59,8 +73,10 @@ static bool fill(const struct cpu_run *self, const struct step *step, struct rec
             !deadline_check(self->run->plan->env.deadline, err))
             return false;
     }
+    struct kernel_checkpoint asked = {{kernel_goes_on}, self->run->plan->env.deadline, err, true};
+    task.checkpoint = &asked.checkpoint;
     step->kernel->cpu[self->runner->isa](&task, step->args, work);
-    return true;
+    return asked.ok;
 }
 
 static bool fill_strip(void *context, int index, int thread, struct error *err)
