@@ -3,7 +3,7 @@
 
 #include "api/api.h"
 #include "api/http/request_headers.h"
-#include "api/http/response.h"
+#include "api/render/response.h"
 
 /* Adds the CORS headers for a listed origin. They point into `headers`. */
 bool access_check_origin(const struct api_settings *settings, const struct request_headers *headers,

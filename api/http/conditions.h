@@ -1,7 +1,7 @@
 /* Entity tags, and the conditional requests that name them (RFC 9110, section 13). */
 #pragma once
 
-#include "api/http/form.h"
+#include "api/parse/form.h"
 #include "compute/job/request.h"
 
 #define ETAG_SIZE (REVISION_SIZE + 17)

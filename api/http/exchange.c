@@ -8,7 +8,7 @@
 #include "api/http/body.h"
 #include "api/http/conditions.h"
 #include "api/http/direct.h"
-#include "api/http/prepare.h"
+#include "api/parse/prepare.h"
 #include "api/render/answer.h"
 #include "compute/base/log.h"
 

@@ -1,7 +1,7 @@
 /* From a job's result to its response. */
 #pragma once
 
-#include "api/http/response.h"
+#include "api/render/response.h"
 #include "compute/job/result.h"
 
 /* `wants_pixels`: the request named a format. */

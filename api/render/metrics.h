@@ -4,8 +4,8 @@
 
 #include <pthread.h>
 
-#include "api/http/response.h"
-#include "api/http/route.h"
+#include "api/parse/route.h"
+#include "api/render/response.h"
 
 struct api;
 

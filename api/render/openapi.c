@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "api/http/response.h"
 #include "api/parse/options.h"
 #include "api/render/document.h"
+#include "api/render/response.h"
 
 extern const char openapi_frame[];
 extern const size_t openapi_frame_size;

@@ -1,8 +1,8 @@
 /* A target, a Content-Type and a body, on a line each, through all that turns them into a job. */
 #include <stdlib.h>
 
-#include "api/http/prepare.h"
-#include "api/http/route.h"
+#include "api/parse/prepare.h"
+#include "api/parse/route.h"
 
 static void check_inside(struct file file, const struct buffer *body)
 {

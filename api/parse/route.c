@@ -1,7 +1,7 @@
-#include "api/http/route.h"
+#include "api/parse/route.h"
 
-#include "api/http/form.h"
 #include "api/parse/chain.h"
+#include "api/parse/form.h"
 
 #define MAX_SEGMENTS 4
 #define READ_ONLY "GET, HEAD, OPTIONS"

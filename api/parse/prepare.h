@@ -1,7 +1,7 @@
 /* From a request's query and body to the job that it asks for. */
 #pragma once
 
-#include "api/http/form.h"
+#include "api/parse/form.h"
 #include "api/parse/options.h"
 #include "compute/engine/job.h"
 

@@ -1,10 +1,10 @@
-#include "api/http/prepare.h"
+#include "api/parse/prepare.h"
 
 #include <stdio.h>
 
-#include "api/http/route.h"
 #include "api/parse/chain.h"
 #include "api/parse/json_reader.h"
+#include "api/parse/route.h"
 
 #define MAX_FILES 256
 #define INPUT_PART "image"

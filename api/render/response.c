@@ -1,4 +1,4 @@
-#include "api/http/response.h"
+#include "api/render/response.h"
 
 #include <stdarg.h>
 #include <stdio.h>

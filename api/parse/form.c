@@ -1,4 +1,4 @@
-#include "api/http/form.h"
+#include "api/parse/form.h"
 
 #include <stdio.h>
 
