@@ -56,6 +56,15 @@ static bool answer_buffer(struct response *response, const char *media_type, str
     return true;
 }
 
+static bool answer_metrics(struct api *api, struct response *response)
+{
+    struct error ignored;
+    struct daemon_state daemon = {api->engine, &api->limits, api->settings.max_connections,
+                                  api_is_ready(api, &ignored)};
+    return answer_buffer(response, "text/plain; version=0.0.4; charset=utf-8",
+                         metrics_text(api->metrics, &daemon));
+}
+
 bool answer_directly(struct api *api, const struct route *route, const char *group,
                      struct response *response, struct error *err)
 {
@@ -70,8 +79,7 @@ bool answer_directly(struct api *api, const struct route *route, const char *gro
     case ROUTE_READY:
         return answer_probe(api_is_ready(api, err), response, err);
     case ROUTE_METRICS:
-        return answer_buffer(response, "text/plain; version=0.0.4; charset=utf-8",
-                             metrics_text(api));
+        return answer_metrics(api, response);
     case ROUTE_OPENAPI:
         return answer_buffer(response, JSON_TYPE, buffer_retain(api->openapi_json));
     case ROUTE_OPS:

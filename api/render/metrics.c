@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "api/api.h"
 #include "api/render/describe.h"
 #include "api/render/writer.h"
 #include "compute/ops/ops.h"
@@ -185,19 +184,18 @@ static void put_requests(struct page *page, struct metrics *metrics)
                atomic_load(&metrics->in_flight));
 }
 
-static void put_connections(struct page *page, struct api *api)
+static void put_connections(struct page *page, struct metrics *metrics, int limit)
 {
     static const char *const reasons[DROP_REASONS] = {"limit", "slow_request", "slow_reader",
                                                       "gone"};
     put_single(page, "connections", "gauge", "Open connections.",
-               atomic_load(&api->metrics->connections));
-    put_single(page, "connections_limit", "gauge", "The max-connections setting.",
-               api->settings.max_connections);
+               atomic_load(&metrics->connections));
+    put_single(page, "connections_limit", "gauge", "The max-connections setting.", limit);
     begin_family(page, "connections_dropped_total", "counter", "Connections that the daemon cut.");
     for (int i = 0; i < DROP_REASONS; i++) {
         char text[LABELS_SIZE];
         put_sample(page, "", add_label(text, "", "reason", reasons[i]),
-                   (double)atomic_load(&api->metrics->drops[i]));
+                   (double)atomic_load(&metrics->drops[i]));
     }
 }
 
@@ -327,21 +325,21 @@ static void put_work(struct page *page, const struct engine_status *status)
                (double)status->planned_calls);
 }
 
-struct buffer *metrics_text(struct api *api)
+struct buffer *metrics_text(struct metrics *metrics, const struct daemon_state *daemon)
 {
-    struct page page = {writer_begin(api->pool, 60 * KIB)};
+    struct page page = {writer_begin(engine_pool(daemon->engine), 60 * KIB)};
     struct error ignored;
     struct engine_status status;
-    engine_status(api->engine, &status);
+    engine_status(daemon->engine, &status);
 
     begin_family(&page, "build_info", "gauge", "The daemon's version.");
     put_sample(&page, "", "version=\"" RASTERD_VERSION "\"", 1);
     put_single(&page, "healthy", "gauge", "1 while /health answers 200.",
-               engine_is_healthy(api->engine, &ignored));
-    put_single(&page, "ready", "gauge", "1 while /ready answers 200.", api_is_ready(api, &ignored));
-    put_requests(&page, api->metrics);
-    put_connections(&page, api);
-    put_budgets(&page, &status, &api->limits);
+               engine_is_healthy(daemon->engine, &ignored));
+    put_single(&page, "ready", "gauge", "1 while /ready answers 200.", daemon->is_ready);
+    put_requests(&page, metrics);
+    put_connections(&page, metrics, daemon->max_connections);
+    put_budgets(&page, &status, daemon->limits);
     put_device_states(&page, &status);
     put_device_figures(&page, &status);
     put_stages(&page, &status);

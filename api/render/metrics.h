@@ -6,8 +6,7 @@
 
 #include "api/parse/route.h"
 #include "api/render/response.h"
-
-struct api;
+#include "compute/engine/engine.h"
 
 enum drop_reason { DROP_LIMIT, DROP_SLOW_REQUEST, DROP_SLOW_READER, DROP_GONE, DROP_REASONS };
 
@@ -33,5 +32,13 @@ void metrics_free(struct metrics *metrics);
 void metrics_count_request(struct metrics *metrics, const struct route *route,
                            const struct response *response, size_t received, double seconds);
 
+/* What the text says beside the counts. */
+struct daemon_state {
+    struct engine *engine;
+    const struct engine_settings *limits;
+    int max_connections;
+    bool is_ready;
+};
+
 /* NULL when out of memory. */
-struct buffer *metrics_text(struct api *api);
+struct buffer *metrics_text(struct metrics *metrics, const struct daemon_state *daemon);
