@@ -114,11 +114,14 @@ static void release_exchange(void *exchange)
 static struct MHD_Response *reply_with_body(struct exchange *exchange,
                                             const struct response *response)
 {
-    struct MHD_IoVec pieces[RESPONSE_PIECES];
+    struct MHD_IoVec *pieces = calloc((size_t)response->piece_count + 1, sizeof *pieces);
+    if (!pieces)
+        return NULL;
     for (int i = 0; i < response->piece_count; i++)
         pieces[i] = (struct MHD_IoVec){response->pieces[i].data, response->pieces[i].size};
     struct MHD_Response *reply = MHD_create_response_from_iovec(
         pieces, (unsigned)response->piece_count, release_exchange, exchange);
+    free(pieces);
     if (reply)
         exchange_retain(exchange);
     return reply;

@@ -10,9 +10,8 @@
 
 static void answer_constant(struct response *response, const char *media_type, struct span text)
 {
-    response->status = 200;
-    response_add_header(response, "Content-Type", media_type);
-    response_add_piece(response, (struct bytes){(const uint8_t *)text.text, text.length}, NULL);
+    if (response_add_piece(response, (struct bytes){(const uint8_t *)text.text, text.length}, NULL))
+        response_succeed(response, media_type);
 }
 
 static bool answer_web_file(struct span name, struct response *response, struct error *err)

@@ -34,7 +34,7 @@ struct exchange {
     struct submission submission;
     struct parser parser;
     struct conditions conditions;
-    bool wants_pixels;
+    struct parsed_request request;
     bool is_submitted;
     struct job job;
 
@@ -125,7 +125,7 @@ static bool is_method(const struct exchange *exchange, const char *method)
 static bool needs_job(const struct exchange *exchange)
 {
     enum route_id id = exchange->route.id;
-    return id == ROUTE_PROCESS || id == ROUTE_OPERATION || id == ROUTE_IMAGE ||
+    return id == ROUTE_PROCESS || id == ROUTE_BATCH || id == ROUTE_OPERATION || id == ROUTE_IMAGE ||
            (id == ROUTE_GROUP && is_method(exchange, "DELETE"));
 }
 
@@ -243,20 +243,20 @@ static bool prepare(struct job *job, struct job_request *request, struct error *
                                        .brushes = &api->brushes,
                                        .reserve = reserve_for_parser};
     exchange->submission.op = exchange->route.op;
+    exchange->submission.is_batch = exchange->route.id == ROUTE_BATCH;
     exchange->submission.content_type = exchange->headers.content_type;
     exchange->submission.body = exchange->body.buffer;
     exchange->submission.exact = api->settings.exact;
     exchange->conditions =
         (struct conditions){&job->target, exchange->headers.if_match,
                             exchange->headers.if_none_match, &exchange->submission.form};
-    *request = (struct job_request){0};
+    if (!prepare_request(&exchange->parser, &exchange->submission, job, &exchange->request, err))
+        return false;
+    *request = exchange->request.job;
     if (job->target.kind != JOB_PROCESS) {
         request->precondition = conditions_check;
         request->precondition_context = &exchange->conditions;
     }
-    if (!prepare_request(&exchange->parser, &exchange->submission, job, request, err))
-        return false;
-    exchange->wants_pixels = request->outputs[0].format != NULL;
     return true;
 }
 
@@ -265,15 +265,13 @@ static void answer(struct job *job, const struct job_result *result)
     struct exchange *exchange = CONTAINER_OF(job, struct exchange, job);
     struct api *api = exchange->api;
     /* After a failure, `prepare` may still be running, so what it writes is not read. */
-    bool succeeded = result->err.code == ERR_NONE;
-    if (succeeded && job->target.kind == JOB_VIEW) {
+    if (result->err.code == ERR_NONE && job->target.kind == JOB_VIEW) {
         char etag[ETAG_SIZE];
         conditions_view_etag(&exchange->conditions, &result->inputs[0].snapshot, etag);
         response_format_header(&exchange->response, "ETag", "\"%s\"", etag);
         response_add_header(&exchange->response, "Cache-Control", "no-cache");
     }
-    answer_job(&exchange->response, api->pool, job->target.kind, result,
-               succeeded && exchange->wants_pixels);
+    answer_job(&exchange->response, api->pool, job->target.kind, &exchange->request, result);
     if (result->device)
         snprintf(exchange->device, sizeof exchange->device, "%s", result->device);
     exchange->answer_charge = response_size(&exchange->response);
@@ -335,6 +333,7 @@ static void log_request(const struct exchange *exchange, double seconds)
         {"sent", sent, .is_number = true},
         {"ms", millis, .is_number = true},
         {"device", exchange->device[0] ? exchange->device : NULL},
+        {"warning", response->warnings[0] ? response->warnings : NULL},
         {"code", failed ? problem_kind(response->problem.code)->code : NULL},
         {"detail", failed ? response->problem.detail : NULL},
     };

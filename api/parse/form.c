@@ -108,6 +108,7 @@ static void read_part_header(struct span line, struct field *field, bool *has_em
     if (span_is(name, "Content-Disposition")) {
         struct span filename = find_attribute(line, "filename");
         field->name = find_attribute(line, "name");
+        field->filename = filename;
         field->is_file |= filename.text || find_attribute(line, "filename*").text;
         *has_empty_filename = filename.text && !filename.length;
     } else if (span_is(name, "Content-Type")) {

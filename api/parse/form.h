@@ -14,6 +14,7 @@
 struct field {
     struct field *next;
     struct span name, value;
+    struct span filename; /* The client's, for errors; empty if it gave none. */
     bool is_part, is_file;
 };
 

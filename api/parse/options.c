@@ -3,25 +3,68 @@
 #include <ctype.h>
 #include <math.h>
 
-#define STATELESS (1U << JOB_PROCESS | ASKS_OPERATION)
+#define STATELESS (1U << JOB_PROCESS | ASKS_OPERATION | ASKS_BATCH)
 #define PUT (1U << JOB_PUT)
 #define EDIT (1U << JOB_EDIT)
-#define CHAINS (1U << JOB_PROCESS | 1U << JOB_VIEW | PUT | EDIT)
+#define MANY_ANSWERS (1U << JOB_PROCESS | 1U << JOB_VIEW | ASKS_BATCH)
+#define CHAINS (MANY_ANSWERS | PUT | EDIT)
 #define COMPUTES (CHAINS | ASKS_OPERATION)
+#define WRITES (COMPUTES | ASKS_OUTPUT)
 #define ALL (COMPUTES | 1U << JOB_DELETE)
 
 #define FIELD(field) .name = #field, .offset = offsetof(struct options, field)
+#define ENCODE_FIELD(field) .name = #field, .offset = offsetof(struct options, encode.field)
+#define MANY_ANSWERS_ROUTES "/v1/process, /v1/batch and a stored image's view"
 #define STORE_NAME "^[A-Za-z0-9_-]{1,64}$"
 
-/* In the order of enum sample_type, and of enum priority. */
+/* In the order of enum sample_type, enum priority and enum archive. */
 static const char *const types[] = {"u8", "u16", "f32", NULL};
 static const char *const priorities[] = {"normal", "high", NULL};
+static const char *const archives[] = {"none", "zip", NULL};
+
+static bool is_any_image(const struct codec *format, const struct encode_options *encode)
+{
+    (void)format;
+    (void)encode;
+    return true;
+}
+
+static bool may_be_lossless(const struct codec *format, const struct encode_options *encode)
+{
+    (void)encode;
+    return format == &codec_webp;
+}
+
+static bool is_lossy(const struct codec *format, const struct encode_options *encode)
+{
+    return format == &codec_jpeg || (may_be_lossless(format, encode) && !encode->lossless);
+}
+
+static bool lacks_alpha(const struct codec *format, const struct encode_options *encode)
+{
+    (void)encode;
+    return !(format->channels & 1U << 4);
+}
 
 const struct option request_options[] = {
     {{FIELD(ops), .help = "The chain of operations, as text or JSON."},
-     CHAINS,
+     CHAINS | ASKS_OUTPUT,
      .is_text = true,
      .example = "resize(width=512),sharpen"},
+    {{FIELD(outputs), .help = "Several answers, each going on from ops: a JSON list of objects "
+                              "with a name, ops, and options that shape an answer."},
+     MANY_ANSWERS,
+     .is_text = true,
+     .example = "[{\"name\":\"small\",\"ops\":\"resize(width=320)\",\"format\":\"webp\"}]",
+     .routes = MANY_ANSWERS_ROUTES},
+    {{FIELD(archive), .kind = PARAM_CHOICE, .choices = archives, .preset = "none",
+      .help = "zip sends the answer's files as one archive."},
+     MANY_ANSWERS,
+     .routes = MANY_ANSWERS_ROUTES},
+    {{FIELD(stack), .kind = PARAM_BOOL, .preset = "false",
+      .help = "Answers one NPY, with the inputs along a new first axis."},
+     ASKS_BATCH,
+     .routes = "/v1/batch"},
     {{FIELD(view), .help = "A stored image, or {\"image\",\"ops\"}, from which the changed "
                            "rectangle is cut."},
      EDIT,
@@ -33,8 +76,9 @@ const struct option request_options[] = {
      .is_text = true,
      .pattern = "^(auto|(cuda|opencl|openmp)(:[0-9]{1,3})?)$"},
     {{FIELD(format), .help = "Of the answer. By default the input's if that is written, else png."},
-     COMPUTES,
-     .is_text = true},
+     WRITES,
+     .is_text = true,
+     .affects = is_any_image},
     {{FIELD(input_shape), .help = "WIDTHxHEIGHTxCHANNELS: the body is bare samples."},
      STATELESS | PUT,
      .is_text = true,
@@ -46,13 +90,17 @@ const struct option request_options[] = {
      STATELESS,
      .is_text = true,
      .pattern = STORE_NAME},
-    {{FIELD(quality), .kind = PARAM_INT, .min = 1, .max = 100, .preset = "85",
+    {{ENCODE_FIELD(quality), .kind = PARAM_INT, .min = 1, .max = 100, .preset = "85",
       .help = "For JPEG and WebP."},
-     COMPUTES},
-    {{FIELD(lossless), .kind = PARAM_BOOL, .preset = "false", .help = "For WebP."}, COMPUTES},
+     WRITES,
+     .affects = is_lossy},
+    {{ENCODE_FIELD(lossless), .kind = PARAM_BOOL, .preset = "false", .help = "For WebP."},
+     WRITES,
+     .affects = may_be_lossless},
     {{FIELD(background), .kind = PARAM_COLOR, .preset = "white",
       .help = "What lies under transparent pixels in a format without alpha."},
-     COMPUTES},
+     WRITES,
+     .affects = lacks_alpha},
     {{FIELD(exact), .kind = PARAM_BOOL, .optional = true,
       .help = "Turns off the GPU's JPEG codec and shrink-on-load, so that the answer has the same "
               "bytes everywhere. The setting of this name gives the default."},
@@ -77,6 +125,7 @@ const struct option request_options[] = {
      PUT},
     {{0}},
 };
+_Static_assert(COUNT_OF(request_options) <= 64, "an option_set has a bit for each option");
 
 const struct option *option_find(unsigned taker, struct span name)
 {
@@ -93,8 +142,8 @@ void options_offer(unsigned taker, struct nearest *nearest)
             nearest_offer(nearest, option->param.name);
 }
 
-bool option_set(struct parser *parser, const struct option *option, struct span text,
-                struct options *options, struct error *err)
+static bool set_value(struct parser *parser, const struct option *option, struct span text,
+                      struct options *options, struct error *err)
 {
     void *field = (char *)options + option->param.offset;
     if (option->is_text) {
@@ -105,11 +154,20 @@ bool option_set(struct parser *parser, const struct option *option, struct span 
     return term_of_text(text, &term, err) && param_read(parser, &option->param, term, field, err);
 }
 
+bool option_give(struct parser *parser, const struct option *option, struct span text,
+                 struct options *options, struct error *err)
+{
+    if (options->given & option_bit(option))
+        return fail(err, ERR_BAD_PARAMETER, "%s is given more than once", option->param.name);
+    options->given |= option_bit(option);
+    return set_value(parser, option, text, options, err);
+}
+
 bool options_preset(struct parser *parser, struct options *options, struct error *err)
 {
     for (const struct option *option = request_options; option->param.name; option++)
         if (option->param.preset &&
-            !option_set(parser, option, span_of(option->param.preset), options, err))
+            !set_value(parser, option, span_of(option->param.preset), options, err))
             return false;
     return true;
 }
@@ -189,19 +247,35 @@ static bool apply_input_shape(struct span text, int type, struct arena *arena,
 bool options_apply(const struct options *options, struct arena *arena, struct job_request *request,
                    struct error *err)
 {
-    struct job_output *output = arena_alloc(arena, sizeof *output);
-    if (!output)
-        return fail_no_memory(err);
-    output->options.quality = options->quality;
-    output->options.lossless = options->lossless;
-    output->background = options->background;
-    request->outputs = output;
-    request->output_count = 1;
     request->exact = options->exact;
     return apply_executor(span_unquote(options->executor), arena, request, err) &&
-           (!options->format.text ||
-            apply_format(span_unquote(options->format), arena, output, err)) &&
            (!options->input_shape.text ||
             apply_input_shape(span_unquote(options->input_shape), options->input_type, arena,
                               request, err));
+}
+
+bool options_apply_to_output(const struct options *options, struct arena *arena,
+                             struct job_output *output, struct error *err)
+{
+    output->options = options->encode;
+    output->background = options->background;
+    if (options->format.text && !apply_format(span_unquote(options->format), arena, output, err))
+        return false;
+    if (!options->stack)
+        return true;
+    if (output->format && output->format != &codec_npy)
+        return fail(err, ERR_BAD_PARAMETER, "stack answers one NPY, so format cannot be %s",
+                    output->format->name);
+    /* The answer has one header for the samples of all the inputs. */
+    output->format = &codec_raw;
+    return true;
+}
+
+option_set options_without_effect(const struct codec *format, const struct encode_options *encode)
+{
+    option_set set = 0;
+    for (const struct option *option = request_options; option->param.name; option++)
+        if (option->affects && !(format && option->affects(format, encode)))
+            set |= option_bit(option);
+    return set;
 }

@@ -1,13 +1,11 @@
 #include "api/parse/prepare.h"
 
-#include <stdio.h>
-
 #include "api/parse/chain.h"
+#include "api/parse/file_parts.h"
 #include "api/parse/json_reader.h"
+#include "api/parse/outputs.h"
 #include "api/parse/route.h"
-
-#define MAX_FILES 256
-#define INPUT_PART "image"
+#include "api/parse/single_call.h"
 
 struct preparation {
     struct parser *parser;
@@ -16,15 +14,13 @@ struct preparation {
     struct job_request *request;
 
     unsigned taker;
-    bool is_multipart;
     struct options options;
-    uint64_t options_given;
 };
 
 static bool is_given(const struct preparation *p, const char *name)
 {
     const struct option *option = option_find(p->taker, span_of(name));
-    return option && p->options_given >> (option - request_options) & 1;
+    return option && p->options.given & option_bit(option);
 }
 
 static bool read_body_fields(struct preparation *p, struct error *err)
@@ -34,8 +30,8 @@ static bool read_body_fields(struct preparation *p, struct error *err)
     bool is_edit = p->job->target.kind == JOB_EDIT;
     if (!body.length || (is_edit && is_json_container(span_trim(body))))
         return true;
-    p->is_multipart = is_multipart(sent->content_type);
-    if (p->is_multipart)
+    sent->is_multipart = is_multipart(sent->content_type);
+    if (sent->is_multipart)
         return form_add_multipart(&sent->form, sent->content_type, body, p->parser->arena, err);
     if (!is_edit)
         return true;
@@ -46,50 +42,6 @@ static bool read_body_fields(struct preparation *p, struct error *err)
     sent->body = NULL;
     return parser_reserve(p->parser, body.length, err) &&
            form_add_query(&sent->form, body, p->parser->arena, err);
-}
-
-/* Clients differ in which parts they give a file name, so the part's own name comes first. */
-static bool holds_file(const struct preparation *p, const struct field *field)
-{
-    const struct param *param = p->sent->op ? param_find(p->sent->op->params, field->name) : NULL;
-    if (span_is(field->name, "ops") || (param && param_is_list(param)))
-        return false;
-    return field->is_file || (field->is_part && span_is(field->name, INPUT_PART));
-}
-
-static struct named_file *find_file(const struct parser *parser, struct span name)
-{
-    for (int i = 0; i < parser->file_count; i++)
-        if (span_is(name, parser->files[i].name))
-            return &parser->files[i];
-    return NULL;
-}
-
-static bool collect_files(struct preparation *p, struct error *err)
-{
-    struct parser *parser = p->parser;
-    size_t most = min_size((size_t)p->sent->form.count, MAX_FILES);
-    parser->files = arena_alloc(parser->arena, most * sizeof *parser->files);
-    if (!parser->files)
-        return fail_no_memory(err);
-    for (struct field *field = p->sent->form.first; field; field = field->next) {
-        if (field->is_file && span_is(field->name, "ops") && !span_trim(field->value).length)
-            return fail(err, ERR_BAD_REQUEST, "the file in the part \"ops\" is empty");
-        field->is_file = holds_file(p, field);
-        if (!field->is_file)
-            continue;
-        if (parser->file_count == MAX_FILES)
-            return fail(err, ERR_TOO_LARGE, "a request has at most %d file parts", MAX_FILES);
-        if (find_file(parser, field->name))
-            return fail(err, ERR_BAD_REQUEST, "the file part \"%.*s\" is given more than once",
-                        SHOWN(field->name));
-        const char *name = arena_text(parser->arena, field->name.text, field->name.length);
-        if (!name)
-            return fail_no_memory(err);
-        parser->files[parser->file_count++] =
-            (struct named_file){name, {(const uint8_t *)field->value.text, field->value.length}};
-    }
-    return true;
 }
 
 static bool check_text_size(const struct form *form, struct error *err)
@@ -108,7 +60,11 @@ static bool refuse_field(const struct preparation *p, const struct field *field,
     if (op && span_is(field->name, "ops"))
         return fail(err, ERR_BAD_PARAMETER, "/v1/%s takes no ops; a chain goes to /v1/process",
                     op->name);
-    if (!op && option_find(~0U, field->name))
+    const struct option *option = option_find(~0U, field->name);
+    if (option && option->routes)
+        return fail(err, ERR_BAD_PARAMETER, "%s applies only to %s", option->param.name,
+                    option->routes);
+    if (option && !op)
         return fail(
             err, ERR_BAD_PARAMETER, "%.*s does not apply to this request%s", SHOWN(field->name),
             p->job->target.kind == JOB_PUT ? "" : "; an operation's parameters go inside ops");
@@ -128,12 +84,8 @@ static bool read_option(struct preparation *p, const struct field *field, struct
                fail(err, ERR_BAD_PARAMETER, "a request reaches one group, here its path's: %s",
                     p->job->target.group);
     const struct option *option = option_find(p->taker, field->name);
-    if (!option)
-        return refuse_field(p, field, err);
-    if (is_given(p, option->param.name))
-        return fail(err, ERR_BAD_PARAMETER, "%s is given more than once", option->param.name);
-    p->options_given |= (uint64_t)1 << (option - request_options);
-    return option_set(p->parser, option, field->value, &p->options, err);
+    return option ? option_give(p->parser, option, field->value, &p->options, err)
+                  : refuse_field(p, field, err);
 }
 
 static bool read_options(struct preparation *p, struct error *err)
@@ -157,77 +109,11 @@ static bool read_options(struct preparation *p, struct error *err)
     return options_apply(&p->options, p->parser->arena, p->request, err);
 }
 
-static bool gives(const struct field *field, const struct param *param)
-{
-    return !field->is_file && span_is(field->name, param->name);
-}
-
-/* The repeats of a list parameter, from `first` on, as one list. */
-static bool join_repeats(struct parser *parser, const struct param *param,
-                         const struct field *first, struct span *list, struct error *err)
-{
-    *list = first->value;
-    size_t size = 1;
-    for (const struct field *field = first; field; field = field->next)
-        size += gives(field, param) ? field->value.length + 1 : 0;
-    if (size == list->length + 2)
-        return true;
-    char *text = parser_allocate(parser, size, err), *at = text;
-    if (!text)
-        return false;
-    for (const struct field *field = first; field; field = field->next) {
-        if (gives(field, param)) {
-            *at++ = field == first ? '[' : ',';
-            at = mempcpy(at, field->value.text, field->value.length);
-        }
-    }
-    *at++ = ']';
-    bool is_json = is_json_container(span_trim(*list));
-    *list = is_json ? span_between(text, at) : span_between(text + 1, at - 1);
-    return true;
-}
-
-static bool read_argument(struct preparation *p, struct arguments *arguments,
-                          const struct param *param, struct error *err)
-{
-    struct span name = span_of(param->name), value;
-    bool given = false;
-    for (const struct field *field = p->sent->form.first; field; field = field->next) {
-        if (!gives(field, param))
-            continue;
-        if (param_is_list(param))
-            return join_repeats(p->parser, param, field, &value, err) &&
-                   call_set_text(p->parser, arguments, name, value, err);
-        if (!call_set_text(p->parser, arguments, name, field->value, err))
-            return false;
-        given = true;
-    }
-    /* `-F source=@logo.png` says as much as `-F source=logo -F logo=@logo.png`. */
-    bool takes_file = param->kind == PARAM_IMAGE || param->kind == PARAM_BRUSH;
-    if (!given && takes_file && p->parser->file_count > 1 && find_file(p->parser, name))
-        return call_set_text(p->parser, arguments, name, name, err);
-    return true;
-}
-
-static bool read_single_call(struct preparation *p, struct error *err)
-{
-    const struct op *op = p->sent->op;
-    struct call *call = parser_allocate(p->parser, sizeof *call, err);
-    struct arguments arguments;
-    if (!call || !call_begin(p->parser, op, call, &arguments, err))
-        return false;
-    p->request->chain = (struct chain){call, 1};
-    bool read = true;
-    for (const struct param *param = op->params; read && param && param->name; param++)
-        read = read_argument(p, &arguments, param, err);
-    return call_end(op, &arguments, read, err);
-}
-
 static bool read_edit(struct preparation *p, struct error *err)
 {
     struct job_request *request = p->request;
     struct span chain = p->options.ops, body = span_of_bytes(buffer_bytes(p->sent->body));
-    if (!p->is_multipart && span_trim(body).length) {
+    if (!p->sent->is_multipart && span_trim(body).length) {
         if (codec_sniff(buffer_bytes(p->sent->body)))
             return fail(err, ERR_BAD_REQUEST,
                         "the body is an image, but POST edits with a chain; PUT stores an image");
@@ -252,7 +138,7 @@ static bool read_edit(struct preparation *p, struct error *err)
 static bool read_chain(struct preparation *p, struct error *err)
 {
     if (p->sent->op)
-        return read_single_call(p, err);
+        return single_call_parse(p->parser, p->sent, &p->request->chain, err);
     if (p->job->target.kind == JOB_EDIT)
         return read_edit(p, err);
     return !p->options.ops.text ||
@@ -263,8 +149,9 @@ static bool read_canvas_or_copy(struct preparation *p, struct error *err)
 {
     const struct options *options = &p->options;
     bool is_blank = is_given(p, "width") || is_given(p, "height");
-    bool has_image = p->is_multipart ? find_file(p->parser, span_of(INPUT_PART)) != NULL
-                                     : buffer_bytes(p->sent->body).size > 0;
+    bool has_image = p->sent->is_multipart
+                         ? parser_find_file(p->parser, span_of(INPUT_PART)) != NULL
+                         : buffer_bytes(p->sent->body).size > 0;
     if (is_blank + is_given(p, "from") + (has_image || is_given(p, "input_shape")) > 1)
         return fail(err, ERR_BAD_PARAMETER,
                     "PUT stores one of the body, a canvas of width and height, or a copy from "
@@ -286,74 +173,42 @@ static bool read_canvas_or_copy(struct preparation *p, struct error *err)
     return check_image_size("the canvas", options->width, options->height, INT64_MAX, err);
 }
 
-static const struct named_file *choose_input(const struct parser *parser, struct error *err)
+/* The option may come as a file, since it can be long. */
+static bool read_outputs(struct preparation *p, struct parsed_request *request, struct error *err)
 {
-    const struct named_file *input = find_file(parser, span_of(INPUT_PART));
-    if (input)
-        return input;
-    int count = 0;
-    for (int i = 0; i < parser->file_count; i++) {
-        if (!parser->files[i].is_brush) {
-            input = &parser->files[i];
-            count++;
-        }
+    if (!p->options.outputs.text && option_find(p->taker, span_of("outputs")))
+        p->options.outputs = file_parts_take_text(p->parser, p->sent, "outputs");
+    if (p->options.stack) {
+        const char *rival = p->options.outputs.text              ? "outputs"
+                            : p->options.archive != ARCHIVE_NONE ? "archive"
+                                                                 : NULL;
+        if (rival)
+            return fail(err, ERR_BAD_PARAMETER, "stack answers one NPY, so it takes no %s", rival);
     }
-    if (count == 1)
-        return input;
-    set_error(err, ERR_BAD_REQUEST,
-              "the form has %s; send the input as the part \"" INPUT_PART
-              "\", as in curl -F " INPUT_PART "=@FILE",
-              count ? "several file parts" : "no image");
-    return NULL;
+    request->archive = p->options.archive;
+    request->given = p->options.given;
+    return outputs_parse(p->parser, &p->options, request, err);
 }
 
-static bool place_files(struct preparation *p, struct error *err)
+static bool needs_input(const struct preparation *p)
 {
-    const struct parser *parser = p->parser;
-    struct job_request *request = p->request;
-    struct buffer *body = p->sent->body;
-    bool needs_input =
-        p->job->target.kind == JOB_PROCESS ||
-        (p->job->target.kind == JOB_PUT && !request->copy_of && !request->blank.width);
-    const struct named_file *input = NULL;
-    if (needs_input && p->is_multipart) {
-        input = choose_input(parser, err);
-        if (!input)
-            return false;
-    }
-    if (needs_input) {
-        struct job_file *file = parser_allocate(p->parser, sizeof *file, err);
-        if (!file)
-            return false;
-        file->file = (struct file){input ? input->bytes : buffer_bytes(body), body};
-        request->inputs = file;
-        request->input_count = 1;
-        if (!file->file.bytes.size)
-            return fail(err, ERR_BAD_REQUEST, "the %s is empty; send the image file, as in curl %s",
-                        input ? "image part" : "body",
-                        input ? "-F image=@FILE" : "--data-binary @FILE");
-    }
+    enum job_kind kind = p->job->target.kind;
+    return kind == JOB_PROCESS ||
+           (kind == JOB_PUT && !p->request->copy_of && !p->request->blank.width);
+}
 
-    struct job_file *parts =
-        parser_allocate(p->parser, (size_t)parser->file_count * sizeof *parts, err);
-    if (!parts)
+bool prepare_request(struct parser *parser, struct submission *sent, struct job *job,
+                     struct parsed_request *request, struct error *err)
+{
+    enum job_kind kind = job->target.kind;
+    struct preparation p = {parser, sent, job, &request->job};
+    p.taker = sent->op ? ASKS_OPERATION : sent->is_batch ? ASKS_BATCH : 1U << kind;
+    if (!read_body_fields(&p, err) || !file_parts_collect(parser, sent, err) ||
+        !check_text_size(&sent->form, err) || !read_options(&p, err))
         return false;
-    request->parts = parts;
-    for (int i = 0; i < parser->file_count; i++) {
-        const struct named_file *file = &parser->files[i];
-        if (file->is_image || (file != input && !file->is_brush))
-            parts[request->part_count++] = (struct job_file){file->name, {file->bytes, body}};
-    }
-    return true;
-}
-
-bool prepare_request(struct parser *parser, struct submission *submission, struct job *job,
-                     struct job_request *request, struct error *err)
-{
-    struct preparation p = {parser, submission, job, request,
-                            .taker = submission->op ? ASKS_OPERATION : 1U << job->target.kind};
-    return read_body_fields(&p, err) && collect_files(&p, err) &&
-           check_text_size(&submission->form, err) && read_options(&p, err) &&
-           read_chain(&p, err) && (job->target.kind != JOB_PUT || read_canvas_or_copy(&p, err)) &&
-           place_files(&p, err);
+    if (sent->is_batch)
+        request->job.batch = p.options.stack ? BATCH_STACKED : BATCH_SEPARATE;
+    return read_chain(&p, err) && read_outputs(&p, request, err) &&
+           (kind != JOB_PUT || read_canvas_or_copy(&p, err)) &&
+           file_parts_place(parser, sent, needs_input(&p), &request->job, err);
 }

@@ -21,6 +21,7 @@ static const struct {
     [ROUTE_DEVICES] = {"/v1/devices", READ_ONLY},
     [ROUTE_BRUSHES] = {"/v1/brushes", READ_ONLY},
     [ROUTE_PROCESS] = {"/v1/process", "POST, OPTIONS"},
+    [ROUTE_BATCH] = {"/v1/batch", "POST, OPTIONS"},
     [ROUTE_GROUP] = {"/v1/images/{group}", "GET, HEAD, DELETE, OPTIONS"},
     [ROUTE_IMAGE] = {"/v1/images/{group}/{name}", "GET, HEAD, POST, PUT, DELETE, OPTIONS"},
     [ROUTE_OPERATION] = {"/v1/{op}", "POST, OPTIONS"},

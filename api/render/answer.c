@@ -1,94 +1,18 @@
 #include "api/render/answer.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "api/render/describe.h"
 #include "api/render/document.h"
-#include "api/render/writer.h"
-
-#define BYTES_PER_CORNER 64
-
-static void write_coordinate(struct writer *out, unsigned pixel, bool subpixel, float offset)
-{
-    if (subpixel)
-        write_double(out, pixel + (double)offset);
-    else
-        write_unsigned(out, pixel);
-}
-
-/* By hand, since jansson takes milliseconds over thousands of corners. */
-static void write_corners(struct writer *out, const struct corners *corners)
-{
-    write_format(out, "{\"width\":%d,\"height\":%d,\"max_response\":", corners->width,
-                 corners->height);
-    write_float(out, corners->max_response);
-    write_format(out, ",\"count\":%d,\"truncated\":%s,\"corners\":[", corners->count,
-                 corners->truncated ? "true" : "false");
-    for (int i = 0; i < corners->count; i++) {
-        const struct peak *peak = &corners->peaks[i];
-        write_text(out, i ? ",{\"x\":" : "{\"x\":");
-        write_coordinate(out, peak->position & 0xffff, corners->subpixel, peak->offset_x);
-        write_text(out, ",\"y\":");
-        write_coordinate(out, peak->position >> 16, corners->subpixel, peak->offset_y);
-        write_text(out, ",\"response\":");
-        write_float(out, peak->response);
-        write_text(out, "}");
-    }
-    write_text(out, "]}");
-}
-
-static void write_color(struct writer *out, const float color[4])
-{
-    for (int i = 0; i < 4; i++) {
-        write_text(out, i ? "," : "{\"color\":[");
-        write_float(out, color[i]);
-    }
-    write_text(out, "]}");
-}
-
-static json_t *shape_json(const char *key, const char *value, struct shape shape)
-{
-    return json_pack("{ss? si si si ss}", key, value, "width", shape.width, "height", shape.height,
-                     "channels", shape.channels, "type", sample_type_name(shape.type));
-}
-
-/* Takes over both references. */
-static json_t *with_member(json_t *object, const char *key, json_t *value)
-{
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
-static struct writer begin_findings(const struct findings *findings, struct buffer_pool *pool)
-{
-    size_t corners = findings->kind == FINDINGS_CORNERS ? (size_t)findings->corners.count : 0;
-    return writer_begin(pool, KIB + corners * BYTES_PER_CORNER);
-}
-
-static struct buffer *findings_json(const struct findings *findings, struct buffer_pool *pool)
-{
-    if (findings->kind == FINDINGS_INFO) {
-        const struct image_info *info = &findings->info;
-        json_t *profile = info->has_profile ? document_text(info->profile_name) : json_null();
-        return document_dump(
-            with_member(shape_json("format", info->format, info->shape), "profile", profile), pool);
-    }
-    struct writer out = begin_findings(findings, pool);
-    if (findings->kind == FINDINGS_CORNERS)
-        write_corners(&out, &findings->corners);
-    else
-        write_color(&out, findings->color);
-    write_text(&out, "\n");
-    return out.buffer;
-}
+#include "api/render/findings.h"
+#include "api/render/multipart.h"
+#include "api/render/zip.h"
+#include "compute/codecs/npy.h"
 
 static json_t *stored_json(const struct stored_info *stored)
 {
-    return with_member(shape_json("name", stored->name, stored->shape), "revision",
-                       json_string(stored->revision));
+    return document_with(document_shape("name", stored->name, stored->shape), "revision",
+                         json_string(stored->revision));
 }
 
 void answer_group(struct response *response, struct buffer_pool *pool,
@@ -100,79 +24,96 @@ void answer_group(struct response *response, struct buffer_pool *pool,
     response_set(response, 200, JSON_TYPE, document_dump(json_pack("{so}", "images", list), pool));
 }
 
-/* Not random, so that equal results give equal bodies. */
-static void choose_boundary(struct bytes file, char *boundary, size_t size)
+static void add_header(void *response, const char *name, const char *value)
 {
-    for (uint64_t hash = 0xcbf29ce484222325;;) {
-        size_t length = (size_t)snprintf(boundary, size, "rasterd-%016" PRIx64, hash);
-        if (!memmem(file.data, file.size, boundary, length))
-            return;
-        for (size_t i = 0; i < file.size; i++)
-            hash = (hash ^ file.data[i]) * 0x100000001b3;
-    }
+    response_format_header(response, name, "%s", value);
 }
 
-/* The image stays where it is, between two pieces of text that share a buffer. */
+/* What `harris(output=both)` answers by itself: a form of the corners and the image. */
 static void answer_both(struct response *response, struct buffer_pool *pool,
-                        const struct output_result *result)
+                        const struct output_result *output)
 {
-    char boundary[32];
-    choose_boundary(result->file.bytes, boundary, sizeof boundary);
-    struct writer out = begin_findings(&result->findings, pool);
-    write_format(&out,
-                 "--%s\r\nContent-Disposition: form-data; name=\"corners\"\r\n"
-                 "Content-Type: " JSON_TYPE "\r\n\r\n",
-                 boundary);
-    write_corners(&out, &result->findings.corners);
-    write_format(&out,
-                 "\r\n--%s\r\nContent-Disposition: form-data; name=\"image\"; "
-                 "filename=\"image.%s\"\r\nContent-Type: %s\r\n\r\n",
-                 boundary, result->format->name, result->format->media_type);
-    size_t before = buffer_bytes(out.buffer).size;
-    write_format(&out, "\r\n--%s--\r\n", boundary);
-    if (!out.buffer) {
-        response_set(response, 0, NULL, NULL);
+    struct buffer *json = findings_json(&output->findings, pool);
+    if (!json) {
+        response_set_no_memory(response);
         return;
     }
-    struct bytes text = buffer_bytes(out.buffer);
-    response->status = 200;
-    response_format_header(response, "Content-Type", "multipart/form-data; boundary=%s", boundary);
-    response_add_piece(response, (struct bytes){text.data, before}, out.buffer);
-    response_add_piece(response, result->file.bytes, buffer_retain(result->file.buffer));
-    response_add_piece(response, (struct bytes){text.data + before, text.size - before}, NULL);
+    struct part both[] = {
+        {"corners", NULL, JSON_TYPE, {{json->data, json->size - strlen("\n")}, json}},
+        {"image", output->format->name, output->format->media_type, output->file},
+    };
+    multipart_answer(response, pool, (struct parts){both, COUNT_OF(both)});
+    buffer_release(json);
 }
 
-static void answer_image(struct response *response, struct buffer_pool *pool,
-                         const struct output_result *result)
+static void answer_output(struct response *response, struct buffer_pool *pool,
+                          const struct output_result *output)
 {
-    response_format_header(response, "Rasterd-Width", "%d", result->shape.width);
-    response_format_header(response, "Rasterd-Height", "%d", result->shape.height);
-    response_format_header(response, "Rasterd-Channels", "%d", result->shape.channels);
-    response_add_header(response, "Rasterd-Type", sample_type_name(result->shape.type));
-    if (result->findings.kind == FINDINGS_CORNERS) {
-        answer_both(response, pool, result);
+    if (!output->file.buffer) {
+        response_set(response, 200, JSON_TYPE, findings_json(&output->findings, pool));
         return;
     }
-    response->status = 200;
-    response_add_header(response, "Content-Type", result->format->media_type);
-    response_add_piece(response, result->file.bytes, buffer_retain(result->file.buffer));
+    list_shape_headers(output->shape, add_header, response);
+    if (output->findings.kind != FINDINGS_NONE)
+        answer_both(response, pool, output);
+    else if (response_add_piece(response, output->file.bytes, output->file.buffer))
+        response_succeed(response, output->format->media_type);
+}
+
+static void answer_parts(struct response *response, struct buffer_pool *pool,
+                         const struct parsed_request *request, const struct job_result *result)
+{
+    struct parts parts;
+    if (!parts_gather(&parts, pool, request, result))
+        response_set_no_memory(response);
+    else if (request->archive == ARCHIVE_ZIP)
+        zip_answer(response, pool, parts);
+    else
+        multipart_answer(response, pool, parts);
+    parts_free(&parts);
+}
+
+static void answer_stack(struct response *response, struct buffer_pool *pool,
+                         const struct job_result *result)
+{
+    const struct output_result *first = result->inputs[0].outputs;
+    struct error err;
+    struct buffer *header = NULL;
+    if (first->findings.kind != FINDINGS_NONE)
+        set_error(&err, ERR_BAD_PARAMETER, "stack answers one NPY, which cannot hold JSON");
+    else
+        header = npy_stack_header(pool, first->shape, result->input_count, &err);
+    if (!header) {
+        response_set_problem(response, pool, &err);
+        return;
+    }
+    bool added = response_add_piece(response, buffer_bytes(header), header);
+    buffer_release(header);
+    for (int i = 0; added && i < result->input_count; i++) {
+        struct file samples = result->inputs[i].outputs[0].file;
+        added = response_add_piece(response, samples.bytes, samples.buffer);
+    }
+    if (added) {
+        list_shape_headers(first->shape, add_header, response);
+        response_succeed(response, codec_npy.media_type);
+    }
 }
 
 static void answer_edit(struct response *response, struct buffer_pool *pool,
-                        const struct input_result *result, bool wants_pixels)
+                        const struct parsed_request *request, const struct input_result *result)
 {
     struct rect rect = result->changed;
-    if (result->outputs[0].file.buffer) {
-        response_format_header(response, "Rasterd-X", "%d", rect.x);
-        response_format_header(response, "Rasterd-Y", "%d", rect.y);
-        answer_image(response, pool, result->outputs);
-    } else if (wants_pixels) {
-        response->status = 204;
-    } else {
+    if (!request->job.outputs[0].format) {
         json_t *changed = json_pack("{si si si si}", "x", rect.x, "y", rect.y, "width", rect.width,
                                     "height", rect.height);
-        json_t *json = with_member(stored_json(&result->snapshot.target), "changed", changed);
+        json_t *json = document_with(stored_json(&result->snapshot.target), "changed", changed);
         response_set(response, 200, JSON_TYPE, document_dump(json, pool));
+    } else if (result->outputs[0].file.buffer) {
+        response_format_header(response, "Rasterd-X", "%d", rect.x);
+        response_format_header(response, "Rasterd-Y", "%d", rect.y);
+        answer_output(response, pool, result->outputs);
+    } else {
+        response->status = 204;
     }
 }
 
@@ -194,30 +135,37 @@ static void add_job_headers(struct response *response, const struct job_result *
 }
 
 void answer_job(struct response *response, struct buffer_pool *pool, enum job_kind kind,
-                const struct job_result *result, bool wants_pixels)
+                const struct parsed_request *request, const struct job_result *result)
 {
     add_job_headers(response, result);
     if (result->err.code != ERR_NONE) {
         response_set_problem(response, pool, &result->err);
         return;
     }
-    const struct input_result *input = result->inputs;
     if (kind == JOB_DELETE) {
         response->status = 204;
         return;
     }
-    const struct stored_info *stored = &input->snapshot.target;
+    const struct input_result *first = result->inputs;
+    const struct stored_info *stored = &first->snapshot.target;
     if (stored->revision[0])
         response_format_header(response, "Rasterd-Revision", "%s", stored->revision);
-    if (input->skipped)
+    if (first->skipped) {
         response->status = 304;
-    else if (kind == JOB_PUT)
-        response_set(response, input->created ? 201 : 200, JSON_TYPE,
+        return;
+    }
+
+    if (kind == JOB_PUT)
+        response_set(response, first->created ? 201 : 200, JSON_TYPE,
                      document_dump(stored_json(stored), pool));
     else if (kind == JOB_EDIT)
-        answer_edit(response, pool, input, wants_pixels);
-    else if (input->outputs[0].file.buffer)
-        answer_image(response, pool, input->outputs);
+        answer_edit(response, pool, request, first);
+    else if (request->job.batch == BATCH_STACKED)
+        answer_stack(response, pool, result);
+    else if (request->job.batch || request->archive || request_lists_outputs(request))
+        answer_parts(response, pool, request, result);
     else
-        response_set(response, 200, JSON_TYPE, findings_json(&input->outputs[0].findings, pool));
+        answer_output(response, pool, first->outputs);
+    if (response->problem.code == ERR_NONE && response->status != 204)
+        response_add_warnings(response, job_warnings(request, result));
 }

@@ -45,6 +45,20 @@ json_t *document_preset(const struct param *param)
     return json_string(param->preset);
 }
 
+json_t *document_shape(const char *key, const char *value, struct shape shape)
+{
+    return json_pack("{ss? si si si ss}", key, value, "width", shape.width, "height", shape.height,
+                     "channels", shape.channels, "type", sample_type_name(shape.type));
+}
+
+json_t *document_with(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 static int append(const char *text, size_t length, void *writer)
 {
     write_span(writer, (struct span){text, length});

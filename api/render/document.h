@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "compute/base/buffer.h"
+#include "compute/base/image.h"
 #include "compute/ops/ops.h"
 
 /* A string from up to 1,000 bytes of any kind; those that are not UTF-8 become U+FFFD. */
@@ -17,6 +17,12 @@ json_t *document_words(const char *const *words);
 
 /* A parameter's default, in the JSON type of its kind; NULL if it has none. */
 json_t *document_preset(const struct param *param);
+
+/* An object of one string member, which may be NULL, and then the shape's. */
+json_t *document_shape(const char *key, const char *value, struct shape shape);
+
+/* The object with one more member. Takes over both references. */
+json_t *document_with(json_t *object, const char *key, json_t *value);
 
 /* The text, with a newline after it. Takes over the reference to `json`. */
 struct buffer *document_dump(json_t *json, struct buffer_pool *pool);

@@ -95,24 +95,35 @@ static json_t *query_parameter(const struct param *param, json_t *schema, bool r
                      param->help, "required", required, "schema", schema);
 }
 
-static json_t *option_schema(const struct option *option)
+static json_t *option_schema(const struct option *option, bool in_query)
 {
     if (!option->is_text)
-        return param_schema(&option->param, true);
+        return param_schema(&option->param, in_query);
     const char *formats[MAX_FORMATS];
     list_written_formats(formats);
     bool is_format = option->param.offset == offsetof(struct options, format);
-    return json_pack("{ss ss* ss* so* so*}", "type", "string", "pattern", option->pattern,
-                     "default", option->param.preset, "enum",
+    bool is_outputs = option->param.offset == offsetof(struct options, outputs);
+    return json_pack("{ss ss* so* ss* ss* so* so*}", "type", "string", "contentMediaType",
+                     is_outputs ? JSON_TYPE : NULL, "contentSchema",
+                     is_outputs ? reference("schemas", "Outputs") : NULL, "pattern",
+                     option->pattern, "default", option->param.preset, "enum",
                      is_format ? document_words(formats) : NULL, "examples",
                      option->example ? json_pack("[s]", option->example) : NULL);
 }
 
 static void add_options(json_t *document)
 {
-    for (const struct option *option = request_options; option->param.name; option++)
-        json_object_set_new(component(document, "parameters"), option->param.name,
-                            query_parameter(&option->param, option_schema(option), false));
+    json_t *of_output = member(member(component(document, "schemas"), "Output"), "properties");
+    for (const struct option *option = request_options; option->param.name; option++) {
+        const char *name = option->param.name;
+        json_object_set_new(component(document, "parameters"), name,
+                            query_parameter(&option->param, option_schema(option, true), false));
+        if (option->takers & ASKS_OUTPUT && !member(of_output, name)) {
+            json_t *schema = option_schema(option, false);
+            json_object_del(schema, "default");
+            json_object_set_new(of_output, name, schema);
+        }
+    }
 }
 
 /* One response for each status, named by it, with the codes that it may have. */
@@ -189,14 +200,15 @@ struct buffer *describe_openapi(bool needs_token, struct buffer_pool *pool)
 {
     static const struct {
         const char *path, *method;
-        enum job_kind kind;
+        unsigned taker;
     } jobs[] = {
-        {"/v1/process", "post", JOB_PROCESS},
-        {"/v1/images/{group}", "delete", JOB_DELETE},
-        {"/v1/images/{group}/{name}", "get", JOB_VIEW},
-        {"/v1/images/{group}/{name}", "put", JOB_PUT},
-        {"/v1/images/{group}/{name}", "post", JOB_EDIT},
-        {"/v1/images/{group}/{name}", "delete", JOB_DELETE},
+        {"/v1/process", "post", 1U << JOB_PROCESS},
+        {"/v1/batch", "post", ASKS_BATCH},
+        {"/v1/images/{group}", "delete", 1U << JOB_DELETE},
+        {"/v1/images/{group}/{name}", "get", 1U << JOB_VIEW},
+        {"/v1/images/{group}/{name}", "put", 1U << JOB_PUT},
+        {"/v1/images/{group}/{name}", "post", 1U << JOB_EDIT},
+        {"/v1/images/{group}/{name}", "delete", 1U << JOB_DELETE},
     };
     json_t *document = json_loadb(openapi_frame, openapi_frame_size, JSON_REJECT_DUPLICATES, NULL);
     json_object_set_new(member(document, "info"), "version", json_string(RASTERD_VERSION));
@@ -207,6 +219,6 @@ struct buffer *describe_openapi(bool needs_token, struct buffer_pool *pool)
     for (int i = 0; ops[i]; i++)
         add_op(document, ops[i]);
     for (int i = 0; i < COUNT_OF(jobs); i++)
-        complete_job(find_operation(document, jobs[i].path, jobs[i].method), 1U << jobs[i].kind);
+        complete_job(find_operation(document, jobs[i].path, jobs[i].method), jobs[i].taker);
     return document_dump(document, pool);
 }

@@ -1,10 +1,17 @@
 /* An answer, ready for any HTTP library to send. A zeroed one is empty. */
 #pragma once
 
-#include "compute/base/buffer.h"
+#include "api/render/problem.h"
+#include "api/render/warnings.h"
 
-#define RESPONSE_PIECES 3
 #define JSON_TYPE "application/json"
+
+/* Bytes of a body, which are sent from where they lie. */
+struct piece {
+    const uint8_t *data;
+    size_t size;
+    struct buffer *buffer; /* A reference to what holds them; NULL if they outlive the response. */
+};
 
 struct response {
     int status;
@@ -15,23 +22,13 @@ struct response {
     } headers[24];
     int header_count;
 
-    /* The body. Each piece lies in its buffer, or without one outlives the response. */
-    struct bytes pieces[RESPONSE_PIECES];
-    struct buffer *buffers[RESPONSE_PIECES];
-    int piece_count;
+    struct piece *pieces;
+    int piece_count, piece_capacity;
 
+    char warnings[WARNINGS_SIZE]; /* The value of Rasterd-Warning, or empty. */
     char header_text[1024];
     size_t header_text_used;
 };
-
-/* How an error is shown. */
-struct problem_kind {
-    int status;
-    const char *code, *title;
-};
-
-/* Several errors that no client can tell apart share a kind. */
-const struct problem_kind *problem_kind(enum error_code code);
 
 /* `value` must outlive the response. */
 void response_add_header(struct response *response, const char *name, const char *value);
@@ -40,8 +37,17 @@ void response_add_header(struct response *response, const char *name, const char
 void response_format_header(struct response *response, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Takes over the reference to `buffer`, which may be NULL. */
-void response_add_piece(struct response *response, struct bytes bytes, struct buffer *buffer);
+/* Adds Rasterd-Warning, unless the set is empty. */
+void response_add_warnings(struct response *response, unsigned warnings);
+
+/* Drops the body, and makes the status 503. */
+void response_set_no_memory(struct response *response);
+
+/* Retains `buffer`, which may be NULL. If memory runs out, it is false and the status is 503. */
+bool response_add_piece(struct response *response, struct bytes bytes, struct buffer *buffer);
+
+/* Once all the pieces are there: makes the status 200. */
+void response_succeed(struct response *response, const char *media_type);
 
 /* Takes over `body`. If that is NULL, memory ran out, and the status becomes 503. */
 void response_set(struct response *response, int status, const char *media_type,

@@ -2,6 +2,8 @@
  * NumPy's .npy: a signature, a Python dictionary that describes the array, and its elements. Debian
  * has no C library for it.
  */
+#include "compute/codecs/npy.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -187,21 +189,33 @@ static bool npy_decode(const struct codec_env *env, struct file file,
     return filled && keep_image_if(check_finite(env, image, err), image);
 }
 
-static void write_header(struct shape shape, uint8_t *to)
+/* With a `count`, there is a first axis of that length. */
+static void write_header(struct shape shape, int count, uint8_t *to)
 {
     static const char *const types[] = {"|u1", "<u2", "<f4"};
-    char channels[16] = "", dictionary[WRITTEN_HEADER_BYTES];
+    char first[16] = "", channels[16] = "", dictionary[WRITTEN_HEADER_BYTES];
+    if (count)
+        snprintf(first, sizeof first, "%d, ", count);
     if (shape.channels > 1)
         snprintf(channels, sizeof channels, ", %d", shape.channels);
     int length = snprintf(dictionary, sizeof dictionary,
-                          "{'descr': '%s', 'fortran_order': False, 'shape': (%d, %d%s), }",
-                          types[shape.type], shape.height, shape.width, channels);
+                          "{'descr': '%s', 'fortran_order': False, 'shape': (%s%d, %d%s), }",
+                          types[shape.type], first, shape.height, shape.width, channels);
     memset(to, ' ', WRITTEN_HEADER_BYTES - 1);
     to[WRITTEN_HEADER_BYTES - 1] = '\n';
     uint8_t *at = store_bytes(to, LITERAL(SIGNATURE "\1\0"));
     at[0] = WRITTEN_HEADER_BYTES - 10;
     at[1] = 0;
     memcpy(at + 2, dictionary, (size_t)length);
+}
+
+struct buffer *npy_stack_header(struct buffer_pool *pool, struct shape shape, int count,
+                                struct error *err)
+{
+    struct buffer *header = buffer_new(pool, WRITTEN_HEADER_BYTES, err);
+    if (header)
+        write_header(shape, count, header->data);
+    return header;
 }
 
 static bool npy_encode(const struct codec_env *env, const struct image *image,
@@ -212,7 +226,7 @@ static bool npy_encode(const struct codec_env *env, const struct image *image,
         buffer_new(env->pool, WRITTEN_HEADER_BYTES + shape_bytes(image->shape), err);
     if (!out)
         return false;
-    write_header(image->shape, out->data);
+    write_header(image->shape, 0, out->data);
     return keep_file_if(pack_rows(env, image, out->data + WRITTEN_HEADER_BYTES, err), out, file);
 }
 

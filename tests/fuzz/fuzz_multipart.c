@@ -4,11 +4,14 @@
 #include "api/parse/prepare.h"
 #include "api/parse/route.h"
 
-static void check_inside(struct file file, const struct buffer *body)
+static void check_inside(const struct job_file *files, int count, const struct buffer *body)
 {
-    if (file.bytes.size && (file.bytes.data < body->data ||
-                            file.bytes.data + file.bytes.size > body->data + body->size))
-        abort();
+    for (int i = 0; i < count; i++) {
+        struct bytes file = files[i].file.bytes;
+        if (file.size &&
+            (file.data < body->data || file.data + file.size > body->data + body->size))
+            abort();
+    }
 }
 
 static void prepare(struct arena *arena, struct span target, struct submission *sent,
@@ -16,17 +19,16 @@ static void prepare(struct arena *arena, struct span target, struct submission *
 {
     struct span path = span_split(&target, '?');
     struct route route = route_match(arena_text(arena, path.text, path.length));
-    struct parser parser = {arena, .max_ops = 16};
-    struct job job = {{route.op ? JOB_PROCESS : kind, "group", "name"}};
-    struct job_request request = {0};
-    struct error err = {0};
     sent->op = route.op;
+    sent->is_batch = route.id == ROUTE_BATCH;
+    struct parser parser = {arena, .max_ops = 16};
+    struct job job = {{route.op || sent->is_batch ? JOB_PROCESS : kind, "group", "name"}};
+    struct parsed_request request = {0};
+    struct error err = {0};
     if (form_add_query(&sent->form, target.text ? target : span_of(""), arena, &err) &&
         prepare_request(&parser, sent, &job, &request, &err)) {
-        for (int i = 0; i < request.input_count; i++)
-            check_inside(request.inputs[i].file, sent->body);
-        for (int i = 0; i < request.part_count; i++)
-            check_inside(request.parts[i].file, sent->body);
+        check_inside(request.job.inputs, request.job.input_count, sent->body);
+        check_inside(request.job.parts, request.job.part_count, sent->body);
     } else if (err.code == ERR_NONE || err.code == ERR_INTERNAL || !err.detail[0]) {
         abort();
     }

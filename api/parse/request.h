@@ -1,0 +1,18 @@
+/* A request once it is parsed: the job, and how its results are to be sent. */
+#pragma once
+
+#include "api/parse/options.h"
+
+/* What it points to lies in the parser's arena and in the body. */
+struct parsed_request {
+    struct job_request job;
+    enum archive archive;
+    option_set given;               /* By the request itself. */
+    const option_set *output_given; /* By each of the job's outputs. */
+};
+
+/* Whether the outputs are the client's list, and not the single one of a plain request. */
+static inline bool request_lists_outputs(const struct parsed_request *request)
+{
+    return request->job.outputs[0].name != NULL;
+}

@@ -1,0 +1,16 @@
+/* What a client sent for a job. */
+#pragma once
+
+#include "api/parse/form.h"
+#include "compute/base/buffer.h"
+#include "compute/plan/op.h"
+
+struct submission {
+    const struct op *op; /* For POST /v1/{op}. */
+    bool is_batch;
+    struct form form; /* The query's fields; those of a multipart body are added. */
+    const char *content_type;
+    struct buffer *body; /* May be NULL. */
+    bool is_multipart;   /* Set once the body has been read as such. */
+    bool exact;          /* The default. */
+};

@@ -1,0 +1,65 @@
+#include "api/render/findings.h"
+
+#include "api/render/document.h"
+#include "api/render/writer.h"
+
+#define BYTES_PER_CORNER 64
+
+static void write_coordinate(struct writer *out, unsigned pixel, bool subpixel, float offset)
+{
+    if (subpixel)
+        write_double(out, pixel + (double)offset);
+    else
+        write_unsigned(out, pixel);
+}
+
+/* By hand, since jansson takes milliseconds over thousands of corners. */
+static void write_corners(struct writer *out, const struct corners *corners)
+{
+    write_format(out, "{\"width\":%d,\"height\":%d,\"max_response\":", corners->width,
+                 corners->height);
+    write_float(out, corners->max_response);
+    write_format(out, ",\"count\":%d,\"truncated\":%s,\"corners\":[", corners->count,
+                 corners->truncated ? "true" : "false");
+    for (int i = 0; i < corners->count; i++) {
+        const struct peak *peak = &corners->peaks[i];
+        write_text(out, i ? ",{\"x\":" : "{\"x\":");
+        write_coordinate(out, peak->position & 0xffff, corners->subpixel, peak->offset_x);
+        write_text(out, ",\"y\":");
+        write_coordinate(out, peak->position >> 16, corners->subpixel, peak->offset_y);
+        write_text(out, ",\"response\":");
+        write_float(out, peak->response);
+        write_text(out, "}");
+    }
+    write_text(out, "]}");
+}
+
+static void write_color(struct writer *out, const float color[4])
+{
+    for (int i = 0; i < 4; i++) {
+        write_text(out, i ? "," : "{\"color\":[");
+        write_float(out, color[i]);
+    }
+    write_text(out, "]}");
+}
+
+static json_t *info_json(const struct image_info *info)
+{
+    json_t *profile = info->has_profile ? document_text(info->profile_name) : json_null();
+    return document_with(document_shape("format", info->format, info->shape), "profile", profile);
+}
+
+struct buffer *findings_json(const struct findings *findings, struct buffer_pool *pool)
+{
+    if (findings->kind == FINDINGS_INFO)
+        return document_dump(info_json(&findings->info), pool);
+    bool has_corners = findings->kind == FINDINGS_CORNERS;
+    size_t corners = has_corners ? (size_t)findings->corners.count : 0;
+    struct writer out = writer_begin(pool, KIB + corners * BYTES_PER_CORNER);
+    if (has_corners)
+        write_corners(&out, &findings->corners);
+    else
+        write_color(&out, findings->color);
+    write_text(&out, "\n");
+    return out.buffer;
+}
