@@ -14,6 +14,7 @@ import { OutputOptions } from "./output.js";
 import { Race } from "./race.js";
 import { showTiming } from "./timing.js";
 import { Viewer } from "./viewer.js";
+import { showWarnings } from "./warnings.js";
 
 /**
  * @typedef {import("./chain.js").Step} Step
@@ -171,6 +172,7 @@ export class ProcessView {
       findings && !findings.corners ? JSON.stringify(findings, null, 2) : "",
     );
     showTiming(response);
+    showWarnings(response);
     byId("result-facts").textContent = describe(result);
     byId("curl").textContent = curlCommand(job, body.type);
     byId("curl-note").textContent = curlNote(job);
@@ -185,6 +187,7 @@ export class ProcessView {
     buttonById("download").disabled = buttonById("copy").disabled = detail !== "";
     this.#editor.blame(detail);
     if (!detail) return;
+    showWarnings();
     this.#download = undefined;
     this.#race.reset();
   }

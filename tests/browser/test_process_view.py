@@ -1,10 +1,12 @@
 """The Process view, against the real daemon."""
 
+import io
 import json
 import subprocess
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from daemon import PATIENCE, Daemon, from_npy, to_npy
@@ -250,3 +252,12 @@ def test_the_race_says_whether_the_bytes_matched(visit):
         tab.press("Run the race")
         expect(tab.page.locator("#race-verdict")).to_contain_text(f"{ready[1]} differ")
         tab.page.close()
+
+
+def test_what_an_answer_left_out_is_said_until_it_no_longer_holds(tab):
+    frames, file = [Image.fromarray(PICTURE), Image.fromarray(255 - PICTURE)], io.BytesIO()
+    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:])
+    open_picture(tab, "moving.gif", file.getvalue())
+    expect(tab.page.locator("#warnings")).to_contain_text("first frame")
+    open_picture(tab)
+    expect(tab.page.locator("#warnings")).to_be_hidden()

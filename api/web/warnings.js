@@ -1,0 +1,19 @@
+/** What an answer had to leave out, in words. */
+
+import { byId, showText } from "./dom.js";
+
+/** @type {Record<string, string>} */
+const SENTENCES = {
+  "frames-dropped": "Only the first frame of the animation was read.",
+  "pages-dropped": "Only the first page was read.",
+  "bands-dropped": "Some of the file's bands were left out.",
+  clipped: "Some values were out of range, and were clipped.",
+  incomplete: "The file is cut off, so part of the picture is missing.",
+  "option-ignored": "An option has no effect on this answer.",
+};
+
+/** @param {Response} [response] Without one, the warnings are taken away. */
+export function showWarnings(response) {
+  const tokens = response?.headers.get("Rasterd-Warning")?.split(/,\s*/) ?? [];
+  showText(byId("warnings"), tokens.map((token) => SENTENCES[token] ?? token).join(" "));
+}
