@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from daemon import BINARY, PATIENCE, ROOT, Daemon, environment
 from tab import LOGO, SAMPLE, pixels
@@ -96,6 +96,20 @@ def check_thumbnail(folder, _):
         assert (image.format, image.size) == ("WEBP", (300, 300))
 
 
+def check_set(folder, _):
+    found = {path.name: Image.open(path) for path in (folder / "set").iterdir()}
+    assert {name: (image.format, image.width) for name, image in found.items()} == {
+        f"w{width}.webp": ("WEBP", width) for width in (320, 640, 960)
+    }
+
+
+def check_batch(folder, _):
+    batch = np.load(folder / "batch.npy")
+    assert (batch.shape, batch.dtype) == ((2, 224, 224, 3), np.uint8)
+    photo = ImageOps.fit(Image.open(SAMPLE), (224, 224), Image.LANCZOS)
+    assert np.abs(batch[0] - np.asarray(photo, int)).mean() < 5
+
+
 def check_watermark(folder, _):
     change = np.abs(
         pixels((folder / "marked.jpg").read_bytes()) - pixels(SAMPLE.read_bytes()).astype(int)
@@ -119,6 +133,17 @@ RECIPES = {
         "thumbnail.webp",
         "await save('thumbnail.webp', await recipe.thumbnail(sample))",
         check_thumbnail,
+    ),
+    "A responsive set": (
+        "set/*",
+        """for (const file of await recipe.responsiveSet(sample))
+            await save(`set/${file.name}`, file)""",
+        check_set,
+    ),
+    "A batch for a model": (
+        "batch.npy",
+        "await save('batch.npy', await recipe.batch([sample, logo]))",
+        check_batch,
     ),
     "A watermark": (
         "marked.jpg",
@@ -174,6 +199,7 @@ def test_a_recipe_in_a_browser(heading, visit, server, site, tmp_path):
     _, call, check = RECIPES[heading]
     [block] = recipe_blocks(heading, "js")
     (tmp_path / "small").mkdir()
+    (tmp_path / "set").mkdir()
     page = visit(f"http://localhost:{site}").page
     page.expose_function("write", lambda name, data: (tmp_path / name).write_bytes(bytes(data)))
     arguments = [block.on_port(server.port), list(SAMPLE.read_bytes()), list(LOGO.read_bytes())]
