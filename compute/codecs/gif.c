@@ -12,7 +12,7 @@
 #define CLEARS_BETWEEN_CHECKS 4096
 #define MAX_CODES (1 << MAX_CODE_BITS)
 
-enum { EXTENSION = 0x21, FRAME = 0x2c, GRAPHIC_CONTROL = 0xf9 };
+enum { EXTENSION = 0x21, FRAME = 0x2c, TRAILER = 0x3b, GRAPHIC_CONTROL = 0xf9 };
 enum { HAS_PALETTE = 0x80, INTERLACED = 0x40 };
 
 struct gif {
@@ -23,6 +23,7 @@ struct gif {
     uint8_t palette[256][4];
     int root_bits;
     struct bytes blocks; /* The frame's data: runs of bytes, each after its length, up to a 0. */
+    struct bytes rest;   /* What follows the frame. */
 };
 
 /* Reads the palette that `flags` announce, if any. False if the file ends first. */
@@ -83,6 +84,7 @@ static bool parse(struct bytes file, struct gif *gif, struct error *err)
     gif->blocks = rest = bytes_from(rest, 1);
     if (!skip_blocks(&rest))
         return fail_cut_off(err, "GIF");
+    gif->rest = rest;
     if (!((file.data[10] | at[9]) & HAS_PALETTE))
         return fail_damaged(err, "GIF", "it has no palette");
     if (rect_is_empty(gif->frame) || gif->root_bits < 1 || gif->root_bits > 8)
@@ -97,6 +99,19 @@ static bool fills_screen(const struct gif *gif)
     return gif->frame.width == gif->width && gif->frame.height == gif->height;
 }
 
+/* Bytes after the trailer are no frame, whatever they look like. */
+static bool has_second_frame(const struct gif *gif)
+{
+    struct bytes rest = gif->rest;
+    while (rest.size && rest.data[0] != FRAME && rest.data[0] != TRAILER) {
+        bool is_extension = rest.data[0] == EXTENSION;
+        rest = bytes_from(rest, is_extension ? 2 : 1);
+        if (is_extension)
+            skip_blocks(&rest);
+    }
+    return rest.size >= DESCRIPTOR_BYTES && rest.data[0] == FRAME;
+}
+
 static bool gif_sniff(struct bytes start)
 {
     return bytes_match(start, 0, LITERAL("GIF87a")) || bytes_match(start, 0, LITERAL("GIF89a"));
@@ -109,6 +124,8 @@ static bool gif_read_header(const struct codec_env *env, struct file file,
     if (!parse(file.bytes, &gif, err))
         return false;
     int channels = gif.transparent < 0 && fills_screen(&gif) ? 3 : 4;
+    if (has_second_frame(&gif))
+        header->warnings |= 1U << WARNING_FRAMES_DROPPED;
     header->decode_seconds = 6e-9 * gif.width * gif.height;
     return image_header_set_shape(env, header, gif.width, gif.height, channels, SAMPLE_U8, err);
 }

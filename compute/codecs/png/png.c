@@ -118,6 +118,9 @@ static bool png_file_header(const struct codec_env *env, struct file file,
     if (!ok)
         return false;
     header->orientation = exif_orientation(find_chunk(file.bytes, LITERAL("eXIf")));
+    struct bytes animation = find_chunk(file.bytes, LITERAL("acTL"));
+    if (animation.size >= 4 && load_be32(animation.data) > 1)
+        header->warnings |= 1U << WARNING_FRAMES_DROPPED;
     header->working_bytes = 128 * KIB + 4 * shape_row_bytes(header->shape);
     header->decode_seconds =
         1e-9 * (12.0 * (double)file.bytes.size + 4.0 * (double)shape_bytes(header->shape));

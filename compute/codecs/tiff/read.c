@@ -7,6 +7,22 @@
 /* libtiff cannot be stopped inside a block, so a larger strip is read row by row. */
 #define MAX_WHOLE_STRIP_BYTES (4 * MIB)
 #define ROWS_BETWEEN_CHECKS 16
+#define MAX_OVERVIEWS 64 /* With their masks. A file of more is taken to have pages. */
+
+/* It leaves the stream at a later directory. One that is damaged does not fail the first page. */
+static bool has_second_page(struct tiff_stream *stream)
+{
+    struct error *err = stream->err, ignored;
+    stream->err = &ignored;
+    bool found = false;
+    for (int i = 0; !found && TIFFReadDirectory(stream->tiff); i++) {
+        uint32_t kind = 0;
+        TIFFGetField(stream->tiff, TIFFTAG_SUBFILETYPE, &kind);
+        found = i == MAX_OVERVIEWS || !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
+    }
+    stream->err = err;
+    return found;
+}
 
 bool tiff_file_header(const struct codec_env *env, struct file file, struct image_header *header,
                       struct error *err)
@@ -21,6 +37,8 @@ bool tiff_file_header(const struct codec_env *env, struct file file, struct imag
         header->decode_seconds = 4e-9 * (double)shape_bytes(layout.stored);
         ok = image_header_set_profile(env, header, layout.profile, err);
     }
+    if (ok && has_second_page(&stream))
+        header->warnings |= 1U << WARNING_PAGES_DROPPED;
     tiff_close(&stream);
     return ok;
 }
