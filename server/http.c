@@ -1,6 +1,5 @@
 #include "server/http.h"
 
-#include <limits.h>
 #include <math.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
@@ -111,17 +110,70 @@ static void release_exchange(void *exchange)
     exchange_release(exchange);
 }
 
+/*
+ * libmicrohttpd copies a list of pieces into the connection's memory, and 0.9.75 aborts if a long
+ * request has left no room. This many fit where the answer's headers were. A body of more pieces
+ * passes through one block.
+ */
+#define MAX_IOVEC_PIECES 16
+#define BLOCK_BYTES (256 * KIB)
+
+/* A place in such a body. */
+struct body_reader {
+    struct exchange *exchange;
+    const struct piece *piece, *end;
+    uint64_t piece_start;
+};
+
+static ssize_t read_body(void *context, uint64_t position, char *to, size_t room)
+{
+    struct body_reader *reader = context;
+    size_t filled = 0;
+    while (filled < room && reader->piece < reader->end) {
+        size_t offset = position + filled - reader->piece_start;
+        size_t size = min_size(reader->piece->size - offset, room - filled);
+        memcpy(to + filled, reader->piece->data + offset, size);
+        filled += size;
+        if (offset + size == reader->piece->size)
+            reader->piece_start += reader->piece++->size;
+    }
+    return (ssize_t)filled;
+}
+
+static void free_body_reader(void *reader)
+{
+    exchange_release(((struct body_reader *)reader)->exchange);
+    free(reader);
+}
+
+static struct MHD_Response *reply_in_blocks(struct exchange *exchange,
+                                            const struct response *response)
+{
+    struct body_reader *reader = malloc(sizeof *reader);
+    if (!reader)
+        return NULL;
+    *reader =
+        (struct body_reader){exchange, response->pieces, response->pieces + response->piece_count};
+    size_t size = response_size(response);
+    struct MHD_Response *reply = MHD_create_response_from_callback(
+        size, min_size(size, BLOCK_BYTES), read_body, reader, free_body_reader);
+    if (reply)
+        exchange_retain(exchange);
+    else
+        free(reader);
+    return reply;
+}
+
 static struct MHD_Response *reply_with_body(struct exchange *exchange,
                                             const struct response *response)
 {
-    struct MHD_IoVec *pieces = calloc((size_t)response->piece_count + 1, sizeof *pieces);
-    if (!pieces)
-        return NULL;
+    if (response->piece_count > MAX_IOVEC_PIECES)
+        return reply_in_blocks(exchange, response);
+    struct MHD_IoVec pieces[MAX_IOVEC_PIECES];
     for (int i = 0; i < response->piece_count; i++)
         pieces[i] = (struct MHD_IoVec){response->pieces[i].data, response->pieces[i].size};
     struct MHD_Response *reply = MHD_create_response_from_iovec(
         pieces, (unsigned)response->piece_count, release_exchange, exchange);
-    free(pieces);
     if (reply)
         exchange_retain(exchange);
     return reply;

@@ -179,6 +179,13 @@ def test_the_limits_on_inputs_and_other_files(daemon):
     assert_problem(post(daemon, inputs[:1], others), 413, "too_large", "256")
 
 
+@pytest.mark.parametrize("count", [7, 200])
+def test_many_parts_after_a_request_line_that_nearly_fills_the_connections_memory(daemon, count):
+    options = {"input_shape": "1x1x1", "format": "raw", "executor": "openmp", "_": "x" * 126_000}
+    inputs = [bytes([n]) for n in range(count)]
+    assert [part.content for part in parts_of(post(daemon, inputs, **options)).values()] == inputs
+
+
 @pytest.mark.slow
 def test_a_zip_of_more_files_than_its_plain_directory_can_count(daemon):
     outputs = json.dumps([{"name": f"n{n}"} for n in range(64)])
