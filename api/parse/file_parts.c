@@ -135,6 +135,7 @@ static bool place_batch(struct parser *parser, const struct submission *sent,
     if (!inputs)
         return false;
     request->inputs = inputs;
+    request->input_name = INPUT_PART;
     for (const struct field *field = sent->form.first; field; field = field->next) {
         if (!is_batch_input(sent, field))
             continue;

@@ -126,6 +126,17 @@ static bool gather_stored(struct images *images, const struct job_target *target
     return !base || images->base->canvas || fail_no_stored_image(err, target->group, base);
 }
 
+/* As with a part, its exact name comes before all others, and another letter case after them. */
+static void mark_input(struct images *images, const char *name)
+{
+    for (struct named_image *item = images->items; item < images->items + images->count; item++) {
+        if ((item->source ? strcmp : strcasecmp)(item->name, name) == 0) {
+            source_release(item->source);
+            *item = (struct named_image){item->name, .is_input = true};
+        }
+    }
+}
+
 bool images_gather(struct images *images, struct context *context, const struct job_target *target,
                    const struct job_request *request, struct file_source *input,
                    const struct deadline *deadline, struct error *err)
@@ -148,6 +159,8 @@ bool images_gather(struct images *images, struct context *context, const struct 
         if (!item->source)
             item->source = source_retain(assets_find(&context->assets, item->name));
     }
+    if (request->input_name)
+        mark_input(images, request->input_name);
     return gather_parts(images, request, strcasecmp, input, &env, err);
 }
 
@@ -155,7 +168,7 @@ const struct named_image *images_find(const struct images *images, const char *n
                                       struct error *err)
 {
     const struct named_image *item = find_item(images, name, strcmp);
-    if (item && item->source)
+    if (item && (item->source || item->is_input))
         return item;
     if (*images->group)
         set_error(err, ERR_NOT_FOUND,
@@ -169,10 +182,10 @@ const struct named_image *images_find(const struct images *images, const char *n
     return NULL;
 }
 
-bool images_include(const struct images *images, const struct source *source)
+bool images_include(const struct images *images, const struct source *input)
 {
     for (int i = 0; i < images->count; i++)
-        if (images->items[i].source == source)
+        if (images->items[i].source == input || images->items[i].is_input)
             return true;
     return false;
 }

@@ -13,6 +13,7 @@ struct named_image {
     const char *name;
     struct source *source; /* A reference; NULL if nothing has that name. */
     bool is_stored;
+    bool is_input; /* It stands for each input of a batch in turn, and has no source. */
 };
 
 /* A zeroed one is empty. */
@@ -41,7 +42,8 @@ bool images_gather(struct images *images, struct context *context, const struct 
 const struct named_image *images_find(const struct images *images, const char *name,
                                       struct error *err);
 
-bool images_include(const struct images *images, const struct source *source);
+/* Whether an operation names the input. */
+bool images_include(const struct images *images, const struct source *input);
 
 /* Decodes the files that lack their pixels, whose memory stays taken from the quota. */
 bool images_decode(const struct images *images, const struct codec_env *env, struct quota *quota,

@@ -50,6 +50,7 @@ struct job_request {
     /* For JOB_PROCESS; and one for a JOB_PUT without `copy_of` or `blank`. */
     const struct job_file *inputs;
     int input_count;
+    const char *input_name;       /* What operations call the input at hand, in a batch; or NULL. */
     struct shape input_shape;     /* With a width, the inputs are bare samples. */
     const struct job_file *parts; /* One that no operation names is an error. */
     int part_count;

@@ -173,8 +173,9 @@ void work_free(struct work *work)
 
 static struct source *find_image(void *context, const char *name, struct error *err)
 {
-    const struct named_image *image = images_find(((struct work *)context)->images, name, err);
-    return image ? image->source : NULL;
+    struct work *work = context;
+    const struct named_image *image = images_find(work->images, name, err);
+    return !image ? NULL : image->is_input ? work->input : image->source;
 }
 
 struct plan_env work_plan_env(struct work *work)
