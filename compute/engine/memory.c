@@ -6,6 +6,8 @@
 #define FREE_BYTES (256 * KIB)
 /* The plans that wait for memory may each hold this share of the budget. */
 #define PARKED_PLAN_SHARE 256
+/* A generous guess at what a body spends on a file beside its bytes. */
+#define PART_HEADER_BYTES 512
 
 static struct job_task *next_waiting(struct engine *engine, const struct job_task *task)
 {
@@ -132,6 +134,15 @@ void memory_release(struct job_task *task)
     memory_grant(engine_of(task));
 }
 
+/* What else the task's job holds: the other tasks' plans, and the form around its inputs. */
+static size_t held_beside(const struct job_task *task)
+{
+    size_t bytes = (size_t)task->job->request.input_count * PART_HEADER_BYTES;
+    for (struct link *at = task->job->tasks.next; at != &task->job->tasks; at = at->next)
+        bytes += CONTAINER_OF(at, struct job_task, link)->parked_bytes;
+    return bytes - task->parked_bytes;
+}
+
 void memory_grant(struct engine *engine)
 {
     bool is_stuck = false;
@@ -147,8 +158,10 @@ void memory_grant(struct engine *engine)
     /* A refusal frees a body, and then the next has its chance. */
     if (is_stuck) {
         struct job_task *first = next_waiting(engine, NULL);
-        set_error(&first->err, ERR_OVERLOADED,
-                  "other requests hold the memory that this job needs (setting: memory)");
+        /* Where a batch's own answers and plans fill the memory, no retry would help. */
+        if (memory_could_fit(first, first->wanted_bytes + held_beside(first), &first->err))
+            set_error(&first->err, ERR_OVERLOADED,
+                      "other requests hold the memory that this job needs (setting: memory)");
         task_dismiss(first);
     }
 }

@@ -215,6 +215,14 @@ def test_a_batch_larger_than_memory_goes_through_in_pieces():
         assert_problem(post(small, inputs, stack=True), 413, "too_large", "memory")
 
 
+@pytest.mark.slow
+def test_a_batch_that_fills_the_memory_by_itself_is_not_told_to_try_again():
+    outputs = json.dumps([{"name": f"n{n}", "format": "jpeg"} for n in range(64)])
+    with Daemon("--executors", "openmp", "--memory", "64M", "--timeout", "3m") as small:
+        response = post(small, [to_npy(noise(2, 2))] * 1024, outputs=outputs)
+        assert_problem(response, 413, "too_large", "memory")
+
+
 def test_a_batch_of_jpegs_is_decoded_by_the_device(daemon, tmp_path):
     if not any(device["executor"] == "opencl" for device in daemon.devices()):
         pytest.skip("no opencl device")
