@@ -307,12 +307,10 @@ static bool read_image_name(struct parser *parser, const char *what, struct term
         memchr(name.text, '\0', name.length))
         return fail(err, ERR_BAD_PARAMETER, "%s must name an image, not \"%.*s\"", what,
                     SHOWN(name));
-    for (int i = 0; i < parser->file_count; i++) {
-        if (span_is(name, parser->files[i].name)) {
-            parser->files[i].is_image = true;
-            name = span_of(parser->files[i].name);
-        }
-    }
+    /* The name goes on as written: a part in another letter case is only the job's last choice. */
+    struct named_file *file = parser_find_file(parser, name);
+    if (file)
+        file->is_image = true;
     ref->name = arena_text(parser->arena, name.text, name.length);
     return ref->name || fail_no_memory(err);
 }

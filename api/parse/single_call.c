@@ -50,8 +50,9 @@ static bool read_argument(struct parser *parser, const struct form *form,
     }
     /* `-F source=@logo.png` says as much as `-F source=logo -F logo=@logo.png`. */
     bool takes_file = param->kind == PARAM_IMAGE || param->kind == PARAM_BRUSH;
-    if (!given && takes_file && parser->file_count > 1 && parser_find_file(parser, name))
-        return call_set_text(parser, arguments, name, name, err);
+    const struct named_file *file = parser_find_file(parser, name);
+    if (!given && takes_file && parser->file_count > 1 && file)
+        return call_set_text(parser, arguments, name, span_of(file->name), err);
     return true;
 }
 

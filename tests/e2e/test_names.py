@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from daemon import Daemon, assert_problem, command
+from daemon import Daemon, assert_problem, command, from_npy, to_npy
 from stored import Stored, noise
 from wire import SMALL
 
@@ -149,3 +149,24 @@ def test_a_brush_of_the_very_name_wins(tmp_path):
             files = {"image": SMALL, part: spoilt("eraser")}
             answer = daemon.post(f"/v1/stroke?brush={name}", files=files)
             assert_problem(answer, 400, "bad_parameter", taken)
+
+
+def test_an_image_of_the_very_name_wins(tmp_path):
+    part, stored, asset = (np.full((4, 4, 3), level, np.uint8) for level in (10, 20, 30))
+    for name in "logo", "mark", "source":
+        (tmp_path / f"{name}.npy").write_bytes(to_npy(asset))
+    with Daemon("--executors", "openmp", "--asset-dir", tmp_path) as daemon:
+        Stored(daemon, "g", "logo").put(stored)
+        for target, part_name, wanted in [
+            ("process?ops=blend(source=logo)", "logo", part),
+            ("process?ops=blend(source=logo)", "LOGO", stored),
+            ("process?ops=blend(source=LOGO)", "LOGO", part),
+            ('process?ops=blend(source={"image":"logo"})', "Logo", stored),
+            ("blend?source=mark", "MARK", asset),
+            ("blend?source=other", "OTHER", part),
+            ("blend?opacity=1", "Source", part),
+        ]:
+            files = {"image": SMALL, part_name: to_npy(part)}
+            answer = daemon.post(f"/v1/{target}&group=g", files=files)
+            assert answer.status_code == 200, answer.text
+            assert np.array_equal(from_npy(answer.content), wanted), (target, part_name)
