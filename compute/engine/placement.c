@@ -141,8 +141,11 @@ static void consider_decoders(const struct job_task *task, struct workload workl
         option.workload.copied_bytes =
             fdim(workload.copied_bytes, (double)shape_bytes(file->source.shape));
         consider(option, survey, best, least_seconds);
-        /* A named device decodes whatever it can, so that shrink-on-load never varies. */
-        if (task->job->request.executor)
+        /*
+         * A named device decodes whatever it can, so that shrink-on-load never varies. In a crowd
+         * any does: busy cores slow its feeding, which cost a quarter of the rate of small jobs.
+         */
+        if (task->job->request.executor || survey->load.tasks > survey->load.cores)
             return;
     }
     workload.seconds[COST_DECODE] += file ? file_source_seconds(file, eighths) : 0;
