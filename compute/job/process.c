@@ -3,20 +3,23 @@
 #include <stdio.h>
 
 #include "compute/job/output.h"
+#include "compute/plan/build.h"
 
 /* A guess at a file's size, as a share of its pixels'. */
 #define USUAL_COMPRESSION 4
 
 /*
- * Several outputs go on from one trunk, the request's own chain, whose result stays where it was
- * made. A lone output's plan has that chain in it, and without a chain they start from the input.
+ * Several outputs go on from one trunk, whose result stays where it was made. That is the request's
+ * own chain; or, without one, the input at half its size, for the outputs that are small enough. A
+ * lone output's plan has the request's chain in it.
  */
 struct process {
     struct work work;
     struct arena arena;
     struct plan trunk;
     struct plan_estimate trunk_estimate;
-    struct source *start; /* A reference to what the outputs start from. */
+    struct source
+        *trunk_result; /* Deferred; NULL until the trunk is planned, or if there is none. */
     struct output *outputs;
     int planned, encoded; /* Outputs, so far. */
 };
@@ -26,9 +29,24 @@ static struct process *process_of(const struct work *work)
     return (struct process *)work;
 }
 
-static bool has_trunk(const struct job_request *request)
+static bool shares_chain(const struct job_request *request)
 {
     return request->output_count > 1 && request->chain.count;
+}
+
+static bool has_trunk(const struct process *self)
+{
+    return self->trunk.step_count;
+}
+
+/* Whether that output, were it alone, could have the input decoded at half the present scale. */
+static bool takes_half(const struct process *self, int index)
+{
+    const struct work *work = &self->work;
+    const struct job_request *request = work->order.request;
+    const struct file_source *file = work_pending_input(work);
+    return file && !request->chain.count &&
+           2 * work_scale_for(work, request->outputs[index].chain) <= file_source_eighths(file);
 }
 
 /* Returns false. */
@@ -73,49 +91,78 @@ static bool plan_outputs(struct process *self, struct error *err)
 {
     const struct job_request *request = self->work.order.request;
     struct plan_env env = work_plan_env(&self->work);
-    struct chain shared = has_trunk(request) ? (struct chain){0} : request->chain;
+    struct chain shared = shares_chain(request) ? (struct chain){0} : request->chain;
     env.dabs_before = self->trunk.dab_count;
     for (int i = 0; i < request->output_count; i++) {
         struct output *output = &self->outputs[self->planned++];
         struct chain chain;
         *output = (struct output){&self->work, i};
+        bool on_trunk = shares_chain(request) || (has_trunk(self) && takes_half(self, i));
         if (!join_chains(&self->arena, shared, request->outputs[i].chain, &chain, err) ||
-            !output_plan(output, &env, self->start, chain, err))
+            !output_plan(output, &env, on_trunk ? self->trunk_result : self->work.input, chain,
+                         err))
             return blame(self, i, err);
     }
     return true;
 }
 
 /* Once the trunk is planned to its end, the shape that the outputs start from is known. */
-static bool plan_on_trunk(struct process *self, struct error *err)
+static bool describe_trunk_result(struct process *self, struct error *err)
 {
     const struct picture *result = &self->trunk.current;
-    self->start = source_deferred(result->step->shape, result->profile, err);
-    if (!self->start)
+    self->trunk_result = source_deferred(result->step->shape, result->profile, err);
+    if (self->trunk_result)
+        self->trunk_result->format = self->work.input->format;
+    return self->trunk_result;
+}
+
+/* Like shrinking on load, it averages the pixels as they lie, before they are turned upright. */
+static bool plan_halving(struct process *self, const struct plan_env *env, struct error *err)
+{
+    const struct file_source *file = work_pending_input(&self->work);
+    struct source *input = self->work.input;
+    struct plan *trunk = &self->trunk;
+    struct pool_axis pairs = {2, 2};
+    *trunk = (struct plan){.env = *env, .answers_image = true};
+    trunk->current = (struct picture){plan_add_source(trunk, input, err), input->profile};
+    if (!trunk->current.step || !plan_pool(trunk, pairs, pairs, POOL_MEAN, err) ||
+        !describe_trunk_result(self, err))
         return false;
-    self->start->format = self->work.input->format;
-    return plan_outputs(self, err);
+    struct source *half = self->trunk_result;
+    half->orientation = input->orientation;
+    half->eighths = file_source_eighths(file) / 2;
+    half->full_width = file->header.shape.width;
+    half->full_height = file->header.shape.height;
+    return true;
+}
+
+static bool plan_trunk(struct process *self, struct error *err)
+{
+    const struct job_request *request = self->work.order.request;
+    struct plan_env env = work_plan_env(&self->work);
+    if (shares_chain(request))
+        return plan_build(&self->trunk, &env, self->work.input, request->chain, err) &&
+               (self->trunk.rest.count || describe_trunk_result(self, err));
+    int takers = 0;
+    for (int i = 0; request->output_count > 1 && i < request->output_count; i++)
+        takers += takes_half(self, i);
+    return takers < 2 || plan_halving(self, &env, err);
 }
 
 static bool plan(struct work *work, struct error *err)
 {
     struct process *self = process_of(work);
-    const struct job_request *request = work->order.request;
-    self->outputs =
-        arena_alloc(&self->arena, (size_t)request->output_count * sizeof *self->outputs);
+    size_t count = (size_t)work->order.request->output_count;
+    self->outputs = arena_alloc(&self->arena, count * sizeof *self->outputs);
     if (!self->outputs)
         return fail_no_memory(err);
-    if (has_trunk(request)) {
-        struct plan_env env = work_plan_env(work);
-        if (!plan_build(&self->trunk, &env, work->input, request->chain, err))
-            return false;
-        self->trunk_estimate =
-            plan_estimate(&self->trunk, run_of_plan(&self->trunk).rect, env.threads);
-        return self->trunk.rest.count || plan_on_trunk(self, err);
-    }
-    self->start = source_retain(work->input);
-    if (!plan_outputs(self, err))
+    if (!plan_trunk(self, err) || (!self->trunk.rest.count && !plan_outputs(self, err)))
         return false;
+    if (has_trunk(self)) {
+        self->trunk_estimate =
+            plan_estimate(&self->trunk, run_of_plan(&self->trunk).rect, self->trunk.env.threads);
+        return true;
+    }
     work->is_trivial = true;
     for (int i = 0; i < self->planned; i++)
         work->is_trivial &= self->outputs[i].plan.reads_no_pixels;
@@ -130,10 +177,11 @@ static void add_needs(const struct work *work, const struct gpu_coders *coders, 
     for (int i = 0; i < self->planned; i++) {
         const struct output *output = &self->outputs[i];
         output_add_needs(output, coders, needs);
-        needs->source_bytes += has_trunk(work->order.request) ? 0 : output->estimate.source_bytes;
+        if (output->plan.input != self->trunk_result)
+            needs->source_bytes += output->estimate.source_bytes;
         needs->likely_bytes += is_lone ? 0 : output->estimate.result_bytes / USUAL_COMPRESSION;
     }
-    if (!has_trunk(work->order.request))
+    if (!has_trunk(self))
         return;
     /* The trunk's result stays while the outputs are made. */
     needs->working_bytes += trunk->result_bytes;
@@ -146,18 +194,19 @@ static bool run_trunk(struct process *self, struct runner *runner, struct error 
 {
     struct run_result ran;
     if (!work_resume(&self->work, &self->trunk, runner, err) ||
-        (!self->start && !plan_on_trunk(self, err)) || !plan_keep(&self->trunk, &ran, err))
+        (!self->planned && !(describe_trunk_result(self, err) && plan_outputs(self, err))) ||
+        !plan_keep(&self->trunk, &ran, err))
         return false;
     work_count_time(&self->work, &ran);
     run_result_release(&ran);
-    self->start->pixels = source_retain(self->trunk.current.step->source);
+    self->trunk_result->pixels = source_retain(self->trunk.current.step->source);
     return true;
 }
 
 static bool run(struct work *work, struct executor *executor, struct error *err)
 {
     struct process *self = process_of(work);
-    if (!self->encoded && has_trunk(work->order.request) && !run_trunk(self, executor->runner, err))
+    if (!self->encoded && has_trunk(self) && !run_trunk(self, executor->runner, err))
         return false;
     struct output *output = &self->outputs[self->encoded];
     return (output_resume(output, executor->runner, err) &&
@@ -179,7 +228,7 @@ static void destroy(struct work *work)
     struct process *self = process_of(work);
     for (int i = 0; i < self->planned; i++)
         output_free(&self->outputs[i]);
-    source_release(self->start);
+    source_release(self->trunk_result);
     plan_free(&self->trunk);
     arena_free(&self->arena);
 }

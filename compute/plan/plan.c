@@ -188,6 +188,8 @@ double chain_shrink(struct chain chain, const struct source *input)
     if (!chain.count || !chain.calls->op->shrink)
         return 0;
     struct shape shape = input->shape;
+    if (input->eighths)
+        shape = shape_of_part(shape, make_rect(0, 0, input->full_width, input->full_height));
     if (input->orientation >= ORIENT_TRANSPOSE)
         shape = (struct shape){shape.height, shape.width, shape.channels, shape.type};
     return chain.calls->op->shrink(chain.calls->args, shape);

@@ -100,7 +100,8 @@ struct plan {
     bool finds_too; /* It answers with findings beside the image. */
 };
 
-/* How many times smaller the input of that chain may be decoded; 0 if it may not. */
+/* How many times smaller than its full size the input of that chain may be decoded; 0 if it may
+ * not. */
 double chain_shrink(struct chain chain, const struct source *input);
 
 /* Plans `chain` on the upright `input`. Free the plan whether or not this succeeds. */

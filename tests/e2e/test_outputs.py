@@ -7,9 +7,11 @@ import zipfile
 import numpy as np
 import pytest
 from jsonschema import Draft202012Validator
+from PIL import Image
 
 from daemon import Daemon, assert_problem, from_npy, to_npy
 from parts import assert_same_answer, encoded, files_of, parts_of, unzipped
+from samples import psnr, scene
 from stored import Stored, noise
 
 PIXELS = noise(96, 128)
@@ -76,6 +78,22 @@ def test_outputs_go_on_from_the_shared_chain(daemon, executor):
     parts = parts_of(post(daemon, outputs, to_npy(PIXELS), ops="invert", executor=executor))
     assert np.array_equal(from_npy(parts["a"].content), 255 - PIXELS)
     assert np.array_equal(from_npy(parts["b"].content), 255 - PIXELS[:5, :9])
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+@pytest.mark.parametrize("widths", [(800, 180, 150), (250, 90, 80)])
+def test_small_outputs_of_a_jpeg_stay_near_the_exact_ones(daemon, executor, orientation, widths):
+    """They start from a halved copy, whose odd last row and column may come first once turned."""
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    picture = Image.fromarray(scene(301, 251)).resize((1203, 1001), Image.Resampling.BICUBIC)
+    file = encoded(np.asarray(picture), "JPEG", quality=92, exif=exif)
+    outputs = [{"name": f"w{width}", "ops": f"resize(width={width})"} for width in widths]
+    quick = parts_of(post(daemon, outputs, file, format="npy", executor=executor))
+    exact = parts_of(post(daemon, outputs, file, format="npy", exact=True))
+    for name, part in quick.items():
+        assert psnr(from_npy(part.content), from_npy(exact[name].content)) >= 45
+    assert quick[f"w{widths[-1]}"].content != exact[f"w{widths[-1]}"].content
 
 
 def test_a_view_has_outputs_too(daemon, executor):

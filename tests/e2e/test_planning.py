@@ -47,6 +47,10 @@ def test_each_operation_is_planned_once(daemon, executor):
     files = {"image": to_npy(noise(50, 50)), "tip": to_npy(noise(9, 9))}
     params = {"ops": "invert,dabs(dabs=20,20,9,tip=tip),blur"}
     assert planned_by("POST", "/v1/process", params=params, files=files) == 3
+    outputs = '[{"name":"a","ops":"blur"},{"name":"b","ops":"flip,harris"}]'
+    files = [("image", to_npy(noise(50, 50)))] * 3
+    params = {"ops": "invert", "outputs": outputs}
+    assert planned_by("POST", "/v1/batch", params=params, files=files) == 3 * 4
 
 
 def test_a_thumbnail_needs_memory_for_the_size_that_is_decoded():
