@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "kernels/maths/pixel.h"
+
 /* Of the widest step in a strip: a few such fit an L2 cache. */
 #define STRIP_BYTES (256 * KIB)
 #define PROBE_SIDE 8
@@ -13,6 +15,8 @@
 #define MIN_STRIP_SIDE (2 * PROBE_SIDE)
 /* In pixels before for each pixel after. */
 #define STEEP_REDUCTION 8
+/* So that a steep reduction's memory does not grow with the number of cores. */
+#define MAX_STEEP_THREADS 8
 /* How many times longer than what it shares with its neighbour a strip's side should be. */
 #define SIDE_PER_SHARED 16
 #define TALL_STRIP_ROWS 192
@@ -262,12 +266,16 @@ static void lay_out_pass(const struct step *step, const struct demand *demands,
                        rect_intersect(rect, make_rect(x, y - side, side, side)),
                        rect_intersect(rect, make_rect(x - side, y - side, 2 * side, 2 * side))});
 
-    strips[step->index].threads = survey.seconds < MIN_PARALLEL_SECONDS ? 1 : threads;
+    struct strips *pass = &strips[step->index];
+    pass->threads = survey.seconds < MIN_PARALLEL_SECONDS ? 1 : threads;
     int rows = choose_rows(&survey);
     struct rect largest = divide_pass(&survey, step, choose_columns(&survey, rows), rows);
     struct rect shrunk = shrink_strip(&survey, step, largest);
-    if (!rect_equal(shrunk, largest))
-        divide_pass(&survey, step, shrunk.width, shrunk.height);
+    if (rect_equal(shrunk, largest))
+        return;
+    if (survey.shared_columns == 0 && survey.pixel_bytes > STEEP_REDUCTION * sizeof(struct pixel))
+        pass->threads = min_int(pass->threads, MAX_STEEP_THREADS);
+    divide_pass(&survey, step, shrunk.width, shrunk.height);
 }
 
 struct strips *plan_strips(const struct plan *plan, const struct step *result,
