@@ -322,7 +322,7 @@ size_t canvas_list(const struct canvas *canvas, enum listing listing, int change
     ground->listings[listing] += change;
     size_t bytes = tiles_list(canvas->tiles, listing, change);
     if (was_listed != (ground->listings[listing] > 0))
-        bytes += sizeof *ground + shape_bytes(ground->image.shape);
+        bytes += sizeof *ground + (ground->image.buffer ? ground->image.buffer->capacity : 0);
     return bytes;
 }
 

@@ -1,6 +1,7 @@
 #include "compute/store/store.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 
 /* What an image costs beside its pixels, so that blank ones cannot be stored without end. */
 #define ENTRY_BYTES KIB
+#define BYTES_BETWEEN_TRIMS (16 * MIB)
 
 struct group {
     char name[NAME_SIZE]; /* First, so that a group is its own key. */
@@ -30,6 +32,7 @@ struct store {
     struct link by_use; /* The longest unused group first. */
     struct store_usage usage;
     atomic_size_t held_bytes; /* As usage.bytes, but for LISTING_HELD. */
+    size_t freed_bytes;       /* Since the heap was last trimmed. */
     uint64_t epoch;           /* Random, so that no later process repeats a revision. */
     uint64_t commits;
 };
@@ -64,6 +67,20 @@ static void hold(struct store *store, const struct canvas *canvas, size_t other_
 {
     size_t bytes = other_bytes + canvas_list(canvas, LISTING_HELD, change);
     store->held_bytes += change > 0 ? bytes : -bytes;
+    store->freed_bytes += change > 0 ? 0 : bytes;
+}
+
+/*
+ * Tiles come from the heap, which keeps freed pages for itself, while the next images may lie in
+ * buffers or in another thread's heap. So after much has been freed, the caller is to trim it.
+ */
+static bool unlock_and_ask_for_trim(struct store *store)
+{
+    bool due = store->freed_bytes >= BYTES_BETWEEN_TRIMS;
+    if (due)
+        store->freed_bytes = 0;
+    pthread_mutex_unlock(&store->lock);
+    return due;
 }
 
 /* Counts an image into (1) or out of (-1) the usage. */
@@ -134,9 +151,12 @@ static void enter(struct store *store, struct link *discarded)
     }
 }
 
-static void leave(struct store *store, struct link *discarded)
+/* Releases the discarded groups, and `replaced`, which may be NULL. */
+static void leave(struct store *store, struct link *discarded, struct stored_image *replaced)
 {
-    pthread_mutex_unlock(&store->lock);
+    bool trims = unlock_and_ask_for_trim(store);
+    if (replaced)
+        stored_image_release(replaced);
     for (struct link *at = discarded->next, *next; at != discarded; at = next) {
         next = at->next;
         struct group *group = CONTAINER_OF(at, struct group, link);
@@ -145,13 +165,15 @@ static void leave(struct store *store, struct link *discarded)
         free(group->images);
         free(group);
     }
+    if (trims)
+        malloc_trim(0);
 }
 
 void store_expire(struct store *store)
 {
     struct link discarded;
     enter(store, &discarded);
-    leave(store, &discarded);
+    leave(store, &discarded, NULL);
 }
 
 void store_free(struct store *store)
@@ -224,7 +246,7 @@ void store_snapshot(struct store *store, const char *group_name, struct stored_i
             hold(store, found->canvas, 0, 1);
         }
     }
-    leave(store, &discarded);
+    leave(store, &discarded, NULL);
 }
 
 void store_release(struct store *store, struct stored_image *images, int count)
@@ -233,9 +255,11 @@ void store_release(struct store *store, struct stored_image *images, int count)
     for (int i = 0; i < count; i++)
         if (images[i].canvas)
             hold(store, images[i].canvas, 0, -1);
-    pthread_mutex_unlock(&store->lock);
+    bool trims = unlock_and_ask_for_trim(store);
     for (int i = 0; i < count; i++)
         stored_image_release(&images[i]);
+    if (trims)
+        malloc_trim(0);
 }
 
 size_t store_overdraft(const struct store *store)
@@ -257,6 +281,8 @@ static void exchange(struct store *store, const struct stored_image *old,
 {
     account(store, image, 1);
     account(store, old, -1);
+    if (old->open_edit && image->open_edit) /* Two pieces of a stroke share nearly all. */
+        store->freed_bytes -= min_size(old->open_edit->bytes, image->open_edit->bytes);
 }
 
 static bool replace(struct store *store, struct stored_image *slot, struct stored_image *image,
@@ -306,8 +332,7 @@ bool store_commit(struct store *store, const char *group_name, struct stored_ima
                            : fail_no_stored_image(err, group_name, image->info.name);
     if (group && !group->count)
         discard_group(store, group, &discarded);
-    leave(store, &discarded);
-    stored_image_release(&old);
+    leave(store, &discarded, &old);
     return ok;
 }
 
@@ -324,8 +349,7 @@ void store_delete(struct store *store, const char *group_name, const char *name)
     }
     if (group && (!*name || !group->count))
         discard_group(store, group, &discarded);
-    leave(store, &discarded);
-    stored_image_release(&old);
+    leave(store, &discarded, &old);
 }
 
 bool store_list(struct store *store, const char *group_name, struct arena *arena,
@@ -338,7 +362,7 @@ bool store_list(struct store *store, const char *group_name, struct arena *arena
     *images = arena_alloc(arena, (size_t)*count * sizeof **images);
     for (int i = 0; *images && i < *count; i++)
         (*images)[i] = group->images[i].info;
-    leave(store, &discarded);
+    leave(store, &discarded, NULL);
     return *images || fail_no_memory(err);
 }
 

@@ -110,7 +110,7 @@ def test_large_plans_are_built_inside_the_budget():
 
 
 def test_a_replaced_revision_that_a_view_still_reads_is_counted():
-    pixels = noise(1500, 2000, 4)
+    pixels = noise(1536, 2040, 4)  # It all but fills its buffer.
     with host("--store-memory", "16M", "--threads", 1, "--timeout", "24h") as daemon:
         image = Stored(daemon, "g")
         image.put(pixels)
