@@ -3,6 +3,7 @@
 
 #include "compute/base/clock.h"
 #include "compute/base/image.h"
+#include "compute/base/quota.h"
 #include "compute/base/warning.h"
 
 /*
@@ -33,6 +34,8 @@ struct codec_env {
     int threads; /* The bytes of the result do not depend on it. */
     int64_t max_pixels;
     unsigned formats; /* Bit i turns on the decoder of codecs[i]. */
+    struct quota
+        *quota; /* For what a header holds. Decoding and encoding have estimates instead. */
 };
 
 struct encode_options {

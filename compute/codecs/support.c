@@ -21,9 +21,16 @@ bool image_header_set_shape(const struct codec_env *env, struct image_header *he
 bool image_header_set_profile(const struct codec_env *env, struct image_header *header,
                               struct bytes profile, struct error *err)
 {
-    if (!profile_fits(profile, header->shape.channels) || !profile_is_usable(profile))
+    if (!profile_fits(profile, header->shape.channels) || profile.size > PROFILE_MAX_BYTES)
         return true;
-    header->profile = buffer_copy(env->pool, profile, err);
+    /* The reader's own copy, lcms2's, and the tables that lcms2 unpacks to twice their size. */
+    if (!quota_check(env->quota, 4 * profile.size, err))
+        return false;
+    if (!profile_is_usable(profile))
+        return true;
+    /* This copy, and one in the answer. */
+    if (quota_take(env->quota, 2 * profile.size, err))
+        header->profile = buffer_copy(env->pool, profile, err);
     return header->profile != NULL;
 }
 

@@ -139,7 +139,7 @@ static void mark_input(struct images *images, const char *name)
 
 bool images_gather(struct images *images, struct context *context, const struct job_target *target,
                    const struct job_request *request, struct file_source *input,
-                   const struct deadline *deadline, struct error *err)
+                   const struct deadline *deadline, struct quota *quota, struct error *err)
 {
     *images = (struct images){.group = target->group, .store = context->store};
     note_names(images, request);
@@ -150,6 +150,7 @@ bool images_gather(struct images *images, struct context *context, const struct 
         note_names(images, request);
     }
     struct codec_env env = context_codec_env(context, deadline, 1);
+    env.quota = quota;
     if (!check_parts_are_named(images, request, input, err) ||
         !gather_parts(images, request, strcmp, input, &env, err) ||
         (*target->group && !gather_stored(images, target, base_name(target, request), err)))
@@ -215,7 +216,7 @@ bool images_load_shared(struct images *images, struct context *context,
                         const struct job_target *target, const struct job_request *request,
                         const struct deadline *deadline, struct quota *quota, struct error *err)
 {
-    bool ok = images_gather(images, context, target, request, NULL, deadline, err);
+    bool ok = images_gather(images, context, target, request, NULL, deadline, quota, err);
     for (int i = 0; ok && i < images->count; i++)
         ok = images_find(images, images->items[i].name, err);
     struct codec_env env = context_codec_env(context, deadline, 1);

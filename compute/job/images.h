@@ -36,7 +36,7 @@ struct images {
  */
 bool images_gather(struct images *images, struct context *context, const struct job_target *target,
                    const struct job_request *request, struct file_source *input,
-                   const struct deadline *deadline, struct error *err);
+                   const struct deadline *deadline, struct quota *quota, struct error *err);
 
 /* NULL, with the error set, if nothing has that name. */
 const struct named_image *images_find(const struct images *images, const char *name,

@@ -176,7 +176,8 @@ bool output_encode(struct output *output, int threads, struct error *err)
         return false;
     output->work->result.seconds[STAGE_ENCODE] += clock_now() - start;
     output_free(output);
-    if (order->request->output_count == 1 && !order->request->batch)
+    /* A lone file has been reserved for, but not the text that findings become. */
+    if (order->request->output_count == 1 && !order->request->batch && !result->findings.storage)
         return true;
     return shrink_to_fit(&result->file, order->context->pool, err) &&
            quota_take(order->quota,

@@ -6,6 +6,7 @@ static bool open_file(struct work *work, struct error *err)
 {
     const struct work_order *order = &work->order;
     struct codec_env env = context_codec_env(order->context, order->deadline, 1);
+    env.quota = order->quota;
     work->input = (struct source *)file_source_new(&env, order->request->inputs[order->input].file,
                                                    order->request->input_shape, err);
     return work->input;
@@ -32,7 +33,7 @@ static bool open_images(struct work *work, struct error *err)
     work->images = order->shared ? order->shared : &work->own_images;
     if (!order->shared &&
         !images_gather(&work->own_images, order->context, order->target, order->request,
-                       file_source_of(work->input), order->deadline, err))
+                       file_source_of(work->input), order->deadline, order->quota, err))
         return false;
     if (work->images->base)
         work->input = source_retain(&work->images->base->canvas->source);

@@ -114,12 +114,18 @@ struct buffer *corners_select(struct corners *corners, struct tally *tally,
     struct peak *sorted = (struct peak *)storage->data;
     corners->truncated = count > (u32)limit;
     corners->count = corners->truncated ? limit : (int)count;
-    corners->peaks = sorted;
-    if (radix_sort(sorting, found, sorted, count, BY_RESPONSE) &&
-        break_ties(sorting, sorted, found, count, (u32)corners->count))
-        return storage;
-    buffer_release(storage);
-    return NULL;
+    if (!radix_sort(sorting, found, sorted, count, BY_RESPONSE) ||
+        !break_ties(sorting, sorted, found, count, (u32)corners->count)) {
+        buffer_release(storage);
+        return NULL;
+    }
+    if (corners->truncated) { /* The rest need not be kept while the answer is sent. */
+        struct bytes kept = {memcpy(found, sorted, sizeof *found * limit), sizeof *found * limit};
+        buffer_release(storage);
+        storage = buffer_copy(pool, kept, err);
+    }
+    corners->peaks = (const struct peak *)buffer_bytes(storage).data;
+    return storage;
 }
 
 bool corners_draw(const struct corners *corners, struct image *image,

@@ -3,6 +3,8 @@
 
 /* In levels. The final rounding adds half a level, and the total must stay under one. */
 #define MAX_WEIGHT_ERROR 0.4
+/* The weights for a photograph take less, and are made without asking the budget. */
+#define MAX_UNCOUNTED_BYTES MIB
 
 static bool apply_float_pass(struct plan *plan, const struct weights *weights, bool vertical,
                              struct error *err)
@@ -135,6 +137,11 @@ bool plan_resize(struct plan *plan, struct resize_axis across, struct resize_axi
         return true;
     if (filter == FILTER_NEAREST)
         return apply_nearest(plan, across, down, err);
+
+    /* The tables that are rounded from the ideal weights take less than those do. */
+    size_t bytes = weights_of_resize_bytes(across, filter) + weights_of_resize_bytes(down, filter);
+    if (bytes > MAX_UNCOUNTED_BYTES && !quota_check(plan->env.quota, 2 * bytes, err))
+        return false;
 
     struct arena ideals = {0};
     struct weights x, y;

@@ -111,6 +111,12 @@ static bool is_like_earlier(const struct weights *weights, const struct placemen
            fabs(offset_of(place, earlier, its) - offset_of(place, output, reach)) <= ALIKE;
 }
 
+size_t weights_of_resize_bytes(struct resize_axis axis, enum resize_filter filter)
+{
+    double reach = 2 * supports[filter] * fmax(axis.length, axis.outputs);
+    return sizeof(double) * (size_t)(reach + 2.0 * axis.outputs);
+}
+
 bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
                        struct resize_axis axis, enum resize_filter filter)
 {

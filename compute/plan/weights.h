@@ -18,6 +18,9 @@ bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
                        struct resize_axis axis, enum resize_filter filter);
 bool weights_of_gaussian(struct weights *weights, struct arena *arena, int inputs, double sigma);
 
+/* The most that weights_of_resize() allocates. */
+size_t weights_of_resize_bytes(struct resize_axis axis, enum resize_filter filter);
+
 /* What their part of a table takes; a multiple of 16. */
 size_t weights_table_bytes(const struct weights *weights, size_t weight_bytes);
 

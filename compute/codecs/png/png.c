@@ -6,6 +6,8 @@
 #include "compute/codecs/support.h"
 #include "compute/color/profile.h"
 
+#define DEFLATE_MAX_RATIO 1032
+
 struct reader {
     const struct codec_env *env;
     struct bytes rest;
@@ -112,6 +114,10 @@ static bool png_file_header(const struct codec_env *env, struct file file,
 {
     if (bytes_match(file.bytes, 12, LITERAL("CgBI")))
         return fail(err, ERR_UNSUPPORTED_FORMAT, "Apple's CgBI variant of PNG is not read");
+    /* libpng inflates the profile before its size is known here. */
+    size_t inflated = find_chunk(file.bytes, LITERAL("iCCP")).size * DEFLATE_MAX_RATIO;
+    if (!quota_check(env->quota, min_size(inflated, PROFILE_MAX_BYTES), err))
+        return false;
     struct reader reader = {env, file.bytes, .err = err};
     bool ok = open_reader(&reader) && describe(&reader, header);
     close_reader(&reader);
