@@ -96,6 +96,13 @@ def test_small_outputs_of_a_jpeg_stay_near_the_exact_ones(daemon, executor, orie
     assert quick[f"w{widths[-1]}"].content != exact[f"w{widths[-1]}"].content
 
 
+def test_outputs_that_read_no_pixels_need_no_halved_copy(daemon, executor):
+    outputs = [{"name": str(width), "ops": f"resize(width={width}),info"} for width in (128, 8, 4)]
+    parts = parts_of(post(daemon, outputs, executor=executor))
+    facts = [json.loads(part.content) for part in parts.values()]
+    assert [(fact["format"], fact["height"]) for fact in facts] == [("jpeg", n) for n in (96, 6, 3)]
+
+
 def test_a_view_has_outputs_too(daemon, executor):
     image = Stored(daemon, f"outputs-{executor}")
     revision = image.put(PIXELS)["revision"]
