@@ -10,6 +10,7 @@
 #include "compute/base/clock.h"
 #include "compute/base/parallel.h"
 #include "compute/executors/runner.h"
+#include "compute/plan/chain.h"
 
 #define CPU_REPEATS 9
 #define COPY_PIECES 60

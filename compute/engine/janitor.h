@@ -3,5 +3,5 @@
 
 #include "compute/engine/state.h"
 
-/* Runs until the engine is stopping and `changed` is signalled. */
-void *janitor_run(void *engine);
+/* Takes the engine, and runs until that is stopping and `changed` is signalled. */
+void *janitor_run(void *argument);

@@ -201,7 +201,7 @@ bool phase_perform(struct worker *worker, struct job_task *task, struct error *e
 {
     if (!deadline_check(&task->job->job->deadline, err))
         return false;
-    /* Only now may the task be paused, since no answer can be given while it is being prepared. */
+    /* The check above must not pause it: the watchdog cannot answer a job in PHASE_PREPARE. */
     worker->task = task;
     bool ok = perform(worker, task, err);
     worker->task = NULL;

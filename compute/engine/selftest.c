@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "compute/ops/ops.h"
+#include "compute/plan/chain.h"
 #include "compute/plan/estimate.h"
 
 #define SMALL_SIDE 67

@@ -33,7 +33,7 @@ static double core_seconds(const struct job_task *task)
     enum cost_stage stage = stage_of(task->phase);
     if (stage == COST_STAGES)
         return 0;
-    if (!task->device->gpu)
+    if (task->workload.device == HOST_DEVICE)
         return fmax(seconds[COST_DECODE] + seconds[COST_RUN] + seconds[COST_ENCODE], 1e-9);
     bool is_done = stage == COST_ENCODE && task->device_encoded;
     return is_done || seconds[stage] < SLICE_SECONDS ? 0 : seconds[stage];
@@ -49,7 +49,7 @@ static bool does_light_phase(const struct worker *worker, const struct job_task 
 static bool enter(struct worker *worker, struct job_task *task, enum phase phase)
 {
     task->phase = task->job->answered ? PHASE_END : phase;
-    if (task->phase == PHASE_RUN && task->device->gpu) {
+    if (task->phase == PHASE_RUN && task->workload.device != HOST_DEVICE) {
         task_release_slot(task);
         int outputs = max_int(task->job->request.output_count, 1);
         send_to_lanes(task, task->placement.expected[COST_RUN] / outputs);

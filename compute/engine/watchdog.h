@@ -4,5 +4,5 @@
 
 #include "compute/engine/state.h"
 
-/* Runs until the engine is stopping and `watchdog_wake` is signalled. */
-void *watchdog_run(void *engine);
+/* Takes the engine, and runs until that is stopping and `watchdog_wake` is signalled. */
+void *watchdog_run(void *argument);

@@ -161,9 +161,9 @@ static bool run_band(struct edit *self, struct rect rect, struct gpu_lane *lane,
     struct run run = {&self->plan, self->plan.current.step, rect, .to_host = true,
                       .to_device = lane && lane->device->info.is_gpu && !self->plan.finish_draws};
     struct run_result ran;
-    bool ok =
-        work_run(&self->work, run, &ran, err) && make_canvas(self, old, rect, &ran, err) &&
-        (!lane || mirror_absorb(self->canvas, old, lane, gpu_image_of_source(ran.on_device), err));
+    bool ok = work_run(&self->work, run, &ran, err) && make_canvas(self, old, rect, &ran, err) &&
+              (!lane || mirror_absorb(canvas_mirrored(self->canvas), (struct source *)old, lane,
+                                      gpu_image_of_source(ran.on_device), err));
     run_result_release(&ran);
     canvas_release(old);
     return ok;

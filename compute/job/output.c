@@ -1,6 +1,7 @@
 #include "compute/job/output.h"
 
 #include "compute/executors/gpu/source.h"
+#include "compute/plan/build.h"
 
 static const struct job_output *request_of(const struct output *output)
 {

@@ -120,19 +120,20 @@ static struct source *source_at(const struct work *work, int index)
 double work_resident_share(const struct work *work, const struct gpu_device *device)
 {
     double all = 0, resident = 0;
+    struct rect input = shape_rect(work->input->shape);
     for (int i = 0; i <= work->images->count; i++) {
         struct source *source = source_at(work, i);
         if (!source)
             continue;
         struct rect part = shape_rect(source->shape);
-        if (!rect_is_empty(work->focus) && rect_equal(part, shape_rect(work->input->shape)))
+        if (!rect_is_empty(work->focus) && rect_equal(part, input))
             part = rect_intersect(part, work->focus);
         double bytes = (double)shape_bytes(shape_of_part(source->shape, part));
         const struct canvas *canvas = canvas_of_source(source);
         all += bytes;
         /* An upload serves later jobs too, so pixels that are read often move to the device. */
         if (canvas)
-            resident += bytes * (1 - (1 - mirror_coverage(canvas, device, part)) /
+            resident += bytes * (1 - (1 - mirror_coverage(canvas_mirrored(canvas), device, part)) /
                                          (1.0 + atomic_load(&canvas->reads)));
     }
     return resident > 0 ? resident / all : 0;

@@ -11,6 +11,7 @@
 #include "compute/executors/gpu/coders.h"
 #include "compute/job/images.h"
 #include "compute/job/result.h"
+#include "compute/plan/chain.h"
 #include "compute/plan/estimate.h"
 #include "compute/plan/run.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compute/plan/build.h"
+#include "compute/plan/chain.h"
 #include "kernels/maths/composite.h"
 
 /* How far from the origin a position may be. */

@@ -7,6 +7,8 @@
 #define FIRST_EVENT_SECONDS 10
 #define MAX_EVENT_SECONDS 4.99
 #define MAX_ASPECT 1e6
+/* What libmypaint allocates for a brush. */
+#define ENGINE_BYTES (640 * KIB)
 
 /* One piece, after all the earlier ones. */
 struct journal {
@@ -22,7 +24,8 @@ struct journal {
 
 struct surface {
     MyPaintSurface base;
-    const struct pen *pen;
+    MyPaintBrush *engine;
+    const struct dab_spec *paint;
     struct dab_batch *batch; /* NULL while a piece is played back. */
     struct journal *piece;   /* Being written, or played back. */
     int samples_played;
@@ -48,9 +51,9 @@ static int draw_dab(MyPaintSurface *base, float x, float y, float radius, float 
             clamp_unit(hardness),
             fmin(fmaxf(aspect, 1), MAX_ASPECT),
             angle,
-            {clamp_unit(red), clamp_unit(green), clamp_unit(blue), self->pen->dab.color.alpha},
+            {clamp_unit(red), clamp_unit(green), clamp_unit(blue), self->paint->color.alpha},
             {1 - clamp_unit(target_alpha), clamp_unit(lock_alpha), clamp_unit(colorize)},
-            self->pen->dab.ceiling,
+            self->paint->ceiling,
         };
     if (!dab_batch_add(self->batch, dab, self->err))
         longjmp(self->escape, 1);
@@ -92,14 +95,16 @@ static void get_color(MyPaintSurface *base, float x, float y, float radius, floa
 
 static void send_event(struct surface *surface, struct pen_event event)
 {
-    mypaint_brush_stroke_to(surface->pen->engine, &surface->base, (float)event.x, (float)event.y,
+    mypaint_brush_stroke_to(surface->engine, &surface->base, (float)event.x, (float)event.y,
                             (float)event.pressure, 0, 0, event.seconds);
 }
 
-static bool send_piece(const struct pen *pen, struct journal *piece, struct dab_batch *batch,
+static bool send_piece(const struct mypaint *mypaint, const struct dab_spec *paint,
+                       struct journal *piece, struct dab_batch *batch,
                        const struct deadline *deadline, struct error *err)
 {
-    struct surface surface = {{draw_dab, get_color}, pen, batch, piece, .err = err};
+    struct surface surface = {
+        {draw_dab, get_color}, mypaint->engine, paint, batch, piece, .err = err};
     if (setjmp(surface.escape))
         return false;
     for (int i = 0; i < piece->event_count; i++) {
@@ -110,81 +115,84 @@ static bool send_piece(const struct pen *pen, struct journal *piece, struct dab_
     return true;
 }
 
-static bool play_back(const struct pen *pen, const struct deadline *deadline, struct error *err)
+static bool play_back(const struct mypaint *mypaint, const struct deadline *deadline,
+                      struct error *err)
 {
-    int count = pen->journal->pieces;
+    int count = mypaint->journal->pieces;
     struct journal **pieces = calloc(count, sizeof *pieces);
     if (!pieces)
         return fail_no_memory(err);
-    for (struct journal *piece = pen->journal; piece; piece = piece->earlier)
+    for (struct journal *piece = mypaint->journal; piece; piece = piece->earlier)
         pieces[piece->pieces - 1] = piece;
     bool ok = true;
     for (int i = 0; ok && i < count; i++)
-        ok = send_piece(pen, pieces[i], NULL, deadline, err);
+        ok = send_piece(mypaint, NULL, pieces[i], NULL, deadline, err);
     free(pieces);
     return ok;
 }
 
-/* Adds the events to the journal. A pen that is down but has none starts where it was. */
-static bool note_piece(struct pen *pen, const struct pen_event *events, int count,
+/* Adds the events to the journal. */
+static bool note_piece(struct mypaint *mypaint, const struct pen_event *events, int count,
                        struct error *err)
 {
-    struct journal *earlier = pen->journal;
-    int resumes = pen->is_down && !earlier;
-    size_t bytes = sizeof *earlier + sizeof *events * (count + resumes);
+    struct journal *earlier = mypaint->journal;
+    size_t bytes = sizeof *earlier + sizeof *events * count;
     struct journal *piece = malloc(bytes);
     if (!piece)
         return fail_no_memory(err);
     *piece = (struct journal){1, earlier, earlier ? earlier->pieces + 1 : 1,
-                              journal_bytes(earlier) + bytes, .event_count = count + resumes};
-    piece->events[0] = pen->last;
+                              (earlier ? earlier->bytes : 0) + bytes, .event_count = count};
     for (int i = 0; i < count; i++) {
-        piece->events[resumes + i] = events[i];
-        piece->events[resumes + i].seconds = fmin(events[i].seconds, MAX_EVENT_SECONDS);
+        piece->events[i] = events[i];
+        piece->events[i].seconds = fmin(events[i].seconds, MAX_EVENT_SECONDS);
     }
     if (!earlier)
         piece->events[0].seconds = FIRST_EVENT_SECONDS;
-    pen->journal = piece;
-    pen->is_down = true;
-    pen->last = events[count - 1];
+    mypaint->journal = piece;
     return true;
 }
 
-bool mypaint_draw(struct pen *pen, struct dab_batch *batch, const struct pen_event *events,
-                  int count, struct error *err)
+bool mypaint_draw(struct mypaint *mypaint, const struct dab_spec *paint, struct dab_batch *batch,
+                  const struct pen_event *events, int count, struct error *err)
 {
     const struct deadline *deadline = batch->plan->env.deadline;
     if (!count)
         return true;
-    if (!pen->engine) {
-        pen->engine = brush_start((const struct brush_settings *)pen->brush->data);
-        if (!pen->engine)
+    if (!mypaint->engine) {
+        mypaint->engine = brush_start((const struct brush_settings *)mypaint->brush->data);
+        if (!mypaint->engine)
             return fail_no_memory(err);
-        if (pen->journal && !play_back(pen, deadline, err))
+        if (mypaint->journal && !play_back(mypaint, deadline, err))
             return false;
     }
-    return note_piece(pen, events, count, err) &&
-           send_piece(pen, pen->journal, batch, deadline, err);
+    return note_piece(mypaint, events, count, err) &&
+           send_piece(mypaint, paint, mypaint->journal, batch, deadline, err);
 }
 
-struct journal *journal_retain(struct journal *journal)
+void mypaint_continue(struct mypaint *mypaint, struct mypaint *old)
 {
-    if (journal)
-        atomic_fetch_add_explicit(&journal->references, 1, memory_order_relaxed);
-    return journal;
+    *mypaint = (struct mypaint){buffer_retain(old->brush), atomic_exchange(&old->engine, NULL),
+                                old->journal};
+    if (old->journal)
+        atomic_fetch_add_explicit(&old->journal->references, 1, memory_order_relaxed);
 }
 
-void journal_release(struct journal *journal)
+size_t mypaint_bytes(const struct mypaint *mypaint)
 {
+    return (mypaint->brush ? ENGINE_BYTES + mypaint->brush->capacity : 0) +
+           (mypaint->journal ? mypaint->journal->bytes : 0);
+}
+
+void mypaint_free(struct mypaint *mypaint)
+{
+    if (mypaint->engine)
+        mypaint_brush_unref(mypaint->engine);
+    buffer_release(mypaint->brush);
+    struct journal *journal = mypaint->journal;
     while (journal && atomic_fetch_sub(&journal->references, 1) == 1) {
         struct journal *earlier = journal->earlier;
         free(journal->samples);
         free(journal);
         journal = earlier;
     }
-}
-
-size_t journal_bytes(const struct journal *journal)
-{
-    return journal ? journal->bytes : 0;
 }

@@ -1,13 +1,29 @@
-/* The side of a pen that libmypaint drives, with a dab batch as its surface. */
+/* A brush that libmypaint drives, with a dab batch as its surface. */
 #pragma once
 
 #include "compute/paint/brush.h"
-#include "compute/paint/pen.h"
+#include "compute/paint/dab_batch.h"
 
-bool mypaint_draw(struct pen *pen, struct dab_batch *batch, const struct pen_event *events,
-                  int count, struct error *err);
+struct pen_event {
+    double x, y, pressure, seconds;
+};
 
-/* A journal is all that libmypaint was told during a stroke. It never changes; NULL is empty. */
-struct journal *journal_retain(struct journal *journal);
-void journal_release(struct journal *journal);
-size_t journal_bytes(const struct journal *journal);
+/*
+ * libmypaint's state cannot be copied. So the next piece of a stroke takes `engine` over, and if
+ * that piece has to be done again, playing the journal back makes another. A zeroed one is empty.
+ */
+struct mypaint {
+    struct buffer *brush; /* Its struct brush_settings. */
+    _Atomic(struct MyPaintBrush *) engine;
+    struct journal *journal; /* All that libmypaint was told during the stroke. */
+};
+
+void mypaint_continue(struct mypaint *mypaint, struct mypaint *old);
+
+/* `paint` has what holds for the whole stroke: the colour's alpha and the ceiling. */
+bool mypaint_draw(struct mypaint *mypaint, const struct dab_spec *paint, struct dab_batch *batch,
+                  const struct pen_event *events, int count, struct error *err);
+
+size_t mypaint_bytes(const struct mypaint *mypaint);
+
+void mypaint_free(struct mypaint *mypaint);

@@ -1,15 +1,11 @@
 #include "compute/paint/pen.h"
 
-#include "compute/paint/mypaint.h"
-
 #define PLAIN_RADIUS 4
 #define MIN_SPACING 0.5
-/* What libmypaint allocates for a brush. */
-#define ENGINE_BYTES (640 * KIB)
 
 static struct brush_settings *settings_of(const struct pen *pen)
 {
-    return (struct brush_settings *)pen->brush->data;
+    return (struct brush_settings *)pen->mypaint.brush->data;
 }
 
 static double given_or(double given, double otherwise)
@@ -66,18 +62,16 @@ bool pen_init(struct pen *pen, const struct brush_settings *brush, struct pen_se
     }};
     if (!brush)
         return true;
-    pen->brush = brush_copy(brush, pool, err);
-    if (pen->brush)
+    pen->mypaint.brush = brush_copy(brush, pool, err);
+    if (pen->mypaint.brush)
         set_up_brush(pen, settings);
-    return pen->brush != NULL;
+    return pen->mypaint.brush != NULL;
 }
 
 void pen_continue(struct pen *pen, struct pen *old)
 {
-    *pen =
-        (struct pen){old->dab, old->is_down, old->last, old->travelled, buffer_retain(old->brush)};
-    pen->engine = atomic_exchange(&old->engine, NULL);
-    pen->journal = journal_retain(old->journal);
+    *pen = (struct pen){old->dab, .is_down = old->is_down, old->last, old->travelled};
+    mypaint_continue(&pen->mypaint, &old->mypaint);
 }
 
 static bool plain_dab(const struct pen *pen, struct dab_batch *batch, struct pen_event at,
@@ -144,26 +138,23 @@ static bool plain_draw(struct pen *pen, struct dab_batch *batch, const struct pe
 bool pen_draw(struct pen *pen, struct dab_batch *batch, const struct pen_event *events, int count,
               bool lifts, struct error *err)
 {
-    return pen->brush ? mypaint_draw(pen, batch, events, count, err)
-                      : plain_draw(pen, batch, events, count, lifts, err);
+    return pen->mypaint.brush ? mypaint_draw(&pen->mypaint, &pen->dab, batch, events, count, err)
+                              : plain_draw(pen, batch, events, count, lifts, err);
 }
 
 void pen_free(struct pen *pen)
 {
-    if (pen->engine)
-        mypaint_brush_unref(pen->engine);
-    journal_release(pen->journal);
-    buffer_release(pen->brush);
+    mypaint_free(&pen->mypaint);
 }
 
 size_t pen_bytes(const struct pen *pen)
 {
-    return pen->brush ? ENGINE_BYTES + pen->brush->capacity + journal_bytes(pen->journal) : 0;
+    return mypaint_bytes(&pen->mypaint);
 }
 
 static bool uses(const struct pen *pen, MyPaintBrushSetting setting)
 {
-    return pen->brush && brush_uses(settings_of(pen), setting);
+    return pen->mypaint.brush && brush_uses(settings_of(pen), setting);
 }
 
 bool pen_smudges(const struct pen *pen)
@@ -179,5 +170,5 @@ bool pen_erases(const struct pen *pen)
 /* libmypaint's changes of colour scale the saturation, so they leave a grey grey. */
 bool pen_tints(const struct pen *pen)
 {
-    return !color_is_grey(pen->dab.color) && (pen->brush || pen->dab.effect.erase < 1);
+    return !color_is_grey(pen->dab.color) && (pen->mypaint.brush || pen->dab.effect.erase < 1);
 }

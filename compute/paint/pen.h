@@ -1,13 +1,7 @@
 /* A pen turns pointer events into dabs, as the plain round brush or through libmypaint. */
 #pragma once
 
-#include "compute/paint/dab_batch.h"
-
-struct brush_settings;
-
-struct pen_event {
-    double x, y, pressure, seconds;
-};
+#include "compute/paint/mypaint.h"
 
 /* NAN leaves a number to the brush. */
 struct pen_settings {
@@ -17,17 +11,10 @@ struct pen_settings {
 
 struct pen {
     struct dab_spec dab; /* The plain brush's at full pressure. Else what holds for the stroke. */
+    struct mypaint mypaint; /* Empty for the plain brush, which has the rest. */
     bool is_down;
     struct pen_event last;
-    double travelled; /* By the plain brush, since its last dab. */
-
-    /*
-     * libmypaint's state cannot be copied. So the next piece takes `engine` over, and if that
-     * piece has to be done again, playing the journal back makes another.
-     */
-    struct buffer *brush; /* Its struct brush_settings; NULL for the plain one. */
-    _Atomic(struct MyPaintBrush *) engine;
-    struct journal *journal;
+    double travelled; /* Since the last dab. */
 };
 
 /* `brush` is NULL for the plain one. Free the pen whether or not this succeeds. */

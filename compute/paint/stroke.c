@@ -158,21 +158,12 @@ bool plan_stroke(struct plan *plan, const struct stroke_call *call, struct error
     return ok;
 }
 
-/* A bad brush reads no pixels, so planning reports it at once. */
-static bool smudges(const struct plan *plan, const struct stroke_call *call)
-{
-    struct pen pen;
-    struct error ignored;
-    bool result =
-        pen_init(&pen, call->brush, call->pen, plan->env.pool, &ignored) && pen_smudges(&pen);
-    pen_free(&pen);
-    return result;
-}
-
 bool forecast_stroke(const struct plan *plan, const struct stroke_call *call,
                      struct forecast *forecast)
 {
-    bool may_smudge = call->piece || smudges(plan, call), is_wet = may_smudge || call->more;
+    bool may_smudge =
+        call->piece || (call->brush && brush_uses(call->brush, MYPAINT_BRUSH_SETTING_SMUDGE));
+    bool is_wet = may_smudge || call->more;
     if (!is_wet && !call->tip.name)
         return false;
     *forecast = (struct forecast){0};

@@ -1,5 +1,6 @@
 #include "compute/paint/tip.h"
 
+#include "compute/plan/chain.h"
 #include "compute/plan/run.h"
 
 /* No dab could show more. */

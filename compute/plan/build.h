@@ -9,26 +9,7 @@
 #include "kernels/maths/point.h"
 #include "kernels/maths/pool.h"
 
-static inline struct shape plan_shape(const struct plan *plan)
-{
-    return plan->current.step->shape;
-}
-
-/* Zeroed memory that lasts as long as the plan. */
-void *plan_alloc(struct plan *plan, size_t size, struct error *err);
-
-/* Appends any step, and leaves plan->current alone. It copies the arguments but not the table. */
-const struct step *plan_add_step(struct plan *plan, struct step step, struct error *err);
-
-/* Likewise for a source, as its pixels lie. The plan keeps a reference. */
-const struct step *plan_add_source(struct plan *plan, struct source *source, struct error *err);
-
-/* Appends a step whose first input is the current picture. */
-bool plan_apply(struct plan *plan, struct step step, struct error *err);
-
-/* Gives an image that an operation names, upright and through its chain. plan->current stays. */
-bool plan_open_image(struct plan *plan, struct image_ref ref, struct picture *picture,
-                     struct error *err);
+struct codec;
 
 /* point.c: per-pixel steps, which join a per-pixel step before them in one pass. */
 
@@ -42,10 +23,6 @@ struct point_call {
 bool plan_point(struct plan *plan, const struct point_call *calls, int count, int type,
                 int channels, struct error *err);
 
-/* To f32 with colour times alpha, and back. Without alpha they only change the type. */
-bool plan_premultiply(struct plan *plan, struct error *err);
-bool plan_unpremultiply(struct plan *plan, int type, struct error *err);
-
 /* color.c: changes of channels and profile. */
 
 /* Colour becomes grey by its luma; new alpha is opaque; lost alpha is just dropped. */
@@ -58,6 +35,14 @@ bool plan_convert_profile(struct plan *plan, struct buffer *to, struct error *er
 bool plan_keep_profile_valid(struct plan *plan, int channels, struct error *err);
 
 bool plan_flatten(struct plan *plan, struct color under, struct error *err);
+
+/* To f32 with colour times alpha, and back. Without alpha they only change the type. */
+bool plan_premultiply(struct plan *plan, struct error *err);
+bool plan_unpremultiply(struct plan *plan, int type, struct error *err);
+
+/* Appends the steps that make the result something `codec` can write. */
+bool plan_fit_format(struct plan *plan, const struct codec *codec, struct color background,
+                     struct error *err);
 
 /* The channels that an image needs for `color` to appear in it as it is. */
 int channels_with(int channels, struct color color);

@@ -43,6 +43,24 @@ bool plan_convert(struct plan *plan, int type, int channels, struct error *err)
            plan_point(plan, &(struct point_call){{POINT_LUMA}}, loses_color, type, channels, err);
 }
 
+static bool change_weighting(struct plan *plan, enum point_op op, int type, struct error *err)
+{
+    int channels = plan_shape(plan).channels;
+    if (!has_alpha(channels))
+        return plan_convert(plan, type, channels, err);
+    return plan_point(plan, &(struct point_call){{op, .type = type}}, 1, type, channels, err);
+}
+
+bool plan_premultiply(struct plan *plan, struct error *err)
+{
+    return change_weighting(plan, POINT_PREMULTIPLY, SAMPLE_F32, err);
+}
+
+bool plan_unpremultiply(struct plan *plan, int type, struct error *err)
+{
+    return change_weighting(plan, POINT_UNPREMULTIPLY, type, err);
+}
+
 int channels_with(int channels, struct color color)
 {
     return channels_of(has_color(channels) || (color.alpha > 0 && !color_is_grey(color)),

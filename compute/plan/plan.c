@@ -1,7 +1,4 @@
-#include "compute/plan/build.h"
-
-/* Of a call that follows one which waits for a runner, for each pixel. */
-#define USUAL_COST ((struct cost){2e-9, 0.01e-9})
+#include "compute/plan/plan.h"
 
 bool plan_charge(struct plan *plan, size_t bytes, struct error *err)
 {
@@ -15,14 +12,6 @@ void plan_refund(struct plan *plan, size_t bytes)
 {
     quota_return(plan->env.quota, bytes);
     plan->bytes -= bytes;
-}
-
-/* One operation adds a few megabytes of tables at most, so they are counted afterwards. */
-static bool charge_arena(struct plan *plan, struct error *err)
-{
-    size_t grown = plan->arena.bytes - plan->arena_bytes;
-    plan->arena_bytes = plan->arena.bytes;
-    return plan_charge(plan, grown, err);
 }
 
 void *plan_alloc(struct plan *plan, size_t size, struct error *err)
@@ -86,133 +75,6 @@ bool plan_apply(struct plan *plan, struct step step, struct error *err)
     if (added)
         plan->current.step = added;
     return added != NULL;
-}
-
-static bool plan_call(struct plan *plan, struct call call, struct error *err)
-{
-    struct shape before = plan_shape(plan);
-    plan->touched = make_rect(0, 0, MAX_SIDE, MAX_SIDE);
-    plan->notes_damage = false;
-    if (!deadline_check(plan->env.deadline, err))
-        return false;
-    /* An open edit reaches only the operation that follows it. */
-    struct open_edit *left = plan->open_edit;
-    plan->open_edit = NULL;
-    if (!plan->at_input)
-        plan->env.open_edit = left;
-    if (plan->env.planned_calls)
-        atomic_fetch_add_explicit(plan->env.planned_calls, 1, memory_order_relaxed);
-    bool planned = call.op->plan(plan, call.args, err);
-    open_edit_release(left);
-    if (!planned) {
-        error_add_context(err, call.op->name);
-        return false;
-    }
-    struct shape after = plan_shape(plan);
-    bool reshapes = !shape_equal(before, after);
-    if (reshapes)
-        plan->touched = make_rect(0, 0, MAX_SIDE, MAX_SIDE);
-    if (reshapes || !plan->notes_damage)
-        damage_add(&plan->damage, plan->touched);
-    plan->changed = rect_intersect(rect_union(plan->changed, plan->touched), shape_rect(after));
-    plan->at_input = false;
-    return charge_arena(plan, err);
-}
-
-static bool start_from(struct plan *plan, struct source *source, struct error *err)
-{
-    plan->current = (struct picture){plan_add_source(plan, source, err), source->profile};
-    return plan->current.step && plan_orient(plan, source->orientation, err);
-}
-
-bool plan_open_image(struct plan *plan, struct image_ref ref, struct picture *picture,
-                     struct error *err)
-{
-    struct source *source = plan->env.find_image(plan->env.context, ref.name, err);
-    if (!source)
-        return false;
-    struct plan outer = *plan;
-    plan->at_input = plan->env.in_place = false;
-    plan->env.open_edit = NULL;
-    plan->damage = (struct damage){0};
-    bool ok = start_from(plan, source, err);
-    for (int i = 0; ok && i < ref.chain.count; i++)
-        ok = plan_call(plan, ref.chain.calls[i], err);
-    *picture = plan->current;
-
-    plan->env = outer.env;
-    plan->current = outer.current;
-    plan->changed = outer.changed;
-    plan->damage = outer.damage;
-    plan->touched = outer.touched;
-    plan->notes_damage = outer.notes_damage;
-    plan->at_input = outer.at_input;
-    return ok;
-}
-
-/* Whether the call reads pixels, itself or in a layer group. Adds what it takes to `sum`. */
-static bool add_forecast(const struct plan *plan, struct call call, struct forecast *sum)
-{
-    struct rect all = shape_rect(plan_shape(plan));
-    double pixels = (double)all.width * all.height;
-    struct forecast own = {USUAL_COST.cpu * pixels, USUAL_COST.gpu * pixels, .touched = all};
-    bool reads = call.op->forecast && call.op->forecast(plan, call.args, &own);
-    *sum = (struct forecast){sum->cpu_seconds + own.cpu_seconds, sum->gpu_seconds + own.gpu_seconds,
-                             sum->bytes + own.bytes,
-                             rect_union(sum->touched, rect_intersect(own.touched, all))};
-    for (const struct param *param = call.op->params; param && param->name; param++) {
-        const struct image_ref *image = call_image(call, param);
-        for (int i = 0; image && i < image->chain.count; i++)
-            reads |= add_forecast(plan, image->chain.calls[i], sum);
-    }
-    return reads;
-}
-
-static bool plan_rest(struct plan *plan, struct error *err)
-{
-    struct chain *rest = &plan->rest;
-    for (; rest->count; rest->calls++, rest->count--) {
-        if (!plan->env.runner && add_forecast(plan, *rest->calls, &(struct forecast){0}))
-            break;
-        if (!plan_call(plan, *rest->calls, err))
-            return false;
-    }
-    plan->forecast = (struct forecast){0};
-    for (int i = 0; i < rest->count; i++)
-        add_forecast(plan, rest->calls[i], &plan->forecast);
-    return true;
-}
-
-double chain_shrink(struct chain chain, const struct source *input)
-{
-    if (!chain.count || !chain.calls->op->shrink)
-        return 0;
-    struct shape shape = input->shape;
-    if (input->eighths)
-        shape = shape_of_part(shape, make_rect(0, 0, input->full_width, input->full_height));
-    if (input->orientation >= ORIENT_TRANSPOSE)
-        shape = (struct shape){shape.height, shape.width, shape.channels, shape.type};
-    return chain.calls->op->shrink(chain.calls->args, shape);
-}
-
-bool plan_build(struct plan *plan, const struct plan_env *env, struct source *input,
-                struct chain chain, struct error *err)
-{
-    *plan = (struct plan){.env = *env,
-                          .input = input,
-                          .answers_image = true,
-                          .at_input = true,
-                          .rest = chain,
-                          .dab_count = env->dabs_before};
-    if (env->in_place && !damage_init(&plan->damage, &plan->arena, input->shape))
-        return fail_no_memory(err);
-    return start_from(plan, input, err) && plan_rest(plan, err);
-}
-
-bool plan_resume(struct plan *plan, struct runner *runner, struct error *err)
-{
-    plan->env.runner = runner;
-    return plan_rest(plan, err);
 }
 
 bool plan_finish(const struct plan *plan, struct image *image, struct buffer *tally,

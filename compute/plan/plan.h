@@ -13,7 +13,6 @@
 #include "compute/plan/source.h"
 #include "kernels/kernel.h"
 
-struct codec;
 struct runner;
 
 /* One image of the plan: a source, or what a kernel makes of earlier steps. */
@@ -100,24 +99,26 @@ struct plan {
     bool finds_too; /* It answers with findings beside the image. */
 };
 
-/* How many times smaller than its full size the input of that chain may be decoded; 0 if it may
- * not. */
-double chain_shrink(struct chain chain, const struct source *input);
+static inline struct shape plan_shape(const struct plan *plan)
+{
+    return plan->current.step->shape;
+}
 
-/* Plans `chain` on the upright `input`. Free the plan whether or not this succeeds. */
-bool plan_build(struct plan *plan, const struct plan_env *env, struct source *input,
-                struct chain chain, struct error *err);
+/* Zeroed memory that lasts as long as the plan. */
+void *plan_alloc(struct plan *plan, size_t size, struct error *err);
 
-/* Gives the plan its runner, and plans the calls that waited for one. */
-bool plan_resume(struct plan *plan, struct runner *runner, struct error *err);
+/* Appends any step, and leaves plan->current alone. It copies the arguments but not the table. */
+const struct step *plan_add_step(struct plan *plan, struct step step, struct error *err);
+
+/* Likewise for a source, as its pixels lie. The plan keeps a reference. */
+const struct step *plan_add_source(struct plan *plan, struct source *source, struct error *err);
+
+/* Appends a step whose first input is the current picture. */
+bool plan_apply(struct plan *plan, struct step step, struct error *err);
 
 /* Counts memory that lasts as long as the plan against its quota, or gives some back early. */
 bool plan_charge(struct plan *plan, size_t bytes, struct error *err);
 void plan_refund(struct plan *plan, size_t bytes);
-
-/* Appends the steps that make the result something `codec` can write. */
-bool plan_fit_format(struct plan *plan, const struct codec *codec, struct color background,
-                     struct error *err);
 
 /* Turns what a run gave into the answer. `image` and `tally` stay the caller's. */
 bool plan_finish(const struct plan *plan, struct image *image, struct buffer *tally,

@@ -78,21 +78,3 @@ bool plan_point(struct plan *plan, const struct point_call *calls, int count, in
     return plan_apply(
         plan, (struct step){shape, .kernel = &kernel_point, .args = &args, .table = table}, err);
 }
-
-static bool change_weighting(struct plan *plan, enum point_op op, int type, struct error *err)
-{
-    int channels = plan_shape(plan).channels;
-    if (!has_alpha(channels))
-        return plan_convert(plan, type, channels, err);
-    return plan_point(plan, &(struct point_call){{op, .type = type}}, 1, type, channels, err);
-}
-
-bool plan_premultiply(struct plan *plan, struct error *err)
-{
-    return change_weighting(plan, POINT_PREMULTIPLY, SAMPLE_F32, err);
-}
-
-bool plan_unpremultiply(struct plan *plan, int type, struct error *err)
-{
-    return change_weighting(plan, POINT_UNPREMULTIPLY, type, err);
-}

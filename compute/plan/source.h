@@ -35,6 +35,8 @@ struct source_class {
     bool (*read_on_device)(struct source *source, struct gpu_lane *lane, struct rect part,
                            struct gpu_image *image, struct error *err);
     void (*destroy)(struct source *source);
+    /* Only for a stored image: equal stamps mean equal pixels in that tile. It is never 0. */
+    uint64_t (*stamp)(const struct source *source, int column, int row);
 };
 
 /* An upright sRGB source over a new reference to `image`. */

@@ -32,7 +32,7 @@ static uint64_t new_stamp(struct canvas_home *home)
 void canvas_home_init(struct canvas_home *home, struct buffer_pool *pool)
 {
     *home = (struct canvas_home){.pool = pool};
-    mirrors_init(&home->mirrors);
+    mirrors_init(&home->mirrors, pool);
 }
 
 static struct ground *ground_new(struct canvas_home *home)
@@ -108,7 +108,7 @@ static void read_part(const struct source *source, struct rect part, uint8_t *to
 static bool read_on_device(struct source *source, struct gpu_lane *lane, struct rect part,
                            struct gpu_image *image, struct error *err)
 {
-    return mirror_read((struct canvas *)source, lane, part, image, err);
+    return mirror_read(canvas_mirrored((struct canvas *)source), lane, part, image, err);
 }
 
 static void destroy(struct source *source)
@@ -121,7 +121,15 @@ static void destroy(struct source *source)
     free(canvas);
 }
 
-static const struct source_class canvas_class = {whole_image, read_part, read_on_device, destroy};
+static uint64_t stamp_of(const struct source *source, int column, int row)
+{
+    const struct canvas *canvas = (const struct canvas *)source;
+    const struct tile_node *tile = tile_at(canvas, column, row);
+    return tile ? tile->stamp : canvas->ground->stamp;
+}
+
+static const struct source_class canvas_class = {whole_image, read_part, read_on_device, destroy,
+                                                 stamp_of};
 
 /* Takes over `ground`, which is NULL if there was no memory for it, and `tiles`. */
 static struct canvas *canvas_new(struct canvas_home *home, struct shape shape,
@@ -307,12 +315,6 @@ struct canvas *canvas_of_source(struct source *source)
 bool canvas_shares_all(const struct canvas *a, const struct canvas *b)
 {
     return a->ground == b->ground && a->tiles == b->tiles;
-}
-
-uint64_t canvas_stamp(const struct canvas *canvas, int column, int row)
-{
-    const struct tile_node *tile = tile_at(canvas, column, row);
-    return tile ? tile->stamp : canvas->ground->stamp;
 }
 
 size_t canvas_list(const struct canvas *canvas, enum listing listing, int change)

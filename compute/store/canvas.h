@@ -53,8 +53,10 @@ struct canvas *canvas_of_source(struct source *source);
 /* Whether the two are made of the very same ground and tiles. */
 bool canvas_shares_all(const struct canvas *a, const struct canvas *b);
 
-/* Equal stamps mean equal pixels in that tile, in any two canvases. It is never 0. */
-uint64_t canvas_stamp(const struct canvas *canvas, int column, int row);
+static inline struct mirrored canvas_mirrored(const struct canvas *canvas)
+{
+    return (struct mirrored){&canvas->source, canvas->mirror};
+}
 
 /* As tiles_list(), for the ground as well. */
 size_t canvas_list(const struct canvas *canvas, enum listing listing, int change);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "compute/store/canvas.h"
+#include "compute/store/tiles.h"
 
 #define STAGING_BYTES (16 * MIB)
 #define COVERAGE_SAMPLES 8 /* A side. */
@@ -22,8 +22,9 @@ struct lack {
     bool overwrites; /* Some of them hold another revision's pixels, which may have readers. */
 };
 
-void mirrors_init(struct mirrors *mirrors)
+void mirrors_init(struct mirrors *mirrors, struct buffer_pool *pool)
 {
+    mirrors->pool = pool;
     pthread_mutex_init(&mirrors->lock, NULL);
     list_init(&mirrors->resident);
 }
@@ -113,27 +114,32 @@ static void unclaim(struct mirror *mirror)
     pthread_mutex_unlock(&mirror->mirrors->lock);
 }
 
-static uint64_t *stamp_at(const struct canvas *canvas, int column, int row)
+static uint64_t stamp_of(const struct source *source, int column, int row)
 {
-    size_t across = (size_t)divide_up(canvas->source.shape.width, TILE_SIDE);
-    return &canvas->mirror->stamps[(size_t)row * across + (size_t)column];
+    return source->class->stamp(source, column, row);
 }
 
-static void note_stamps(const struct canvas *canvas, struct rect tiles, bool held)
+static uint64_t *stamp_at(struct mirrored canvas, int column, int row)
+{
+    size_t across = (size_t)divide_up(canvas.source->shape.width, TILE_SIDE);
+    return &canvas.mirror->stamps[(size_t)row * across + (size_t)column];
+}
+
+static void note_stamps(struct mirrored canvas, struct rect tiles, bool held)
 {
     for (int row = tiles.y; row < tiles.y + tiles.height; row++)
         for (int column = tiles.x; column < tiles.x + tiles.width; column++)
-            *stamp_at(canvas, column, row) = held ? canvas_stamp(canvas, column, row) : 0;
+            *stamp_at(canvas, column, row) = held ? stamp_of(canvas.source, column, row) : 0;
 }
 
-static struct lack find_lack(const struct canvas *canvas, struct rect part)
+static struct lack find_lack(struct mirrored canvas, struct rect part)
 {
     struct lack lack = {0};
     struct rect tiles = tiles_under(part);
     for (int row = tiles.y; row < tiles.y + tiles.height; row++) {
         for (int column = tiles.x; column < tiles.x + tiles.width; column++) {
             uint64_t held = *stamp_at(canvas, column, row);
-            if (held != canvas_stamp(canvas, column, row)) {
+            if (held != stamp_of(canvas.source, column, row)) {
                 lack.tiles = rect_union(lack.tiles, make_rect(column, row, 1, 1));
                 lack.overwrites |= held != 0;
             }
@@ -148,18 +154,18 @@ static size_t allowance(const struct gpu_device *device)
     return device->info.is_gpu ? device->info.memory_bytes / 2 : 0;
 }
 
-static bool may_mirror(const struct canvas *canvas, const struct gpu_device *device)
+static bool may_mirror(struct mirrored canvas, const struct gpu_device *device)
 {
-    return shape_bytes(canvas->source.shape) <= allowance(device) / 2;
+    return shape_bytes(canvas.source->shape) <= allowance(device) / 2;
 }
 
 /* Leaves a claimed mirror empty, with room among the others on the device. */
-static bool clear(const struct canvas *canvas, const struct gpu_device *device)
+static bool clear(struct mirrored canvas, const struct gpu_device *device)
 {
-    struct mirror *mirror = canvas->mirror;
-    struct rect all = tiles_under(shape_rect(canvas->source.shape));
+    struct mirror *mirror = canvas.mirror;
+    struct rect all = tiles_under(shape_rect(canvas.source->shape));
     gpu_image_release(&mirror->image);
-    mirrors_trim(mirror->mirrors, device, allowance(device) - shape_bytes(canvas->source.shape));
+    mirrors_trim(mirror->mirrors, device, allowance(device) - shape_bytes(canvas.source->shape));
     free(mirror->stamps);
     mirror->stamps = calloc((size_t)all.width * (size_t)all.height, sizeof *mirror->stamps);
     return mirror->stamps;
@@ -182,10 +188,10 @@ static bool upload_rows(struct gpu_lane *lane, const struct gpu_image *to, struc
                   err);
 }
 
-static bool upload(const struct canvas *canvas, struct gpu_lane *lane, const struct gpu_image *to,
+static bool upload(struct mirrored canvas, struct gpu_lane *lane, const struct gpu_image *to,
                    struct rect part, struct error *err)
 {
-    const struct source *source = &canvas->source;
+    const struct source *source = canvas.source;
     const struct image *whole = source->class->image(source);
     if (rect_is_empty(part))
         return true;
@@ -196,7 +202,8 @@ static bool upload(const struct canvas *canvas, struct gpu_lane *lane, const str
 
     size_t stride = shape_row_bytes(shape_of_part(source->shape, part));
     int band_height = min_int(part.height, (int)(STAGING_BYTES / stride));
-    struct buffer *staging = buffer_new(canvas->home->pool, stride * (size_t)band_height, err);
+    struct buffer *staging =
+        buffer_new(canvas.mirror->mirrors->pool, stride * (size_t)band_height, err);
     bool ok = staging;
     for (int y = part.y; ok && y < part.y + part.height; y += band_height) {
         struct rect band = rect_intersect(part, make_rect(part.x, y, part.width, band_height));
@@ -208,10 +215,10 @@ static bool upload(const struct canvas *canvas, struct gpu_lane *lane, const str
 }
 
 /* Gives the mirror's image if it holds the part; else claims it, if it may be changed. */
-static bool find_or_claim(const struct canvas *canvas, const struct gpu_device *device,
-                          struct rect part, struct gpu_image *image)
+static bool find_or_claim(struct mirrored canvas, const struct gpu_device *device, struct rect part,
+                          struct gpu_image *image)
 {
-    struct mirror *mirror = canvas->mirror;
+    struct mirror *mirror = canvas.mirror;
     bool claimed = false;
     pthread_mutex_lock(&mirror->mirrors->lock);
     if (!mirror->claimed && lies_on(mirror, device)) {
@@ -233,11 +240,11 @@ static bool find_or_claim(const struct canvas *canvas, const struct gpu_device *
 }
 
 /* Has a claimed mirror hold the part. If there is no room for it, `image` stays empty. */
-static bool fill(const struct canvas *canvas, struct gpu_lane *lane, struct rect part,
+static bool fill(struct mirrored canvas, struct gpu_lane *lane, struct rect part,
                  struct gpu_image *image, struct error *err)
 {
-    struct mirror *mirror = canvas->mirror;
-    struct shape shape = canvas->source.shape;
+    struct mirror *mirror = canvas.mirror;
+    struct shape shape = canvas.source->shape;
     if (!lies_on(mirror, lane->device)) {
         if (!clear(canvas, lane->device))
             return true;
@@ -252,59 +259,59 @@ static bool fill(const struct canvas *canvas, struct gpu_lane *lane, struct rect
     return ok;
 }
 
-bool mirror_read(const struct canvas *canvas, struct gpu_lane *lane, struct rect part,
+bool mirror_read(struct mirrored canvas, struct gpu_lane *lane, struct rect part,
                  struct gpu_image *image, struct error *err)
 {
     *image = (struct gpu_image){0};
     if (may_mirror(canvas, lane->device) && find_or_claim(canvas, lane->device, part, image)) {
         bool ok = fill(canvas, lane, part, image, err);
-        unclaim(canvas->mirror);
+        unclaim(canvas.mirror);
         if (!ok)
             return false;
     }
     if (image->buffer)
         return true;
-    if (gpu_image_new(image, lane->device, canvas->source.shape, part, err) &&
+    if (gpu_image_new(image, lane->device, canvas.source->shape, part, err) &&
         upload(canvas, lane, image, part, err))
         return true;
     gpu_image_release(image);
     return false;
 }
 
-static void adopt(const struct canvas *canvas, const struct gpu_image *whole)
+static void adopt(struct mirrored canvas, const struct gpu_image *whole)
 {
     if (clear(canvas, whole->buffer->device)) {
-        canvas->mirror->image = gpu_image_retain(whole);
+        canvas.mirror->image = gpu_image_retain(whole);
         note_stamps(canvas, tiles_under(whole->rect), true);
     }
 }
 
-static bool copy_in(const struct canvas *canvas, const struct canvas *old, struct gpu_lane *lane,
+static bool copy_in(struct mirrored canvas, const struct source *old, struct gpu_lane *lane,
                     const struct gpu_image *patch, struct error *err)
 {
     struct rect part = patch->rect, tiles = tiles_under(part);
     bool queued = lane->device->backend->copy(
-        lane, gpu_image_rows(&canvas->mirror->image, part.x, part.y),
+        lane, gpu_image_rows(&canvas.mirror->image, part.x, part.y),
         gpu_image_rows(patch, part.x, part.y), shape_row_bytes(shape_of_part(patch->shape, part)),
         part.height, err);
     bool ok = settle(lane, queued, err);
     for (int row = tiles.y; row < tiles.y + tiles.height; row++) {
         for (int column = tiles.x; column < tiles.x + tiles.width; column++) {
             uint64_t *stamp = stamp_at(canvas, column, row);
-            bool was_current = *stamp == canvas_stamp(old, column, row);
-            *stamp = ok && was_current ? canvas_stamp(canvas, column, row) : 0;
+            bool was_current = *stamp == stamp_of(old, column, row);
+            *stamp = ok && was_current ? stamp_of(canvas.source, column, row) : 0;
         }
     }
     return ok;
 }
 
-bool mirror_absorb(const struct canvas *canvas, const struct canvas *old, struct gpu_lane *lane,
+bool mirror_absorb(struct mirrored canvas, const struct source *old, struct gpu_lane *lane,
                    const struct gpu_image *patch, struct error *err)
 {
-    struct mirror *mirror = canvas->mirror;
+    struct mirror *mirror = canvas.mirror;
     if (!patch->buffer || !may_mirror(canvas, lane->device))
         return true;
-    bool whole = rect_equal(patch->rect, shape_rect(canvas->source.shape));
+    bool whole = rect_equal(patch->rect, shape_rect(canvas.source->shape));
     pthread_mutex_lock(&mirror->mirrors->lock);
     bool claimed =
         !mirror->claimed && (whole || (lies_on(mirror, lane->device) && !has_readers(mirror)));
@@ -321,10 +328,9 @@ bool mirror_absorb(const struct canvas *canvas, const struct canvas *old, struct
     return ok;
 }
 
-double mirror_coverage(const struct canvas *canvas, const struct gpu_device *device,
-                       struct rect part)
+double mirror_coverage(struct mirrored canvas, const struct gpu_device *device, struct rect part)
 {
-    struct mirror *mirror = canvas->mirror;
+    struct mirror *mirror = canvas.mirror;
     struct rect tiles = tiles_under(part);
     int across = min_int(tiles.width, COVERAGE_SAMPLES);
     int down = min_int(tiles.height, COVERAGE_SAMPLES), held = 0;
@@ -332,7 +338,7 @@ double mirror_coverage(const struct canvas *canvas, const struct gpu_device *dev
     for (int i = 0; !mirror->claimed && lies_on(mirror, device) && i < across * down; i++) {
         int column = tiles.x + i % across * tiles.width / across;
         int row = tiles.y + i / across * tiles.height / down;
-        held += *stamp_at(canvas, column, row) == canvas_stamp(canvas, column, row);
+        held += *stamp_at(canvas, column, row) == stamp_of(canvas.source, column, row);
     }
     pthread_mutex_unlock(&mirror->mirrors->lock);
     return held ? (double)held / (across * down) : 0;

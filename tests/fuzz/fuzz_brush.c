@@ -4,6 +4,7 @@
 #include "api/parse/myb.h"
 #include "compute/executors/runner.h"
 #include "compute/paint/stroke.h"
+#include "compute/plan/chain.h"
 
 extern const struct op op_stroke;
 

@@ -11,6 +11,7 @@
 
 #include "api/parse/chain.h"
 #include "compute/executors/runner.h"
+#include "compute/plan/chain.h"
 #include "compute/plan/estimate.h"
 #include "tests/harness/calls.h"
 #include "tests/harness/chains.h"

@@ -118,7 +118,7 @@ static void a_flood_of_short_tasks_leaves_long_ones_half_of_the_time(void **stat
         struct client *heavy = add_clients(&machine, 8, 500, false);
         run_for(&machine, 1000);
         int light_ticks = ticks_of(light, 64), all = light_ticks + ticks_of(heavy, 8);
-        assert_in_range(100 * light_ticks / all, 45, 55);
+        assert_in_range(100 * light_ticks, 45 * all, 55 * all);
     }
 }
 
@@ -129,7 +129,7 @@ static void high_priority_gets_most_of_the_time_but_not_all(void **state)
     struct client *normal = add_clients(&machine, 8, 20, false);
     struct client *urgent = add_clients(&machine, 8, 20, true);
     run_for(&machine, 4000);
-    assert_in_range(ticks_of(urgent, 8) / ticks_of(normal, 8), 8, 32);
+    assert_in_range(ticks_of(urgent, 8), 8 * ticks_of(normal, 8), 32 * ticks_of(normal, 8));
 }
 
 int main(void)

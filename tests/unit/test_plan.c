@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "api/parse/chain.h"
+#include "compute/plan/chain.h"
 #include "compute/plan/estimate.h"
 #include "compute/plan/run.h"
 #include "compute/plan/strips.h"
