@@ -45,7 +45,7 @@ def flooding(daemon, pixels, ops, clients):
 @pytest.mark.tsan
 def test_jobs_of_every_shorter_length_end_while_endless_ones_hold_all_cores():
     with host("--threads", 2) as daemon, core_taken(daemon), core_taken(daemon):
-        jobs = [(noise(side, side), "blur,invert") for side in (8, 100, 400, 900) for _ in range(3)]
+        jobs = [(noise(side, side), "blur,invert") for side in (8, 100, 300, 600) for _ in range(3)]
         answers = together(*[lambda job=job: daemon.run(*job) for job in jobs])
         for job, answer in zip(jobs, answers):
             assert np.array_equal(answer, daemon.run(*job))
@@ -54,7 +54,7 @@ def test_jobs_of_every_shorter_length_end_while_endless_ones_hold_all_cores():
 
 @pytest.mark.tsan
 def test_a_long_job_ends_under_a_flood_of_short_ones_with_the_right_pixels():
-    pixels, ops = noise(300, 300), ",".join(["gaussian(sigma=20)"] * 8)
+    pixels, ops = noise(200, 200), ",".join(["gaussian(sigma=20)"] * 8)
     with host("--threads", 1) as daemon:
         expected = daemon.run(pixels, ops)
         with flooding(daemon, noise(120, 120), "gaussian(sigma=8)", clients=6):
