@@ -78,11 +78,7 @@ static void answer_stack(struct response *response, struct buffer_pool *pool,
 {
     const struct output_result *first = result->inputs[0].outputs;
     struct error err;
-    struct buffer *header = NULL;
-    if (first->findings.kind != FINDINGS_NONE)
-        set_error(&err, ERR_BAD_PARAMETER, "stack answers one NPY, which cannot hold JSON");
-    else
-        header = npy_stack_header(pool, first->shape, result->input_count, &err);
+    struct buffer *header = npy_stack_header(pool, first->shape, result->input_count, &err);
     if (!header) {
         response_set_problem(response, pool, &err);
         return;

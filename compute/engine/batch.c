@@ -1,17 +1,11 @@
 #include "compute/engine/batch.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "compute/engine/memory.h"
-#include "compute/engine/placement.h"
 #include "compute/engine/queued_job.h"
 #include "compute/engine/thread_pool.h"
 #include "compute/executors/gpu/decode_queue.h"
-#include "compute/job/process.h"
-
-/* A batch's time is judged once this many of its inputs are known. */
-#define TELLING_INPUTS 8
 
 /* Enough to keep every core busy, and to fill a decoder's batch while others are under way. */
 static int window_size(const struct engine *engine)
@@ -63,34 +57,6 @@ bool batch_open(struct job_task *first, struct error *err)
     ok = issue_tasks(job, err);
     pthread_mutex_unlock(&engine->lock);
     return ok;
-}
-
-static bool check_stack_fits(const struct job_task *task, struct error *err)
-{
-    const struct queued_job *job = task->job;
-    size_t bytes = shape_bytes(process_output_shape(task->work)) * (size_t)job->request.input_count;
-    if (job->request.batch != BATCH_STACKED ||
-        budget_could_fit(&job->engine->budget, job->body_bytes + bytes, err))
-        return true;
-    error_add_context(err, "a stack of this shape");
-    return false;
-}
-
-bool batch_admit(struct job_task *task, double least_seconds, struct error *err)
-{
-    const struct queued_job *job = task->job;
-    struct batch *batch = &task->job->batch;
-    batch->placed++;
-    batch->placed_seconds += least_seconds;
-    batch->placed_bytes += (double)job->request.inputs[task->input].file.bytes.size;
-    /* The rest may be like these by their number or by their size, and the kinder guess holds. */
-    double times = fmin((double)job->request.input_count / batch->placed,
-                        (double)job->body_bytes / batch->placed_bytes);
-    double seconds = batch->placed_seconds * times / job->engine->settings.threads;
-    task->fails_job =
-        !check_stack_fits(task, err) || (batch->placed >= TELLING_INPUTS &&
-                                         !placement_check_time(job->engine, "batch", seconds, err));
-    return !task->fails_job;
 }
 
 /* Whether the fault lies with the server or the request, and not with one input. */

@@ -9,9 +9,6 @@
 /* Without the lock: the work of PHASE_SHARE, after which the other inputs get their tasks. */
 bool batch_open(struct job_task *first, struct error *err);
 
-/* Judges the whole batch by the inputs that have been placed so far, with this one. */
-bool batch_admit(struct job_task *task, double least_seconds, struct error *err);
-
 /*
  * Takes over what became of the task's input, and issues the next. True if the batch can be
  * answered: all inputs are done, or the task has an error that fails the job.

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "compute/base/log.h"
-#include "compute/engine/device_names.h"
 #include "compute/engine/faults.h"
 #include "compute/engine/selftest.h"
 #include "compute/engine/thread_pool.h"

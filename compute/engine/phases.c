@@ -1,5 +1,6 @@
 #include "compute/engine/phases.h"
 
+#include "compute/engine/admission.h"
 #include "compute/engine/batch.h"
 #include "compute/engine/faults.h"
 #include "compute/engine/memory.h"
@@ -50,30 +51,6 @@ static bool plan(struct job_task *task, struct error *err)
     return task->work->class->plan(task->work, err);
 }
 
-/* A guess never makes a task so large that it could be refused for it. */
-static size_t bytes_to_reserve(const struct engine *engine, const struct choice *choice)
-{
-    return max_size(choice->bytes,
-                    min_size(choice->bytes + choice->likely_bytes, engine->settings.memory / 2));
-}
-
-static bool book(struct job_task *task, const struct choice *choice, struct error *err)
-{
-    struct engine *engine = engine_of(task);
-    if (!memory_could_fit(task, choice->bytes, err) ||
-        (!task->failed_devices &&
-         !placement_check_time(engine, "job", choice->least_seconds, err)) ||
-        !memory_reserve(task, bytes_to_reserve(engine, choice), err) ||
-        (task->job->request.batch && !batch_admit(task, choice->least_seconds, err)))
-        return false;
-    task->device = choice->device;
-    if (task->decoder) {
-        task->decoded_bytes = shape_bytes(task->work->input->shape);
-        task->device->decoded_bytes += task->decoded_bytes;
-    }
-    return true;
-}
-
 static bool finish_trivially(struct work *work, struct error *err)
 {
     while (!work->is_done)
@@ -86,11 +63,11 @@ static bool finish_trivially(struct work *work, struct error *err)
 static bool place(struct job_task *task, struct error *err)
 {
     struct engine *engine = engine_of(task);
-    struct choice choice;
-    if (!placement_choose(task, &choice, err))
+    struct needs needs = task->work->is_trivial ? (struct needs){0} : work_needs(task->work, NULL);
+    if (!placement_choose(task, &needs, err))
         return false;
     pthread_mutex_lock(&engine->lock);
-    bool ok = book(task, &choice, err);
+    bool ok = admit_task(task, &needs, err);
     size_t used = budget_used(&engine->budget);
     pthread_mutex_unlock(&engine->lock);
     if (!ok)

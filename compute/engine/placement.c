@@ -2,10 +2,8 @@
 
 #include <math.h>
 
-#include "compute/engine/device_names.h"
+#include "compute/engine/availability.h"
 
-/* Work is refused when the model, which is rough, has it take this many times the timeout. */
-#define HOPELESS_FACTOR 4
 #define LAUNCH_SECONDS 5e-6
 
 struct survey {
@@ -13,12 +11,6 @@ struct survey {
     struct device_snapshot devices[MAX_DEVICES];
     uint32_t candidates;
     uint32_t may_decode; /* A bit for each device that has room for another decoded image. */
-};
-
-struct option {
-    struct workload workload;
-    struct placement placement;
-    const struct gpu_coder *decoder;
 };
 
 static void take_survey(const struct job_task *task, uint32_t excluded, struct survey *survey)
@@ -58,39 +50,8 @@ bool placement_has_other_device(const struct job_task *task, uint32_t excluded)
     return survey.candidates;
 }
 
-static const char *why_missing(const struct engine *engine, const char *name)
-{
-    for (int i = 0; i < engine->device_count; i++) {
-        const struct device_status *status = &engine->devices[i].status;
-        if (device_is_named(&status->info, name) && status->state != DEVICE_READY)
-            return status->why;
-    }
-    for (int i = 0; i < COUNT_OF(engine->discoveries); i++) {
-        const struct discovery *discovery = &engine->discoveries[i];
-        if (name_is_of_executor(name, discovery->backend->executor))
-            return discovery->pending         ? "it is still starting"
-                   : discovery->why_none.code ? discovery->why_none.detail
-                                              : "there is no such device";
-    }
-    return name_is_of_executor(name, "openmp") ? "there is no such device" : NULL;
-}
-
-void placement_explain_unavailable(const struct engine *engine, const char *name, struct error *err)
-{
-    const char *why = name ? why_missing(engine, name) : NULL;
-    if (why)
-        set_error(err, ERR_EXECUTOR_UNAVAILABLE, "%s is not available: %s", name, why);
-    else if (name)
-        set_error(err, ERR_BAD_PARAMETER,
-                  "executor must be auto, cuda, opencl, openmp or a device id such as cuda:0, "
-                  "not '%s'",
-                  name);
-    else
-        set_error(err, ERR_EXECUTOR_UNAVAILABLE, "no executor is ready; see /v1/devices");
-}
-
 /* Devices with less memory than `device_bytes` are left out, unless no other may have the task. */
-static bool find_candidates(const struct job_task *task, size_t device_bytes, struct survey *survey,
+static bool find_candidates(struct job_task *task, size_t device_bytes, struct survey *survey,
                             struct error *err)
 {
     struct engine *engine = engine_of(task);
@@ -102,8 +63,10 @@ static bool find_candidates(const struct job_task *task, size_t device_bytes, st
     if (!survey->candidates)
         take_survey(task, 0, survey);
     if (!survey->candidates)
-        placement_explain_unavailable(engine, task->job->request.executor, err);
+        explain_unavailable(engine, task->job->request.executor, err);
     pthread_mutex_unlock(&engine->lock);
+    task->placement = (struct placement){.cost = INFINITY, .least_seconds = INFINITY};
+    task->decoder = NULL;
     return survey->candidates;
 }
 
@@ -117,30 +80,32 @@ static const struct gpu_coder *find_decoder(const struct job_task *task,
     return gpu_find_decoder(&engine_of(task)->devices[device].coders, file->file, &file->header);
 }
 
-static void consider(struct option option, const struct survey *survey, struct option *best,
-                     double *least_seconds)
+/* The task takes the cheapest way so far, and the least time of any. */
+static void consider(struct job_task *task, const struct survey *survey, struct workload workload,
+                     const struct gpu_coder *decoder)
 {
-    option.placement = scheduler_price(&option.workload, &survey->load);
-    *least_seconds = fmin(*least_seconds, scheduler_least_seconds(&option.workload, &survey->load));
-    if (option.placement.cost < best->placement.cost)
-        *best = option;
+    struct placement placement = scheduler_price(&workload, &survey->load);
+    double least_seconds = fmin(task->placement.least_seconds, placement.least_seconds);
+    if (placement.cost < task->placement.cost) {
+        task->workload = workload;
+        task->placement = placement;
+        task->decoder = decoder;
+    }
+    task->placement.least_seconds = least_seconds;
 }
 
 /* Adds decoding the input to a workload, on its device and on the host at `eighths`. */
-static void consider_decoders(const struct job_task *task, struct workload workload, int eighths,
-                              const struct survey *survey, struct option *best,
-                              double *least_seconds)
+static void consider_decoders(struct job_task *task, const struct survey *survey,
+                              struct workload workload, int eighths)
 {
     const struct file_source *file = work_pending_input(task->work);
     const struct gpu_coder *decoder = find_decoder(task, survey, workload.device);
     if (decoder) {
-        struct option option = {workload, .decoder = decoder};
-        double *seconds = option.workload.seconds;
-        seconds[COST_DEVICE_DECODE] = gpu_decode_seconds(decoder, file->file, &file->header);
-        seconds[COST_DECODE] += decoder->codec->prepare_cost(file->file, &file->header).seconds;
-        option.workload.copied_bytes =
-            fdim(workload.copied_bytes, (double)shape_bytes(file->source.shape));
-        consider(option, survey, best, least_seconds);
+        struct workload own = workload;
+        own.seconds[COST_DEVICE_DECODE] = gpu_decode_seconds(decoder, file->file, &file->header);
+        own.seconds[COST_DECODE] += decoder->codec->prepare_cost(file->file, &file->header).seconds;
+        own.copied_bytes = fdim(own.copied_bytes, (double)shape_bytes(file->source.shape));
+        consider(task, survey, own, decoder);
         /*
          * A named device decodes whatever it can, so that shrink-on-load never varies. In a crowd
          * any does: busy cores slow its feeding, which cost a quarter of the rate of small jobs.
@@ -149,7 +114,7 @@ static void consider_decoders(const struct job_task *task, struct workload workl
             return;
     }
     workload.seconds[COST_DECODE] += file ? file_source_seconds(file, eighths) : 0;
-    consider((struct option){workload}, survey, best, least_seconds);
+    consider(task, survey, workload, NULL);
 }
 
 /* A chain that allows shrinking begins with a steep reduction, so decoding is most of its work. */
@@ -161,13 +126,12 @@ void placement_choose_scale(struct job_task *task)
     if (eighths == 8)
         return;
     struct survey survey;
-    struct option best = {.placement.cost = INFINITY};
     struct error ignored;
     find_candidates(task, shape_bytes(file->source.shape), &survey, &ignored);
     for (int i = 0; i < survey.load.device_count; i++)
         if (survey.candidates >> i & 1)
-            consider_decoders(task, (struct workload){i}, eighths, &survey, &best, &(double){0});
-    if (!best.decoder)
+            consider_decoders(task, &survey, (struct workload){i}, eighths);
+    if (!task->decoder)
         file_source_shrink(file, eighths);
 }
 
@@ -187,56 +151,20 @@ static struct workload workload_on(const struct job_task *task, int index,
                              uploaded + (double)needs.result_bytes};
 }
 
-static size_t host_bytes(const struct job_task *task, const struct device *device,
-                         struct needs needs)
+bool placement_choose(struct job_task *task, const struct needs *needs, struct error *err)
 {
-    const struct file_source *file = work_pending_input(task->work);
-    size_t decoding = 0;
-    if (task->decoder) {
-        decoding = task->decoder->codec->prepare_cost(file->file, &file->header).bytes;
-    } else if (file) {
-        decoding = file->header.working_bytes;
-        needs.kept_bytes += shape_bytes(file->source.shape);
-    }
-    /* Such a device's memory is the host's. */
-    if (device->gpu && !device->status.info.is_gpu)
-        needs.kept_bytes += needs.device_bytes;
-    return task->quota.used + needs.kept_bytes + max_size(decoding, needs.working_bytes);
-}
-
-bool placement_choose(struct job_task *task, struct choice *choice, struct error *err)
-{
-    struct engine *engine = engine_of(task);
-    const struct work *work = task->work;
-    struct needs needs = work->is_trivial ? (struct needs){0} : work_needs(work, NULL);
     struct survey survey;
-    if (!find_candidates(task, needs.device_bytes, &survey, err))
+    if (!find_candidates(task, needs->device_bytes, &survey, err))
         return false;
-    *choice = (struct choice){&engine->devices[__builtin_ctz(survey.candidates)]};
-    if (work->is_trivial)
+    if (task->work->is_trivial) {
+        task->workload = (struct workload){__builtin_ctz(survey.candidates)};
+        task->placement = (struct placement){0};
         return true;
-
-    const struct file_source *file = work_pending_input(work);
-    struct option best = {.placement.cost = INFINITY};
-    double least_seconds = INFINITY;
+    }
+    const struct file_source *file = work_pending_input(task->work);
     for (int i = 0; i < survey.load.device_count; i++)
         if (survey.candidates >> i & 1)
-            consider_decoders(task, workload_on(task, i, &needs),
-                              file ? file_source_eighths(file) : 8, &survey, &best, &least_seconds);
-    task->workload = best.workload;
-    task->placement = best.placement;
-    task->decoder = best.decoder;
-    struct device *device = &engine->devices[best.workload.device];
-    *choice =
-        (struct choice){device, host_bytes(task, device, needs), needs.likely_bytes, least_seconds};
+            consider_decoders(task, &survey, workload_on(task, i, needs),
+                              file ? file_source_eighths(file) : 8);
     return true;
-}
-
-bool placement_check_time(const struct engine *engine, const char *what, double least_seconds,
-                          struct error *err)
-{
-    return least_seconds <= HOPELESS_FACTOR * engine->settings.timeout ||
-           fail(err, ERR_TOO_LARGE,
-                "the %s would take about %.3g s; the limit is %g s (setting: timeout)", what,
-                least_seconds, engine->settings.timeout);
 }

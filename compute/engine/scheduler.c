@@ -3,8 +3,6 @@
 #include <math.h>
 #include <strings.h>
 
-#include "compute/engine/device_names.h"
-
 /* What each further thread adds to a run, since they share memory and cores. */
 #define THREAD_YIELD 0.7
 /* The host's time for the launches and waits of one task on a GPU. */
@@ -72,14 +70,10 @@ struct placement scheduler_price(const struct workload *workload, const struct l
     }
     result.finish += device->lane_wait + load->core_waits[core_class(length, false)];
     result.cost = result.finish + on_cores * (load->tasks - 1) / load->cores;
-    return result;
-}
 
-double scheduler_least_seconds(const struct workload *workload, const struct load *load)
-{
-    double compute = load->devices[workload->device].speeds.compute;
-    if (workload->device == HOST_DEVICE)
-        compute = fmin(compute, 1) / speed_up(load, 1);
-    return workload->seconds[COST_DECODE] + workload->seconds[COST_RUN] * compute +
-           workload->seconds[COST_ENCODE];
+    double fastest =
+        on_host ? fmin(device->speeds.compute, 1) / speed_up(load, 1) : device->speeds.compute;
+    result.least_seconds = workload->seconds[COST_DECODE] + workload->seconds[COST_RUN] * fastest +
+                           workload->seconds[COST_ENCODE];
+    return result;
 }

@@ -47,8 +47,9 @@ struct workload {
 struct placement {
     double modelled[COST_STAGES]; /* What the estimators' ratios apply to. */
     double expected[COST_STAGES];
-    double finish; /* Seconds from now. */
-    double cost;   /* The lowest wins. */
+    double finish;        /* Seconds from now. */
+    double cost;          /* The lowest wins. */
+    double least_seconds; /* On an idle machine, with the benefit of every doubt. */
 };
 
 static inline int device_of_stage(int device, enum cost_stage stage)
@@ -60,6 +61,3 @@ static inline int device_of_stage(int device, enum cost_stage stage)
 uint32_t scheduler_candidates(const struct load *load, const char *executor);
 
 struct placement scheduler_price(const struct workload *workload, const struct load *load);
-
-/* What it would take on an idle machine, with the benefit of every doubt. */
-double scheduler_least_seconds(const struct workload *workload, const struct load *load);

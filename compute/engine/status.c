@@ -4,9 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "compute/engine/device_names.h"
+#include "compute/engine/availability.h"
 #include "compute/engine/devices.h"
-#include "compute/engine/placement.h"
 
 /* The first device in that state; with a name, among those that have it. NULL if there is none. */
 static const struct device_status *find(const struct engine *engine, const char *name,
@@ -39,7 +38,7 @@ static bool check_readiness(const struct engine *engine, struct error *err)
         return fail(err, ERR_EXECUTOR_UNAVAILABLE, "the devices are still starting");
     for (const char *const *name = engine->settings.require; name && *name; name++) {
         if (!find(engine, *name, DEVICE_READY)) {
-            placement_explain_unavailable(engine, *name, err);
+            explain_unavailable(engine, *name, err);
             error_add_context(err, "setting require");
             return false;
         }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <strings.h>
+
 #include "compute/base/image.h"
 #include "kernels/gpu/launch.h"
 
@@ -25,6 +27,19 @@ struct device_info {
     int compute_units;
     size_t memory_bytes;
 };
+
+/* Whether `name` is the device's id or its executor, in any letter case. */
+static inline bool device_is_named(const struct device_info *info, const char *name)
+{
+    return strcasecmp(name, info->executor) == 0 || strcasecmp(name, info->id) == 0;
+}
+
+/* Whether `name` is that executor, or has the form of an id of one of its devices. */
+static inline bool name_is_of_executor(const char *name, const char *executor)
+{
+    size_t length = strlen(executor);
+    return strncasecmp(name, executor, length) == 0 && (!name[length] || name[length] == ':');
+}
 
 /* A back end's device starts with this. Any thread may use it. */
 struct gpu_device {
