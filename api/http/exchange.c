@@ -275,8 +275,7 @@ static void answer(struct job *job, const struct job_result *result)
     if (result->device)
         snprintf(exchange->device, sizeof exchange->device, "%s", result->device);
     exchange->answer_charge = response_size(&exchange->response);
-    if (exchange->answer_charge)
-        engine_charge_answer(api->engine, exchange->answer_charge);
+    engine_charge_answer(api->engine, result, exchange->answer_charge);
     exchange->wake(exchange->wake_context);
 }
 

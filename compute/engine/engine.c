@@ -149,10 +149,11 @@ bool engine_reserve_body(struct engine *engine, size_t bytes, struct error *err)
     return ok;
 }
 
-void engine_charge_answer(struct engine *engine, size_t bytes)
+void engine_charge_answer(struct engine *engine, const struct job_result *result, size_t bytes)
 {
     pthread_mutex_lock(&engine->lock);
-    engine->budget.answers += bytes;
+    engine->budget.answers += bytes - result->counted_bytes;
+    memory_grant(engine);
     pthread_mutex_unlock(&engine->lock);
 }
 

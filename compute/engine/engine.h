@@ -36,8 +36,8 @@ struct buffer_pool *engine_pool(struct engine *engine);
 /* Counts a body against its share of the memory budget; never blocks. */
 bool engine_reserve_body(struct engine *engine, size_t bytes, struct error *err);
 
-/* Counts an answer that has been made but not yet sent. */
-void engine_charge_answer(struct engine *engine, size_t bytes);
+/* In a job's `answer`: counts `bytes` until they are sent, in the place of `counted_bytes`. */
+void engine_charge_answer(struct engine *engine, const struct job_result *result, size_t bytes);
 
 /* Each gives back what the matching call above took. */
 void engine_return_body(struct engine *engine, size_t bytes);

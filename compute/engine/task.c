@@ -194,21 +194,47 @@ static bool settle(struct job_task *task)
     return (!job->batch.results || batch_finish_input(task)) && job_claim(job);
 }
 
-static struct job_result result_of(struct job_task *task)
+/* Commits the work of a job's only input, and moves what it gave to `lone`. */
+static struct job_result lone_result(struct job_task *task, struct input_result *lone)
 {
     struct work *work = task->work;
-    if (task->job->batch.results && !task->fails_job)
-        return batch_result(task->job);
     if (!task->err.code && !work->result.skipped && work->class->commit)
         work->class->commit(work, &task->err);
-    struct job_result result = {task->err, work ? &work->result : NULL, 1};
-    if (work)
-        memcpy(result.seconds, work->result.seconds, sizeof result.seconds);
+    struct job_result result = {task->err, lone, 1};
+    if (work) {
+        *lone = work->result;
+        work->result.outputs = NULL;
+        memcpy(result.seconds, lone->seconds, sizeof result.seconds);
+    }
     if (task->device) {
         result.executor = task->device->status.info.executor;
         result.device = task->device->status.info.id;
     }
     return result;
+}
+
+/* The work's memory is free before the client has the answer, and so before its next request. */
+static void answer(struct job_task *task)
+{
+    struct queued_job *job = task->job;
+    struct input_result lone = {0};
+    bool is_whole_batch = job->batch.results && !task->fails_job;
+    struct job_result result = is_whole_batch ? batch_result(job) : lone_result(task, &lone);
+    work_free(task->work);
+    task->work = NULL;
+
+    pthread_mutex_lock(&job->engine->lock);
+    result.counted_bytes = input_result_bytes(&lone, job->request.output_count);
+    if (is_whole_batch) {
+        result.counted_bytes = job->batch.parked_bytes;
+        job->engine->budget.parked -= job->batch.parked_bytes;
+        job->batch.parked_bytes = 0;
+    }
+    job->engine->budget.answers += result.counted_bytes;
+    memory_release(task);
+    pthread_mutex_unlock(&job->engine->lock);
+    job_answer(job, &result);
+    input_result_release(&lone, job->request.output_count);
 }
 
 static void end(struct job_task *task)
@@ -218,10 +244,8 @@ static void end(struct job_task *task)
     bool answers = settle(task);
     job_end_task(task);
     pthread_mutex_unlock(&engine->lock);
-    if (answers) {
-        struct job_result result = result_of(task);
-        job_answer(task->job, &result);
-    }
+    if (answers)
+        answer(task);
     job_free_task(task);
 }
 

@@ -45,6 +45,7 @@ struct job_result {
     /* Of a batch: where its last input ran, and the sums over all. NULL if nothing ran. */
     const char *executor, *device;
     double seconds[STAGE_COUNT];
+    size_t counted_bytes; /* What the memory budget already counts as this job's answer. */
 };
 
 /* The memory that an input's outputs hold, with room for the text of their findings. */

@@ -6,10 +6,11 @@ import threading
 
 import numpy as np
 import pytest
+import requests
 
 from daemon import Daemon, assert_problem, to_npy, wait_until
-from stored import Stored, core_taken, jobs_inside, noise, send_and_wait, together
-from wire import connect, head, read_response
+from stored import LONG_CHAIN, Stored, core_taken, jobs_inside, noise, send_and_wait, together
+from wire import connect, head, post, read_response
 
 SMALL = noise(8, 8)
 
@@ -100,3 +101,14 @@ def test_the_edits_of_one_image_take_half_of_the_queue_at_most():
         for connection in waiting:
             assert connection.getresponse().status == 200
             connection.close()
+
+
+def test_a_batch_takes_one_place_in_the_queue_and_holds_up_no_other_job():
+    files = [("image", to_npy(noise(700, 700)))] * 30
+    request = requests.Request("POST", "http://x/v1/batch", files=files).prepare()
+    kind = f"Content-Type: {request.headers['Content-Type']}"
+    with host("--threads", 1, "--queue", 1) as daemon, connect(daemon) as batch:
+        batch.sendall(post(f"/v1/batch?ops={LONG_CHAIN}", request.body, kind))
+        wait_until(lambda: daemon.metric("rasterd_jobs_running") == 1, "the batch")
+        assert np.array_equal(daemon.run(SMALL, "invert"), 255 - SMALL)
+        assert jobs_inside(daemon) == 1
