@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -24,10 +25,24 @@ static void restart_with_sleeping_teams(char **argv)
     free(program);
 }
 
+/*
+ * Left alone, each thread's heap keeps up to 64 MiB of what the codecs' libraries have freed. That
+ * saves a tenth of a progressive JPEG's time, so it is only cut to a sixteenth of the budget.
+ */
+static void limit_heaps(const struct engine_settings *settings)
+{
+    size_t each = max_size(settings->memory / 16 / (size_t)settings->threads, MIB);
+    if (each >= 64 * MIB)
+        return;
+    mallopt(M_MMAP_THRESHOLD, (int)min_size(each, 32 * MIB));
+    mallopt(M_TRIM_THRESHOLD, (int)each);
+}
+
 static bool run(const struct settings *settings, struct invocation invocation, struct error *err)
 {
     switch (invocation.command) {
     case COMMAND_SERVE:
+        limit_heaps(&settings->engine);
         return serve(settings, err);
     case COMMAND_DEVICES:
         return print_devices(settings, invocation.json, err);

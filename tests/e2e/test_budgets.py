@@ -6,7 +6,6 @@ import functools
 import hashlib
 import itertools
 import os
-import pickle
 import random
 import select
 import socket
@@ -140,9 +139,24 @@ def is_refusal(response):
 
 
 def outcome(response):
-    content = pickle.dumps(traffic.content_of(response))
-    detail = response.text if response.status_code >= 400 else None
-    return response.status_code, detail, hashlib.sha256(content).hexdigest()
+    """The status, and a digest of each part; None where a batch refused that input alone."""
+
+    def digest(data):
+        refused = data.startswith((b'{"status":413', b'{"status":503')) and b"memory" in data
+        return None if refused else hashlib.sha256(data).hexdigest()
+
+    parts = traffic.contents_of(response)
+    return response.status_code, {name: digest(data) for name, data in parts.items()}
+
+
+def is_right(answer, right):
+    (status, parts), (right_status, right_parts) = answer, right
+    refused = {name for name, digest in parts.items() if digest is None}
+
+    def served(digests):
+        return {n: digest for n, digest in digests.items() if n.split(".")[0] not in refused}
+
+    return status == right_status and served(parts) == served(right_parts)
 
 
 def run_client(daemon, draw, requests):
@@ -201,7 +215,7 @@ def count_right_answers(answered):
         for request, answer in answered:
             if not request.is_stateless or request not in known:
                 known[request] = outcome(send(roomy, request))
-            assert answer == known[request], request
+            assert is_right(answer, known[request]), (request, request.body[-300:])
             statuses[answer[0]] += 1
     print(statuses)
     assert max(statuses) < 500

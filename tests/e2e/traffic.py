@@ -1,7 +1,6 @@
 """Seeded requests of every kind, good and bad, with pictures that are large for a small budget."""
 
 import dataclasses
-import email
 import functools
 import io
 import json
@@ -51,18 +50,19 @@ def request(method, path, body=b"", parts=(), **options):
     return Request(method, f"{path}?{urlencode(options)}", body, headers)
 
 
-def content_of(response):
-    """What must be equal in two right answers: not boundaries, times or revisions."""
+def contents_of(response):
+    """By name, what must be equal in two right answers: not boundaries, times or revisions."""
     kind = response.headers.get("Content-Type", "")
     if kind.startswith("multipart/"):
-        form = email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + response.content)
-        return [(part.get_filename(), part.get_payload(decode=True)) for part in form.get_payload()]
+        boundary = b"--" + kind.partition("boundary=")[2].strip('"').encode()
+        parts = (part.split(b"\r\n\r\n", 1) for part in response.content.split(boundary)[1:-1])
+        return {re.search(rb' name="(.*?)"', headers)[1].decode(): data for headers, data in parts}
     if kind == "application/zip":
         archive = zipfile.ZipFile(io.BytesIO(response.content))
-        return [(name, archive.read(name)) for name in archive.namelist()]
+        return {name: archive.read(name) for name in archive.namelist()}
     if "json" in kind:
-        return re.sub(rb'"revision":"[^"]*"', b"", response.content)
-    return response.content
+        return {"": re.sub(rb'"revision":"[^"]*"', b"", response.content)}
+    return {"": response.content}
 
 
 @functools.cache
