@@ -108,6 +108,8 @@ static size_t deflate_bound(size_t size)
 static size_t deflate(struct scratch *scratch, struct bytes from, bool last, uint8_t *to)
 {
     struct isal_zstream *stream = &scratch->stream;
+    /* ISA-L leaves part of it unset, and old bytes there change one stream in thousands. */
+    memset(stream, 0, sizeof *stream);
     isal_deflate_stateless_init(stream);
     stream->level = 1;
     stream->level_buf = scratch->level_buffer;
