@@ -27,11 +27,11 @@ bool clock_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double a
 }
 
 static _Thread_local struct {
-    void (*call)(void *context, double now);
+    bool (*call)(void *context, double now);
     void *context;
 } thread_checkpoint;
 
-void deadline_set_checkpoint(void (*checkpoint)(void *context, double now), void *context)
+void deadline_set_checkpoint(bool (*checkpoint)(void *context, double now), void *context)
 {
     thread_checkpoint.call = checkpoint;
     thread_checkpoint.context = context;
@@ -42,9 +42,9 @@ bool deadline_check(const struct deadline *deadline, struct error *err)
     if (!deadline)
         return true;
     double now = clock_now();
-    if (thread_checkpoint.call)
-        thread_checkpoint.call(thread_checkpoint.context, now);
-    if (atomic_load_explicit(&deadline->cancelled, memory_order_relaxed))
+    bool goes_on =
+        !thread_checkpoint.call || thread_checkpoint.call(thread_checkpoint.context, now);
+    if (!goes_on || atomic_load_explicit(&deadline->cancelled, memory_order_relaxed))
         return fail(err, ERR_CANCELLED, "the job was cancelled");
     if (now >= deadline->at)
         return fail(err, ERR_TIMEOUT, "the job did not end within its deadline (setting: timeout)");

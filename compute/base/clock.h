@@ -20,8 +20,11 @@ struct deadline {
     atomic_bool cancelled; /* Any thread may set it. */
 };
 
-/* Has each deadline_check() on this thread call `checkpoint` first, which may pause the thread. */
-void deadline_set_checkpoint(void (*checkpoint)(void *context, double now), void *context);
+/*
+ * Has each deadline_check() on this thread call `checkpoint` first. It may pause the thread, or
+ * return false to cancel the work.
+ */
+void deadline_set_checkpoint(bool (*checkpoint)(void *context, double now), void *context);
 
 /* False, with ERR_TIMEOUT or ERR_CANCELLED, once the work should stop. NULL never ends. */
 bool deadline_check(const struct deadline *deadline, struct error *err);

@@ -74,7 +74,7 @@ bool admit_task(struct job_task *task, const struct needs *needs, struct error *
     size_t likely = min_size(least + needs->likely_bytes, engine->settings.memory / 2);
     if (!memory_could_fit(task, least, err) ||
         (!task->failed_devices && !check_time(engine, "job", task->placement.least_seconds, err)) ||
-        !memory_reserve(task, max_size(least, likely), err) ||
+        (least && !memory_admit(task, max_size(least, likely), err)) ||
         (task->job->request.batch && !check_batch(task, err)))
         return false;
     task->device = device;

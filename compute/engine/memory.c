@@ -6,6 +6,8 @@
 #define FREE_BYTES (256 * KIB)
 /* The plans that wait for memory may each hold this share of the budget. */
 #define PARKED_PLAN_SHARE 256
+/* Of each class, this many tasks may always wait for a core with their memory reserved. */
+#define READY_TASKS 2
 /* A generous guess at what a body spends on a file beside its bytes. */
 #define PART_HEADER_BYTES 512
 
@@ -80,6 +82,26 @@ bool memory_reserve(struct job_task *task, size_t bytes, struct error *err)
     return fail_no_memory(err);
 }
 
+static bool has_line_for_cores(const struct engine *engine, int class)
+{
+    return engine->cores.queues[class].waiting >= READY_TASKS;
+}
+
+bool memory_admit(struct job_task *task, size_t bytes, struct error *err)
+{
+    struct engine *engine = engine_of(task);
+    int class = task->placement.core_class;
+    size_t reserved = engine->budget.jobs - task->reservation.bytes + bytes;
+    bool would_idle = has_line_for_cores(engine, class) && reserved > engine->budget.limit / 4;
+    if (task->was_held_back || task->job->urgent ||
+        !(would_idle || engine->backlogs[class].waiting))
+        return memory_reserve(task, bytes, err);
+    task->was_held_back = true;
+    task->backlog = &engine->backlogs[class];
+    task->wanted_bytes = bytes;
+    return fail_no_memory(err);
+}
+
 static bool extend(struct quota *quota, size_t total, struct error *err)
 {
     struct job_task *task = CONTAINER_OF(quota, struct job_task, quota);
@@ -122,7 +144,10 @@ static void give_back(struct job_task *task)
 void memory_wait(struct job_task *task)
 {
     give_back(task);
-    task_enqueue(task, &engine_of(task)->memory, 0);
+    const double *seconds = task->placement.expected;
+    task_enqueue(task, task->backlog ? task->backlog : &engine_of(task)->memory,
+                 seconds[COST_DECODE] + seconds[COST_RUN] + seconds[COST_ENCODE]);
+    task->backlog = NULL;
     memory_grant(engine_of(task));
 }
 
@@ -145,6 +170,13 @@ static size_t held_beside(const struct job_task *task)
 
 void memory_grant(struct engine *engine)
 {
+    for (int i = 0; i < CORE_CLASSES; i++) {
+        struct job_task *task = task_of_entry(queue_next(&engine->backlogs[i], NULL));
+        if (task && !has_line_for_cores(engine, i)) {
+            task_dequeue(task);
+            task_enqueue(task, &engine->memory, 0);
+        }
+    }
     bool is_stuck = false;
     for (struct job_task *task = next_waiting(engine, NULL), *next; task; task = next) {
         next = next_waiting(engine, task);
@@ -156,7 +188,7 @@ void memory_grant(struct engine *engine)
         }
     }
     /* A refusal frees a body, and then the next has its chance. */
-    if (is_stuck) {
+    if (is_stuck && !engine->ending_jobs) {
         struct job_task *first = next_waiting(engine, NULL);
         /* Where a batch's own answers and plans fill the memory, no retry would help. */
         if (memory_could_fit(first, first->wanted_bytes + held_beside(first), &first->err))

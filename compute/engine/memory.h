@@ -15,6 +15,12 @@ bool memory_could_fit(struct job_task *task, size_t bytes, struct error *err);
  */
 bool memory_reserve(struct job_task *task, size_t bytes, struct error *err);
 
+/*
+ * As memory_reserve(), for a task that has just been placed. While memory is scarce, one that
+ * would only wait for a core is held back instead, so that the memory stays free for shorter ones.
+ */
+bool memory_admit(struct job_task *task, size_t bytes, struct error *err);
+
 /* Whether the task may keep its plan while it waits, which is then counted. */
 bool memory_park_plan(struct job_task *task);
 

@@ -180,6 +180,7 @@ bool phase_perform(struct worker *worker, struct job_task *task, struct error *e
         return false;
     /* The check above must not pause it: the watchdog cannot answer a job in PHASE_PREPARE. */
     worker->task = task;
+    worker->cpu_mark = 0;
     bool ok = perform(worker, task, err);
     worker->task = NULL;
     return ok;

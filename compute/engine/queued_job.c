@@ -137,6 +137,7 @@ bool job_claim(struct queued_job *job)
     if (job->answered)
         return false;
     job->answered = true;
+    job->engine->ending_jobs++;
     job_mark_started(job);
     return true;
 }
@@ -180,8 +181,8 @@ static void unlock_and_release(struct queued_job *job)
 
     pthread_mutex_lock(&engine->lock);
     engine->budget.parked -= batch->parked_bytes;
-    if (job->request.batch)
-        memory_grant(engine);
+    engine->ending_jobs--;
+    memory_grant(engine);
     if (--engine->live_jobs == 0 && engine->closing)
         pthread_cond_broadcast(&engine->changed);
     pthread_mutex_unlock(&engine->lock);

@@ -68,7 +68,8 @@ struct placement scheduler_price(const struct workload *workload, const struct l
             length += workload->seconds[stage];
         }
     }
-    result.finish += device->lane_wait + load->core_waits[core_class(length, false)];
+    result.core_class = core_class(length, false);
+    result.finish += device->lane_wait + load->core_waits[result.core_class];
     result.cost = result.finish + on_cores * (load->tasks - 1) / load->cores;
 
     double fastest =

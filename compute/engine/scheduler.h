@@ -47,6 +47,7 @@ struct workload {
 struct placement {
     double modelled[COST_STAGES]; /* What the estimators' ratios apply to. */
     double expected[COST_STAGES];
+    int core_class;       /* Of its time on the cores. */
     double finish;        /* Seconds from now. */
     double cost;          /* The lowest wins. */
     double least_seconds; /* On an idle machine, with the benefit of every doubt. */

@@ -50,6 +50,7 @@ struct worker {
     pthread_cond_t wake;
 
     /* Its own. */
+    double cpu_mark; /* Its CPU time when the present light phase was first seen to last; else 0. */
     struct job_task *task; /* While it is inside a phase. */
     struct error fault;    /* How the device failed the last task. */
 };
@@ -133,6 +134,9 @@ struct job_task {
     struct reservation reservation;
     size_t wanted_bytes; /* That it lacks, or waits for; else 0. */
     size_t parked_bytes, decoded_bytes;
+    struct queue *backlog; /* Where it is to wait before it asks for that; else NULL. */
+    bool was_held_back;
+    bool plans_on_core; /* Its planning is long, so it waits for a core before it takes a worker. */
 
     /* The serving thread's. */
     struct work *work;
@@ -172,12 +176,15 @@ struct engine {
 
     struct link jobs; /* Those without an answer, oldest first. */
     int live_jobs, live_tasks;
+    int ending_jobs;         /* Claimed, but not yet released. */
     int waiting[2], running; /* Jobs; the waiting ones by urgency. */
     uint64_t tasks_issued;
 
     struct queue turns;  /* Waiting for earlier changes of their stored image. */
     struct queue memory; /* Waiting for the budget. */
     struct queue light;  /* Brief work for any worker: parsing, planning, answering. */
+    /* By class: long lines for the cores, which hold no memory yet. */
+    struct queue backlogs[CORE_CLASSES];
     struct budget budget;
     uint64_t unpassable; /* The order of the task in `memory` that large ones may no longer pass. */
     struct cores cores;

@@ -10,6 +10,9 @@
 #include "compute/engine/thread_pool.h"
 #include "compute/executors/gpu/source.h"
 
+/* What planning is taken for once it has proved long. Hardly any takes longer. */
+#define LONG_PLANNING_SECONDS 1.0
+
 /* COST_STAGES for a phase that the scheduler does not price. */
 static enum cost_stage stage_of(enum phase phase)
 {
@@ -32,7 +35,7 @@ static double core_seconds(const struct job_task *task)
     const double *seconds = task->workload.seconds;
     enum cost_stage stage = stage_of(task->phase);
     if (stage == COST_STAGES)
-        return 0;
+        return task->plans_on_core && task->phase <= PHASE_PLAN ? LONG_PLANNING_SECONDS : 0;
     if (task->workload.device == HOST_DEVICE)
         return fmax(seconds[COST_DECODE] + seconds[COST_RUN] + seconds[COST_ENCODE], 1e-9);
     bool is_done = stage == COST_ENCODE && task->device_encoded;
@@ -56,7 +59,7 @@ static bool enter(struct worker *worker, struct job_task *task, enum phase phase
         return false;
     }
     double seconds = core_seconds(task);
-    if (seconds > 0 && task_has_core(task) && stage_of(task->phase) > COST_DECODE)
+    if (seconds > 0 && task_has_core(task) && task->phase > PHASE_DECODE)
         return true;
     task_release_slot(task);
     if (seconds > 0)
@@ -257,8 +260,11 @@ static bool step(struct worker *worker, struct job_task *task)
     double start = clock_now(), waited = task->waited_seconds;
     if (!task->served_at)
         task->since = start;
-    bool ok = phase_perform(worker, task, &err);
-    if (!ok && task->wanted_bytes) {
+    bool planned_on_core = task->plans_on_core, ok = phase_perform(worker, task, &err);
+    bool repeats = !ok && task->plans_on_core != planned_on_core;
+    if (repeats)
+        start_over(task);
+    if (!ok && !repeats && task->wanted_bytes) {
         wait_for_memory(task);
         return false;
     }
@@ -267,11 +273,11 @@ static bool step(struct worker *worker, struct job_task *task)
         task->measured[stage] += clock_now() - start - (task->waited_seconds - waited);
 
     pthread_mutex_lock(&engine->lock);
-    if (!ok)
+    if (!ok && !repeats)
         task->err = err;
     else if (task->phase == PHASE_PREPARE)
         job_set_urgency(task->job, task->job->job->high_priority);
-    bool goes_on = enter(worker, task, ok ? phase_after(task) : PHASE_END);
+    bool goes_on = enter(worker, task, ok ? phase_after(task) : repeats ? task->phase : PHASE_END);
     pthread_mutex_unlock(&engine->lock);
     return goes_on;
 }

@@ -214,28 +214,52 @@ static void pause_task(struct worker *worker, struct job_task *task)
     pool->paused--;
 }
 
+/* The clock alone may also have run on while the thread was not scheduled. */
+static bool has_outlasted_light_phase(struct worker *worker)
+{
+    double cpu_seconds = clock_thread_seconds();
+    if (!worker->cpu_mark)
+        worker->cpu_mark = cpu_seconds;
+    return cpu_seconds - worker->cpu_mark >= SLICE_SECONDS;
+}
+
+/* False if the task is to begin again, from a queue in which it holds no worker. */
+static bool take_turn(struct worker *worker, struct job_task *task)
+{
+    struct engine *engine = worker->engine;
+    bool has_spare_workers = engine->pool.paused < engine->cores.limit + MORE_PAUSED / 4;
+    if (task->phase <= PHASE_PLAN && !task->plans_on_core && !has_spare_workers) {
+        task->plans_on_core = true;
+        return false;
+    }
+    /* A task that outlasts its estimate moves to a longer class, and so lets another start. */
+    struct queue *queue = task->served_at;
+    leave_slot(task);
+    if (!queue || has_spare_workers)
+        queue = core_queue_for(task, fmax(task->entry.seconds, task->core_seconds));
+    occupy(task, queue);
+    wake_if_needed(engine, NULL);
+    if (cores_should_pause(&engine->cores, (int)(queue - engine->cores.queues)))
+        pause_task(worker, task);
+    return true;
+}
+
 /* Called wherever long work looks at its deadline. */
-static void share_cores(void *context, double now)
+static bool share_cores(void *context, double now)
 {
     struct worker *worker = context;
-    struct engine *engine = worker->engine;
     struct job_task *task = worker->task;
     if (!task || now < task->since + SLICE_SECONDS)
-        return;
-    pthread_mutex_lock(&engine->lock);
-    leave_slot(task);
-    task->since = now;
-    if (!task->job->answered) {
-        /* A task that outlasts its estimate moves to a longer class. */
-        struct queue *queue = core_queue_for(task, fmax(task->entry.seconds, task->core_seconds));
-        occupy(task, queue);
-        wake_if_needed(engine, NULL);
-        if (cores_should_pause(&engine->cores, (int)(queue - engine->cores.queues)))
-            pause_task(worker, task);
-    } else {
-        wake_if_needed(engine, NULL);
+        return true;
+    if (!task->served_at) {
+        task->since = now;
+        if (!has_outlasted_light_phase(worker))
+            return true;
     }
-    pthread_mutex_unlock(&engine->lock);
+    pthread_mutex_lock(&worker->engine->lock);
+    bool goes_on = task->job->answered || take_turn(worker, task);
+    pthread_mutex_unlock(&worker->engine->lock);
+    return goes_on;
 }
 
 static void *work(void *argument)

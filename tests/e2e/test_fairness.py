@@ -9,7 +9,16 @@ import pytest
 import requests
 
 from daemon import Daemon, assert_problem, to_npy, wait_until
-from stored import LONG_CHAIN, Stored, core_taken, jobs_inside, noise, send_and_wait, together
+from stored import (
+    LONG_CHAIN,
+    Stored,
+    core_taken,
+    jobs_inside,
+    noise,
+    process_status,
+    send_and_wait,
+    together,
+)
 from wire import connect, head, post, read_response
 
 SMALL = noise(8, 8)
@@ -112,3 +121,42 @@ def test_a_batch_takes_one_place_in_the_queue_and_holds_up_no_other_job():
         wait_until(lambda: daemon.metric("rasterd_jobs_running") == 1, "the batch")
         assert np.array_equal(daemon.run(SMALL, "invert"), 255 - SMALL)
         assert jobs_inside(daemon) == 1
+
+
+def test_long_jobs_that_only_wait_for_a_core_leave_the_memory_to_a_short_one():
+    with host("--threads", 2, "--memory", "256M") as daemon, contextlib.ExitStack() as clients:
+        image, pixels = Stored(daemon, "g"), noise(2400, 2400)
+        image.put(width=1000, height=1000, color="ff000080")
+        for _ in range(30):
+            clients.enter_context(connect(daemon)).sendall(
+                head("GET", f"{image.path}?ops={LONG_CHAIN}")
+            )
+        wait_until(lambda: jobs_inside(daemon) == 30, "the long jobs")
+        assert np.array_equal(daemon.run(pixels, "invert"), 255 - pixels)
+        assert daemon.metric("rasterd_jobs_total") == 2
+
+
+def test_jobs_that_were_held_back_all_end_with_their_pixels():
+    pixels, ops = noise(700, 700, 4), "gaussian(sigma=4)"
+    file = to_npy(pixels)
+    with host("--threads", 1, "--memory", "128M") as daemon:
+        expected = to_npy(daemon.run(pixels, ops))
+        answers = together(*[lambda: daemon.post(f"/v1/process?ops={ops}", data=file)] * 14)
+        assert {answer.content for answer in answers} == {expected}
+
+
+@pytest.mark.slow
+def test_long_planning_takes_no_more_workers_than_can_be_spared():
+    """More strokes than there are workers. The short job ends before most are even planned."""
+    points = ",".join(f"{i % 2 * 2000},{i}" for i in range(100))
+    with host("--threads", 1, "--memory", "4G") as daemon, contextlib.ExitStack() as clients:
+        image = Stored(daemon, "g")
+        image.put(width=2000, height=100, type="u8")
+        for _ in range(100):
+            clients.enter_context(connect(daemon)).sendall(
+                head("GET", f"{image.path}?ops=stroke(radius=0.5,points={points}),info")
+            )
+        wait_until(lambda: jobs_inside(daemon) + daemon.metric("rasterd_jobs_total") > 100, "them")
+        assert np.array_equal(daemon.run(SMALL, "invert"), 255 - SMALL)
+        assert daemon.metric("rasterd_jobs_total") < 50
+        assert process_status(daemon, "Threads") < 30
