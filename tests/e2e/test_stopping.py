@@ -54,10 +54,9 @@ def repeated(op, count):
 
 
 def dabs_on_one_spot(laps, executor="openmp"):
-    """The smallest part that an executor makes holds all the work."""
-    points = repeated("0,0,99,9", laps)
-    ops = f"stroke(points={points},radius=40,hardness=0.5,paint=locked)"
-    return job(to_npy(noise(16, 64, 4)), ops, format="raw", executor=executor)
+    """The last line spreads the stroke's area, so that the mean cost of a row says little."""
+    ops = f"stroke(points={repeated('0,0,99,9', laps)},0,2000,radius=40,hardness=0.5,paint=locked)"
+    return job(to_npy(noise(2000, 64, 4)), ops, format="raw", executor=executor)
 
 
 def one_strip_tiff(image, compression):
@@ -69,11 +68,10 @@ def tall(rows, height):
 
 
 def gif_of_clear_codes():
-    """Eight 9-bit clear codes are nine bytes, and a block holds 28 such runs."""
+    """Eight clear codes of 3 bits are three bytes. After them come one pixel and the end."""
     file = handmade.gif(np.zeros((1, 1), np.uint8), np.zeros((256, 3), np.uint8))
-    clears = sum(256 << 9 * i for i in range(8)).to_bytes(9, "little")
-    data_at = 13 + 768 + 11
-    return file[:data_at] + (b"\xfc" + clears * 28) * 100_000 + file[data_at:]
+    clears = sum(4 << 3 * i for i in range(8)).to_bytes(3, "little")
+    return file[: 13 + 768 + 10] + b"\2" + (b"\xff" + clears * 85) * 80_000 + b"\1\x28\0;"
 
 
 def bmp_of_runs(side):
@@ -94,9 +92,9 @@ def flat_webp(side):
 
 
 def tied_corners():
-    """Every pixel is a corner, and most have the same response."""
-    tiles = np.tile(noise(4, 4), (600, 600))
-    ops = "harris(suppression=1,threshold=0,min_response=-1e30,max_corners=5)"
+    """Millions of corners have the same response."""
+    tiles = np.tile(np.kron(np.eye(2, dtype=np.uint8), np.full((2, 2), 255, np.uint8)), (500, 500))
+    ops = "harris(smoothing=1,suppression=1,threshold=0,max_corners=5)"
     return job(to_npy(tiles), ops)
 
 
@@ -137,7 +135,7 @@ JOBS = {
     "harris": lambda: computing("harris(smoothing=31,window=31,suppression=31,threshold=0)", 1600),
     "corners": tied_corners,
     "composite": lambda: computing(repeated("fill(color=80402080,mode=hue)", 40), 1200),
-    "dabs": lambda: dabs_on_one_spot(8000),
+    "dabs": lambda: dabs_on_one_spot(3000),
     "smudging": lambda: computing(
         f"stroke(points={repeated('0,0,500,500', 10)},radius=60,"
         'brush={"version":3,"settings":{"smudge":{"base_value":0.7}}})',
@@ -146,7 +144,7 @@ JOBS = {
 }
 DEVICE_JOBS = {
     "filter": lambda executor: computing("gaussian(sigma=100)", 300, 4, np.float32, executor),
-    "dabs": lambda executor: dabs_on_one_spot(1000, executor),
+    "dabs": lambda executor: dabs_on_one_spot(300, executor),
 }
 
 
