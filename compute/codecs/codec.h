@@ -38,10 +38,26 @@ struct codec_env {
         *quota; /* For what a header holds. Decoding and encoding have estimates instead. */
 };
 
+enum effort { EFFORT_NORMAL, EFFORT_MAX };
+enum subsampling { SUBSAMPLING_AUTO, SUBSAMPLING_420, SUBSAMPLING_444 };
+enum tune { TUNE_STANDARD, TUNE_WEB };
+/* PROGRESSIVE_AUTO is sequential, but with EFFORT_MAX whichever is smaller. */
+enum progressive { PROGRESSIVE_AUTO, PROGRESSIVE_NO, PROGRESSIVE_YES };
+
+/* In every field but `quality`, zero is the default. A format ignores what it has no use for. */
 struct encode_options {
     int quality; /* 1 to 100. */
     bool lossless;
     struct bytes profile; /* Empty, or one that fits the channels. */
+    enum effort effort;
+    enum subsampling subsampling;
+    enum tune tune;
+    enum progressive progressive;
+};
+
+struct encode_cost {
+    double seconds; /* An estimate for one core. */
+    size_t bytes;   /* Working memory and result. */
 };
 
 struct codec {
@@ -65,17 +81,15 @@ struct codec {
     int max_side;           /* Of what it writes. */
     double encode_ns;       /* An estimate for one byte of pixels on one core. */
     double encode_overhead; /* Working memory and result, as a multiple of the pixels' bytes. */
-    /* Those two for lossless coding or alpha, if they differ: see codec_encode_cost(). */
-    double lossless_ns, lossless_overhead;
+    /* In place of those two, where the cost depends on the options. */
+    struct encode_cost (*encode_cost)(struct shape shape, const struct encode_options *options);
 };
 
 /* Every format; NULL ends the list. */
 extern const struct codec *const codecs[];
 
-/* JPEG is written as baseline with the standard tables; colour is 4:2:0 at every quality. */
-extern const struct codec codec_jpeg;
-extern const struct codec codec_png, codec_webp, codec_tiff, codec_npy, codec_raw, codec_rgba8;
-extern const struct codec codec_gif, codec_bmp, codec_pnm, codec_tga;
+extern const struct codec codec_jpeg, codec_png, codec_webp, codec_tiff, codec_npy, codec_raw;
+extern const struct codec codec_rgba8, codec_gif, codec_bmp, codec_pnm, codec_tga;
 
 /* By name or alias (`jpg`), in any letter case. NULL if there is none. */
 const struct codec *codec_find(const char *name);
@@ -94,11 +108,7 @@ bool codec_raw_header(const struct codec_env *env, struct file file, struct shap
 /* The smallest scale, in eighths, for a picture that will be reduced `reduction` times. */
 int codec_shrink_eighths(const struct image_header *header, double reduction);
 
-struct encode_cost {
-    double seconds; /* An estimate for one core. */
-    size_t bytes;   /* Working memory and result. */
-};
-
-struct encode_cost codec_encode_cost(const struct codec *codec, struct shape shape, bool lossless);
+struct encode_cost codec_encode_cost(const struct codec *codec, struct shape shape,
+                                     const struct encode_options *options);
 
 void image_header_release(struct image_header *header);

@@ -115,14 +115,11 @@ int codec_shrink_eighths(const struct image_header *header, double reduction)
     return 8;
 }
 
-struct encode_cost codec_encode_cost(const struct codec *codec, struct shape shape, bool lossless)
+struct encode_cost codec_encode_cost(const struct codec *codec, struct shape shape,
+                                     const struct encode_options *options)
 {
-    bool costly = codec->lossless_ns > 0 && (lossless || has_alpha(shape.channels));
-    double size = (double)shape_bytes(shape);
-    return (struct encode_cost){
-        1e-9 * size * (costly ? codec->lossless_ns : codec->encode_ns),
-        (size_t)(size * (costly ? codec->lossless_overhead : codec->encode_overhead)),
-    };
+    return codec->encode_cost ? codec->encode_cost(shape, options)
+                              : cost_by_bytes(shape, codec->encode_ns, codec->encode_overhead);
 }
 
 void image_header_release(struct image_header *header)

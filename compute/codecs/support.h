@@ -20,6 +20,13 @@ static inline struct file file_of_buffer(struct buffer *buffer)
     return (struct file){buffer_bytes(buffer), buffer};
 }
 
+/* From the nanoseconds and the bytes of memory that each byte of pixels takes. */
+static inline struct encode_cost cost_by_bytes(struct shape shape, double ns, double overhead)
+{
+    double size = (double)shape_bytes(shape);
+    return (struct encode_cost){1e-9 * size * ns, (size_t)(size * overhead)};
+}
+
 /* Sets the shape, if the sides that a file claims are within the limits. */
 bool image_header_set_shape(const struct codec_env *env, struct image_header *header, int64_t width,
                             int64_t height, int channels, enum sample_type type, struct error *err);

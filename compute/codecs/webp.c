@@ -11,16 +11,22 @@
 #define PIXELS_PER_STEP (1 << 20)
 #define MAX_CHUNKS 100000 /* The demuxer allocates for each, frames included. */
 #define DEMUX_BYTES_PER_CHUNK 128
-#define LOSSY_METHOD 2 /* Of 0 to 6. The default, 4, takes twice as long for a few percent. */
-#define LOSSLESS_LEVEL 1
-/* What libwebp itself spends on alpha with LOSSY_METHOD. */
-#define ALPHA_METHOD 2
-#define ALPHA_EFFORT 16
 
 #define RIFF_HEADER_BYTES 12
 #define CHUNK_HEADER_BYTES 8
 #define VP8L_HEADER_BYTES 5
 #define MACROBLOCK_SIDE 16
+
+/* libwebp's methods run from 0 to 6, and its lossless levels from 0 to 9. */
+static const struct {
+    int lossy_method, lossless_level, alpha_method, alpha_effort;
+} efforts[] = {
+    /* Method 4 takes twice as long for a few percent. Alpha gets what libwebp itself would spend.
+     */
+    [EFFORT_NORMAL] = {2, 1, 2, 16},
+    /* Level 9 tries every transform in turn, and takes ten times as long. */
+    [EFFORT_MAX] = {6, 8, 5, 90},
+};
 
 struct container {
     WebPDemuxer *demuxer;
@@ -268,10 +274,11 @@ static bool compress_argb(const struct codec_env *env, const struct image *image
 }
 
 static bool compress_lossless(const struct codec_env *env, const struct image *image,
-                              WebPMemoryWriter *writer, struct error *err)
+                              enum effort effort, WebPMemoryWriter *writer, struct error *err)
 {
     WebPConfig config;
-    if (!WebPConfigInit(&config) || !WebPConfigLosslessPreset(&config, LOSSLESS_LEVEL))
+    if (!WebPConfigInit(&config) ||
+        !WebPConfigLosslessPreset(&config, efforts[effort].lossless_level))
         return fail_version(err);
     return compress_argb(env, image, import_argb_row, config, writer, err);
 }
@@ -281,13 +288,14 @@ static bool compress_lossless(const struct codec_env *env, const struct image *i
  * be compressed with no call of the progress hook.
  */
 static bool compress_alpha(const struct codec_env *env, const struct image *image,
-                           WebPMemoryWriter *writer, struct bytes *alpha, struct error *err)
+                           enum effort effort, WebPMemoryWriter *writer, struct bytes *alpha,
+                           struct error *err)
 {
     WebPConfig config;
     if (!WebPConfigInit(&config))
         return fail_version(err);
-    config.method = ALPHA_METHOD;
-    config.quality = ALPHA_EFFORT;
+    config.method = efforts[effort].alpha_method;
+    config.quality = (float)efforts[effort].alpha_effort;
     if (!compress_argb(env, image, import_alpha_row, config, writer, err))
         return false;
     /* One byte, which says lossless and unfiltered, takes the place of the stream's header. */
@@ -323,14 +331,15 @@ static bool import_yuv_band(const struct image *image, int top, int rows, WebPPi
 }
 
 /* The colour alone. */
-static bool compress_lossy(const struct codec_env *env, const struct image *image, int quality,
-                           WebPMemoryWriter *writer, bool *transparent, struct error *err)
+static bool compress_lossy(const struct codec_env *env, const struct image *image,
+                           const struct encode_options *options, WebPMemoryWriter *writer,
+                           bool *transparent, struct error *err)
 {
     WebPConfig config;
     if (!WebPConfigInit(&config))
         return fail_version(err);
-    config.quality = (float)quality;
-    config.method = LOSSY_METHOD;
+    config.quality = (float)options->quality;
+    config.method = efforts[options->effort].lossy_method;
     WebPPicture picture = {0};
     struct shape shape = image->shape;
     int rows = (int)round_up((size_t)rows_per_piece(shape), MACROBLOCK_SIDE);
@@ -406,16 +415,26 @@ static bool webp_encode(const struct codec_env *env, const struct image *image,
     WebPMemoryWriterInit(&alpha);
     struct chunks chunks = {options->profile};
     bool transparent = false;
-    bool ok = options->lossless
-                  ? compress_lossless(env, image, &color, err)
-                  : compress_lossy(env, image, options->quality, &color, &transparent, err);
+    bool ok = options->lossless ? compress_lossless(env, image, options->effort, &color, err)
+                                : compress_lossy(env, image, options, &color, &transparent, err);
     if (ok)
         *(options->lossless ? &chunks.lossless : &chunks.lossy) = payload_of(&color);
-    ok = ok && (!transparent || compress_alpha(env, image, &alpha, &chunks.alpha, err)) &&
-         write_container(env->pool, image->shape, &chunks, file, err);
+    ok =
+        ok &&
+        (!transparent || compress_alpha(env, image, options->effort, &alpha, &chunks.alpha, err)) &&
+        write_container(env->pool, image->shape, &chunks, file, err);
     WebPMemoryWriterClear(&alpha);
     WebPMemoryWriterClear(&color);
     return ok;
+}
+
+/* Alpha is coded as a lossless picture. */
+static struct encode_cost webp_encode_cost(struct shape shape, const struct encode_options *options)
+{
+    bool lossless = options->lossless || has_alpha(shape.channels);
+    if (options->effort == EFFORT_MAX)
+        return lossless ? cost_by_bytes(shape, 500, 16) : cost_by_bytes(shape, 80, 10);
+    return lossless ? cost_by_bytes(shape, 70, 11) : cost_by_bytes(shape, 20, 1.5);
 }
 
 const struct codec codec_webp = {
@@ -429,8 +448,5 @@ const struct codec codec_webp = {
     .channels = 1u << 3 | 1u << 4,
     .holds_profile = true,
     .max_side = WEBP_MAX_DIMENSION,
-    .encode_ns = 20,
-    .encode_overhead = 1.5,
-    .lossless_ns = 70,
-    .lossless_overhead = 11,
+    .encode_cost = webp_encode_cost,
 };

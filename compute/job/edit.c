@@ -133,7 +133,7 @@ static void add_needs(const struct work *work, const struct gpu_coders *coders, 
     /* The view is planned on the new revision, so this is a guess too. */
     struct shape part = shape_of_part(plan->current.step->shape, self->rect);
     const struct job_output *view = work->order.request->outputs;
-    struct encode_cost cost = codec_encode_cost(view->format, part, view->options.lossless);
+    struct encode_cost cost = codec_encode_cost(view->format, part, &view->options);
     needs->encode_seconds += cost.seconds;
     needs->likely_bytes += shape_bytes(part) + cost.bytes;
 }

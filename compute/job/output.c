@@ -37,7 +37,7 @@ static struct encode_options options_of(const struct output *output)
 static struct encode_cost encode_cost_of(const struct output *output, struct shape shape)
 {
     const struct codec *format = format_of(output);
-    return format ? codec_encode_cost(format, shape, request_of(output)->options.lossless)
+    return format ? codec_encode_cost(format, shape, &request_of(output)->options)
                   : (struct encode_cost){0};
 }
 

@@ -18,6 +18,5 @@ const struct codec codec_tiff = {
     .channels = CHANNELS_ALL,
     .holds_profile = true,
     .max_side = MAX_SIDE,
-    .encode_ns = 8,
-    .encode_overhead = 1.4,
+    .encode_cost = tiff_encode_cost,
 };

@@ -2,10 +2,13 @@
 #include "compute/codecs/tiff/common.h"
 
 #define STRIP_BYTES (256 * KIB)
-#define BIG_TIFF_FROM (3 * GIB) /* Plain TIFF has 32-bit offsets. */
+#define BIG_TIFF_FROM (3 * GIB)     /* Plain TIFF has 32-bit offsets. */
+#define MATCH_CACHE_BYTES (9 * MIB) /* What libdeflate takes for level 9. */
 
-static bool write_tags(TIFF *tiff, struct shape shape, int strip_rows, struct bytes profile)
+static bool write_tags(TIFF *tiff, struct shape shape, int strip_rows,
+                       const struct encode_options *options)
 {
+    struct bytes profile = options->profile;
     bool real = shape.type == SAMPLE_F32;
     const struct {
         uint32_t tag;
@@ -20,7 +23,7 @@ static bool write_tags(TIFF *tiff, struct shape shape, int strip_rows, struct by
         {TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG},
         {TIFFTAG_ROWSPERSTRIP, strip_rows},
         {TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE},
-        {TIFFTAG_ZIPQUALITY, 1},
+        {TIFFTAG_ZIPQUALITY, options->effort == EFFORT_MAX ? 9 : 1},
         {TIFFTAG_PREDICTOR, real ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL},
     };
     for (int i = 0; i < COUNT_OF(tags); i++)
@@ -63,9 +66,17 @@ bool tiff_file_encode(const struct codec_env *env, const struct image *image,
     stream.output->size = 0;
     int strip_rows = clamp_int((int)(STRIP_BYTES / shape_row_bytes(shape)), 1, shape.height);
     bool ok = tiff_open(&stream, size >= BIG_TIFF_FROM ? "w8" : "w") &&
-              tiff_check(&stream, write_tags(stream.tiff, shape, strip_rows, options->profile)) &&
+              tiff_check(&stream, write_tags(stream.tiff, shape, strip_rows, options)) &&
               write_strips(env, &stream, image, strip_rows) &&
               tiff_check(&stream, TIFFFlush(stream.tiff));
     tiff_close(&stream);
     return keep_file_if(ok, stream.output, file);
+}
+
+struct encode_cost tiff_encode_cost(struct shape shape, const struct encode_options *options)
+{
+    bool is_max = options->effort == EFFORT_MAX;
+    struct encode_cost cost = cost_by_bytes(shape, is_max ? 130 : 8, 1.4);
+    cost.bytes += is_max ? MATCH_CACHE_BYTES : 0;
+    return cost;
 }
