@@ -13,6 +13,7 @@ typedef int i32;
 typedef long i64;
 #define K_FN static inline __attribute__((always_inline))
 #define GLOBAL __global
+#define LOCAL_TABLE const
 #define UNROLL _Pragma("unroll")
 #define fmaf fma
 #define sqrtf sqrt
@@ -40,12 +41,16 @@ typedef int64_t i64;
 
 #if defined(__CUDACC__)
 #define K_FN static __device__ __forceinline__
+#define LOCAL_TABLE const
 #define UNROLL _Pragma("unroll")
 #define reverse_bytes(word) __byte_perm(word, 0, 0x0123)
 #else
 #define K_FN static inline __attribute__((always_inline, unused))
+#define LOCAL_TABLE static const /* GCC would build any other anew at each use. */
 #define UNROLL _Pragma("GCC unroll 16")
 #define reverse_bytes __builtin_bswap32
+#define leading_zeros __builtin_clz
+#define SHARED
 #endif
 
 K_FN u32 float_bits(float value)
@@ -79,6 +84,7 @@ K_FN float bits_float(u32 bits)
 #define leading_zeros(word) ((i32)clz(word))
 #define atomic_set_bits atomic_or
 #define atomic_raise atomic_max
+#define atomic_add_to atomic_add
 #define atomic_take_next atomic_inc
 #if defined(cl_nv_pragma_unroll)
 #define HAVE_PTX 1
@@ -98,6 +104,7 @@ K_FN float bits_float(u32 bits)
 #define leading_zeros(word) __clz((i32)(word))
 #define atomic_set_bits atomicOr
 #define atomic_raise atomicMax
+#define atomic_add_to atomicAdd
 #define atomic_take_next(counter) atomicAdd(counter, 1u)
 #define HAVE_PTX 1
 

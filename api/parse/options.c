@@ -21,6 +21,10 @@
 static const char *const types[] = {"u8", "u16", "f32", NULL};
 static const char *const priorities[] = {"normal", "high", NULL};
 static const char *const archives[] = {"none", "zip", NULL};
+/* In the order of enum subsampling, enum tune and enum effort. */
+static const char *const subsamplings[] = {"auto", "420", "444", NULL};
+static const char *const tunes[] = {"standard", "web", NULL};
+static const char *const efforts[] = {"normal", "max", NULL};
 
 static bool is_any_image(const struct codec *format, const struct encode_options *encode)
 {
@@ -38,6 +42,19 @@ static bool may_be_lossless(const struct codec *format, const struct encode_opti
 static bool is_lossy(const struct codec *format, const struct encode_options *encode)
 {
     return format == &codec_jpeg || (may_be_lossless(format, encode) && !encode->lossless);
+}
+
+static bool is_jpeg(const struct codec *format, const struct encode_options *encode)
+{
+    (void)encode;
+    return format == &codec_jpeg;
+}
+
+/* In a JPEG, effort goes into the choice of scans. */
+static bool takes_effort(const struct codec *format, const struct encode_options *encode)
+{
+    return format == &codec_jpeg ? encode->progressive != PROGRESSIVE_NO
+                                 : format == &codec_webp || format == &codec_tiff;
 }
 
 static bool lacks_alpha(const struct codec *format, const struct encode_options *encode)
@@ -97,6 +114,24 @@ const struct option request_options[] = {
     {{ENCODE_FIELD(lossless), .kind = PARAM_BOOL, .preset = "false", .help = "For WebP."},
      WRITES,
      .affects = may_be_lossless},
+    {{ENCODE_FIELD(subsampling), .kind = PARAM_CHOICE, .choices = subsamplings, .preset = "auto",
+      .help = "For JPEG: 420 keeps colour at half the resolution, and 444 at all of it. auto is "
+              "444 from quality 90."},
+     WRITES,
+     .affects = is_jpeg},
+    {{ENCODE_FIELD(tune), .kind = PARAM_CHOICE, .choices = tunes, .preset = "standard",
+      .help = "For JPEG: standard quantises as libjpeg does. With web, the same quality looks as "
+              "good in fewer bytes."},
+     WRITES,
+     .affects = is_jpeg},
+    {{FIELD(progressive), .kind = PARAM_BOOL, .optional = true,
+      .help = "For JPEG. By default false, but with effort=max whichever is smaller."},
+     WRITES,
+     .affects = is_jpeg},
+    {{ENCODE_FIELD(effort), .kind = PARAM_CHOICE, .choices = efforts, .preset = "normal",
+      .help = "max spends CPU time on a smaller file."},
+     WRITES,
+     .affects = takes_effort},
     {{FIELD(background), .kind = PARAM_COLOR, .preset = "white",
       .help = "What lies under transparent pixels in a format without alpha."},
      WRITES,
@@ -160,7 +195,12 @@ bool option_give(struct parser *parser, const struct option *option, struct span
     if (options->given & option_bit(option))
         return fail(err, ERR_BAD_PARAMETER, "%s is given more than once", option->param.name);
     options->given |= option_bit(option);
-    return set_value(parser, option, text, options, err);
+    if (!set_value(parser, option, text, options, err))
+        return false;
+    /* The encoder tells a given `false` from the default. */
+    if (option->param.offset == offsetof(struct options, progressive))
+        options->encode.progressive = options->progressive ? PROGRESSIVE_YES : PROGRESSIVE_NO;
+    return true;
 }
 
 bool options_preset(struct parser *parser, struct options *options, struct error *err)

@@ -21,7 +21,7 @@ struct options {
     struct encode_options encode;
     struct color background;
     int input_type, priority, archive;
-    bool exact, stack;
+    bool exact, stack, progressive;
     int width, height, type;
     struct color color;
 };

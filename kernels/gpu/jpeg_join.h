@@ -1,10 +1,11 @@
 /*
- * JPEG encoding, second and third launch: measuring each chunk's bytes, and putting them in their
+ * JPEG encoding, last two launches: measuring each chunk's bytes, and putting them in their
  * place. src0 has the chunks' words, and src1 the struct jpeg_chunks.
  */
 #pragma once
 
-#include "kernels/gpu/jpeg_encode.h"
+#include "kernels/gpu/jpeg_chunk.h"
+#include "kernels/gpu/scan.h"
 
 /* A chunk writes the bytes that begin in it. */
 struct chunk_bytes {
@@ -80,7 +81,7 @@ K_FN void put_stuffed(GLOBAL u8 *out, u32 word, u32 size)
     }
 }
 
-/* Writes the size of the coded data as a u32, and after it the data, if that fits. */
+/* Writes a struct jpeg_data_head, and after it the data, if that fits. src2 has the tables. */
 K_ENTRY void k_jpeg_join(TASK_PARAMETERS, struct jpeg_encode_args args)
 {
     SHARED_ARRAY u32 scratch[SCAN_WORDS];
@@ -93,7 +94,13 @@ K_ENTRY void k_jpeg_join(TASK_PARAMETERS, struct jpeg_encode_args args)
     u32 end = offset + chunk->bytes;
     bool fits = end <= args.capacity, ends_file = group_y() + 1 == args.intervals;
 
-    GLOBAL u8 *data = dst_pixels + sizeof(u32);
+    GLOBAL struct jpeg_data_head *head = (GLOBAL struct jpeg_data_head *)dst_pixels;
+    GLOBAL const struct jpeg_coding *coding = (GLOBAL const struct jpeg_coding *)src2;
+    if (chunk_index(args) == 0 && group_thread() < (i32)(sizeof head->tables / sizeof(u32)))
+        ((GLOBAL u32 *)head->tables)[group_thread()] =
+            ((GLOBAL const u32 *)coding->tables)[group_thread()];
+
+    GLOBAL u8 *data = (GLOBAL u8 *)(head + 1);
     struct chunk_bytes bytes = bytes_of_chunk(src0, chunk, chunk->skipped, args);
     for (u32 tile = 0; tile < (fits ? bytes.count : 0); tile += 4 * GPU_GROUP_SIZE) {
         u32 first = tile + 4 * (u32)group_thread(), word = four_bytes(bytes, first);
@@ -105,7 +112,7 @@ K_ENTRY void k_jpeg_join(TASK_PARAMETERS, struct jpeg_encode_args args)
     if (group_thread() != 0 || !ends_interval(args))
         return;
     if (ends_file)
-        *(GLOBAL u32 *)dst_pixels = end;
+        head->size = end;
     if (fits) {
         data[end - 2] = 0xff;
         data[end - 1] = (u8)(ends_file ? JPEG_END_OF_IMAGE : JPEG_FIRST_RESTART + group_y() % 8);

@@ -1,24 +1,43 @@
 /*
- * From pixels to a baseline JPEG's coded data, with libjpeg's constants and roundings, so that a
- * device writes the CPU's bytes. The data is made in chunks, a group of threads to each. Their bits
- * are then joined into bytes, with a zero after every FF and a marker after every restart interval.
+ * From pixels to a baseline JPEG's coded data, with libjpeg's constants and roundings, so that the
+ * coefficients are its own. A device makes the data in chunks, a group of threads to each. Their
+ * bits are then joined into bytes, with a zero after every FF and a marker after every restart
+ * interval.
  */
 #pragma once
 
 #include "kernels/maths/jpeg.h"
+#include "kernels/maths/jpeg_codes.h"
 
 /* The first MCU among them is the chunk before's last: only its DC values are wanted. */
 #define JPEG_CHUNK_BLOCKS 192
 /* A block has at most 64 codes of 26 bits with their values; the uncoded MCU leaves some slack. */
 #define JPEG_CHUNK_WORDS (JPEG_CHUNK_BLOCKS * 64 * 26 / 32)
+/* Up to 64 symbols of each block, and their count. */
+#define JPEG_CHUNK_SYMBOLS (JPEG_CHUNK_BLOCKS * 65)
 
+/* Between its two axes, the DCT keeps two more bits. */
+#define JPEG_ROW_SHIFT 11
+#define JPEG_COLUMN_SHIFT 15
 #define JPEG_RECIPROCAL_BITS 20
-#define JPEG_CODE_SHIFT 5
 
-/* One for luma and one for chroma. */
+/* One for luma and one for chroma, each row by row. */
+struct jpeg_quantizers {
+    u32 steps[64];      /* The step, and from bit 8 on its reciprocal. */
+    u32 dead_zones[64]; /* A coefficient of less, in eighths, becomes zero. */
+};
+
+/* What a device's launches share. The host fills in the quantizers, and zeros the rest. */
 struct jpeg_coding {
-    u32 quantizers[64];  /* In coded order: the step, and from bit 8 on its reciprocal. */
-    u32 dc[16], ac[256]; /* For each symbol: the length, and from JPEG_CODE_SHIFT on the code. */
+    struct jpeg_quantizers quantizers[2];
+    u32 symbols[JPEG_CODE_TABLES][256]; /* How often each occurs, and later its jpeg_code_at(). */
+    struct jpeg_code_table tables[JPEG_CODE_TABLES];
+};
+
+/* What a device puts before the coded data. */
+struct jpeg_data_head {
+    struct jpeg_code_table tables[JPEG_CODE_TABLES];
+    u32 size;
 };
 
 struct jpeg_chunk {
@@ -27,7 +46,7 @@ struct jpeg_chunk {
     u32 bytes;   /* That it adds to the file. */
 };
 
-/* The grid of each launch has a group to each chunk, and a row to each interval. */
+/* The grid of each launch but the tables' has a group to each chunk, and a row to each interval. */
 struct jpeg_encode_args {
     struct jpeg_grid grid;
     i32 interval; /* In MCUs. */
@@ -40,20 +59,23 @@ K_FN i32 jpeg_chunk_mcus(struct jpeg_grid grid)
     return JPEG_CHUNK_BLOCKS / grid.mcu_blocks - 1;
 }
 
-/* JFIF's conversion, with weights of 16 bits. */
-K_FN i32 jpeg_luma(i32 r, i32 g, i32 b)
-{
-    return (19595 * r + 38470 * g + 7471 * b + (1 << 15)) >> 16;
-}
+struct jpeg_color {
+    i32 luma, cb, cr;
+};
 
-K_FN i32 jpeg_cb(i32 r, i32 g, i32 b)
+/* Of one of the RGB pixels that lie packed in `words`: JFIF's conversion, with 16-bit weights. */
+K_FN struct jpeg_color jpeg_color_at(const u32 *words, i32 index)
 {
-    return (32768 * b - 11059 * r - 21709 * g + (257 << 15) - 1) >> 16;
-}
-
-K_FN i32 jpeg_cr(i32 r, i32 g, i32 b)
-{
-    return (32768 * r - 27439 * g - 5329 * b + (257 << 15) - 1) >> 16;
+    i32 rgb[3];
+    UNROLL
+    for (i32 c = 0; c < 3; c++)
+        rgb[c] = (i32)(words[(3 * index + c) / 4] >> ((3 * index + c) % 4 * 8) & 0xff);
+    /* The weights of luma add up to one and those of chroma to nothing, so green drops out. */
+    i32 red = rgb[0] - rgb[1], blue = rgb[2] - rgb[1];
+    struct jpeg_color color = {rgb[1] + ((19595 * red + 7471 * blue + (1 << 15)) >> 16),
+                               (32768 * blue - 11059 * red + (257 << 15) - 1) >> 16,
+                               (32768 * red - 5329 * blue + (257 << 15) - 1) >> 16};
+    return color;
 }
 
 /* The mean of four. The rounding alternates from column to column, so that it has no bias. */
@@ -89,27 +111,34 @@ K_FN void jpeg_samples_to_block(i32 *block)
 {
     UNROLL
     for (i32 y = 0; y < 8; y++)
-        jpeg_forward_dct(block + 8 * y, 1, 11);
+        jpeg_forward_dct(block + 8 * y, 1, JPEG_ROW_SHIFT);
     UNROLL
     for (i32 x = 0; x < 8; x++)
-        jpeg_forward_dct(block + x, 8, 15);
+        jpeg_forward_dct(block + x, 8, JPEG_COLUMN_SHIFT);
 }
 
-K_FN u32 jpeg_quantizer(u32 step)
+K_FN u32 jpeg_step(u32 step)
 {
     return step | ((1u << JPEG_RECIPROCAL_BITS) / step + 1) << 8;
 }
 
 /* Rounds half away from zero. Dividends stay below 2^11 and steps below 2^8, so it is exact. */
-K_FN i32 jpeg_quantize(i32 eightfold, u32 quantizer)
+K_FN i32 jpeg_quantize(i32 eightfold, u32 step, u32 dead_zone)
 {
-    u32 dividend = ((u32)max_int(eightfold, -eightfold) + 4 * (quantizer & 0xff)) / 8;
-    i32 quotient = (i32)(dividend * (quantizer >> 8) >> JPEG_RECIPROCAL_BITS);
+    i32 magnitude = max_int(eightfold, -eightfold);
+    u32 dividend = ((u32)magnitude + 4 * (step & 0xff)) / 8;
+    i32 quotient = (i32)(dividend * (step >> 8) >> JPEG_RECIPROCAL_BITS);
+    quotient = magnitude < (i32)dead_zone ? 0 : quotient;
     return eightfold < 0 ? -quotient : quotient;
 }
 
-/* A value, and the zeros before it. With no value, none end the block and 15 stand for sixteen. */
-K_FN i16 jpeg_symbol(i32 value, i32 zeros)
+/* A value is coded as its size, in a symbol, and then that many bits. */
+K_FN u32 jpeg_value_size(i32 value)
 {
-    return (i16)(16 * value + zeros);
+    return (u32)(31 - leading_zeros(2 * (u32)max_int(value, -value) + 1));
+}
+
+K_FN u32 jpeg_value_bits(i32 value, u32 size)
+{
+    return (u32)(value - (value < 0)) & ((1u << size) - 1);
 }

@@ -149,7 +149,25 @@ def test_encoding_gives_the_cpus_file_and_pillows_pixels(card, channels, quality
     options = {"format": "jpeg", "quality": quality, "ops": "invert"}
     ours = card.process(to_npy(pixels), decodes=0, encodes=1, **options)
     assert ours == card.on_cpu(to_npy(pixels), **options).content
-    assert np.array_equal(opened(ours), opened(to_jpeg(255 - pixels, quality=quality)))
+    subsampling = "4:4:4" if quality >= 90 else "4:2:0"
+    reference = to_jpeg(255 - pixels, quality=quality, subsampling=subsampling)
+    assert np.array_equal(opened(ours), opened(reference))
+
+
+@pytest.mark.parametrize(
+    ("options", "encodes"),
+    [
+        ({"tune": "web"}, 1),
+        ({"tune": "web", "subsampling": "444"}, 1),
+        ({"quality": 95, "subsampling": "420"}, 1),
+        ({"progressive": "true"}, 0),
+        ({"effort": "max"}, 0),
+    ],
+)
+def test_the_options_of_writing_give_the_cpus_file(card, options, encodes):
+    file = to_jpeg(picture(301, 203))
+    ours = card.process(file, decodes=1, encodes=encodes, ops="invert", **options)
+    assert ours == card.on_cpu(file, ops="invert", **options).content
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 2000), (2000, 1), (17, 9), (65500, 2)])

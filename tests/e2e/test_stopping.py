@@ -114,6 +114,7 @@ JOBS = {
     "read pnm": lambda: decoding(b"P2 5000 5000 9\n" + b"1 " * 5000**2),
     "read npy": lambda: decoding(to_npy(np.zeros((3500, 3500), np.int8, order="F"))),
     "write jpeg": lambda: encoding(3, 5000, "jpeg", quality=100),
+    "write progressive jpeg": lambda: encoding(3, 1500, "jpeg", quality=100, effort="max"),
     "write png": lambda: encoding(4, 4000, "png"),
     "write tiff": lambda: encoding(4, 3000, "tiff"),
     "write webp": lambda: encoding(3, 2000, "webp"),

@@ -50,7 +50,9 @@ def test_floats_are_clamped_into_png(daemon):
 def test_jpeg_holds_the_pixels_that_libjpeg_turbo_alone_would_write(daemon, mode, size, quality):
     image = photo(*size, mode)
     data = convert(daemon, to_npy(image), "jpg", quality=quality)
-    assert_array_equal(load(data), load(save(image, "JPEG", quality=quality)))
+    subsampling = "4:4:4" if quality >= 90 else "4:2:0"
+    reference = save(image, "JPEG", quality=quality, subsampling=subsampling)
+    assert_array_equal(load(data), load(reference))
 
 
 def test_jpeg_larger_than_its_pixels(daemon):
@@ -72,6 +74,27 @@ def test_lossy_webp_follows_the_quality_and_keeps_alpha(daemon):
     assert len(files[0]) < len(files[1])
     assert high.mean() < min(low.mean(), 5)
     assert not high[..., 3].any()
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [
+        ("webp", "RGB", {"lossless": "true"}),
+        ("webp", "RGBA", {"lossless": "true"}),
+        ("webp", "RGB", {}),
+        ("webp", "RGBA", {}),
+        ("tiff", "RGB", {}),
+    ],
+)
+def test_the_most_effort_gives_a_smaller_file_that_is_as_good(daemon, name, mode, options):
+    samples = np.asarray(photo(150, 200, mode))
+    normal, most = (
+        convert(daemon, to_npy(samples), name, effort=effort, **options)
+        for effort in ("normal", "max")
+    )
+    assert len(most) < len(normal)
+    errors = [np.abs(load(file).astype(int) - samples).mean() for file in (normal, most)]
+    assert errors[1] <= 1.1 * errors[0]
 
 
 @pytest.mark.parametrize(("name", "side"), [("webp", 16383), ("jpeg", 65500)])

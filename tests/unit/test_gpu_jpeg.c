@@ -229,11 +229,12 @@ static struct image make_picture(const struct bench *bench, struct shape shape, 
     struct error err;
     struct image image;
     assert_true(image_new(&image, bench->pool, shape, &err));
-    int style = draw(seed, 0, 3);
+    int style = draw(seed, 0, 4); /* The last is flat, and takes two bits a block. */
     for (int y = 0; y < shape.height; y++)
         for (int i = 0; i < shape.width * shape.channels; i++)
             image_at(&image, 0, y)[i] = style == 0   ? 255 * draw(seed, 0, 1)
                                         : style == 1 ? 255 * ((i / shape.channels / 8 + y / 8) % 2)
+                                        : style == 4 ? 128
                                                      : sample_at(i, y, seed);
     return image;
 }
@@ -249,14 +250,16 @@ static void assert_encodes_as_the_cpu(const struct bench *bench, struct shape sh
                                                (struct host_rows){image.pixels, image.stride},
                                                shape_row_bytes(shape), shape.height, &err));
     struct encode_options options = {quality, .profile = {image.pixels, shape.width % 3}};
+    options.subsampling = draw(seed, SUBSAMPLING_AUTO, SUBSAMPLING_444);
+    options.tune = draw(seed, TUNE_STANDARD, TUNE_WEB);
     struct codec_env env = {bench->pool, .threads = 1};
     struct file ours, cpus;
     assert_true(jpeg_encode_on_device(bench->lane, bench->pool, &resident, &options, &ours, &err));
     assert_true(codec_jpeg.encode(&env, &image, &options, &cpus, &err));
     if (ours.bytes.size != cpus.bytes.size ||
         memcmp(ours.bytes.data, cpus.bytes.data, cpus.bytes.size))
-        print_error("%d x %d x %d at quality %d\n", shape.width, shape.height, shape.channels,
-                    quality);
+        print_error("%d x %d x %d at quality %d, subsampling %d, tune %d\n", shape.width,
+                    shape.height, shape.channels, quality, options.subsampling, options.tune);
     assert_int_equal(ours.bytes.size, cpus.bytes.size);
     assert_memory_equal(ours.bytes.data, cpus.bytes.data, cpus.bytes.size);
     buffer_release(ours.buffer);
@@ -281,8 +284,8 @@ static void and_so_it_does_for_large_and_awkward_shapes(void **bench)
 {
     needs_device(*bench);
     static const struct shape shapes[] = {
-        {1203, 901, 3}, {1025, 1281, 1}, {65500, 17, 3}, {2, 65500, 3},
-        {512, 16, 3},   {1536, 8, 1},    {496, 16, 3},   {1528, 8, 1},
+        {1203, 901, 3}, {1025, 1281, 1}, {65500, 17, 3}, {2, 65500, 3}, {512, 16, 3},
+        {1536, 8, 1},   {496, 16, 3},    {1528, 8, 1},   {504, 8, 3},
     };
     unsigned seed = 6;
     for (int i = 0; i < COUNT_OF(shapes); i++)

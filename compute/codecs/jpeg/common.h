@@ -29,3 +29,4 @@ bool jpeg_file_decode(const struct codec_env *env, struct file file,
                       struct error *err);
 bool jpeg_file_encode(const struct codec_env *env, const struct image *image,
                       const struct encode_options *options, struct file *file, struct error *err);
+struct encode_cost jpeg_encode_cost(struct shape shape, const struct encode_options *options);

@@ -17,6 +17,5 @@ const struct codec codec_jpeg = {
     .channels = 1u << 1 | 1u << 3,
     .holds_profile = true,
     .max_side = JPEG_MAX_DIMENSION,
-    .encode_ns = 1.2,
-    .encode_overhead = 1.5,
+    .encode_cost = jpeg_encode_cost,
 };

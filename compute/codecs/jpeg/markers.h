@@ -10,6 +10,7 @@ enum jpeg_marker_code {
     MARKER_SOI = 0xd8,
     MARKER_EOI = 0xd9,
     MARKER_SOS = 0xda,
+    MARKER_DQT = 0xdb,
     MARKER_DRI = 0xdd,
     MARKER_APP0 = 0xe0,
 };

@@ -1,5 +1,6 @@
 #include "compute/executors/gpu/jpeg/jpeg.h"
 
+#include "compute/codecs/jpeg/preamble.h"
 #include "compute/executors/gpu/decode_queue.h"
 #include "compute/executors/gpu/jpeg/decoder.h"
 #include "compute/executors/gpu/jpeg/encoder.h"
@@ -28,7 +29,7 @@ static struct prepare_cost prepare_cost(struct file file, const struct image_hea
 
 static bool can_encode(struct shape shape, const struct encode_options *options)
 {
-    return true;
+    return jpeg_is_baseline(options);
 }
 
 static double encode_seconds(struct shape shape, const struct encode_options *options)

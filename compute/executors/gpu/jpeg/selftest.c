@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "compute/base/bytes.h"
 #include "compute/executors/gpu/jpeg/decoder.h"
 #include "compute/executors/gpu/jpeg/encoder.h"
 
@@ -9,13 +10,15 @@
 #define HEIGHT 101
 
 /* So fine that a wrong pixel shows in the bytes. */
-static const struct encode_options options = {.quality = 100};
+static const struct encode_options options = {.quality = 100, .subsampling = SUBSAMPLING_420};
+/* What those leave out: full chroma, steps above one, and the dead zone. */
+static const struct encode_options other_options = {.quality = 92, .tune = TUNE_WEB};
 
 struct trial {
     struct codec_env env;
     struct image_header header;
     struct gpu_decode decode;
-    struct file wanted, got;
+    struct image image; /* As the CPU decodes it. */
 };
 
 /* Ramps under grain, for short codes and long ones. */
@@ -33,32 +36,29 @@ static bool make_file(struct trial *trial, struct error *err)
     return ok;
 }
 
-static bool recode_on_cpu(struct trial *trial, struct error *err)
-{
-    struct image image = {0};
-    bool ok = codec_jpeg.decode(&trial->env, trial->decode.file, &trial->header, 8, &image, err) &&
-              codec_jpeg.encode(&trial->env, &image, &options, &trial->wanted, err);
-    image_release(&image);
-    return ok;
-}
-
-static bool recode_on_device(struct trial *trial, struct gpu_lane *lane, struct error *err)
+static bool decode_on_both(struct trial *trial, struct gpu_lane *lane, struct error *err)
 {
     struct gpu_decode *decode = &trial->decode;
     struct buffer_pool *pool = trial->env.pool;
-    if (jpeg_prepare(decode, pool) && !jpeg_decode_on_device(lane, pool, &decode, 1, err))
+    if (!codec_jpeg.decode(&trial->env, decode->file, &trial->header, 8, &trial->image, err) ||
+        (jpeg_prepare(decode, pool) && !jpeg_decode_on_device(lane, pool, &decode, 1, err)))
         return false;
-    if (!decode->image.buffer) {
+    if (!decode->image.buffer)
         *err = decode->err;
-        return false;
-    }
-    return jpeg_encode_on_device(lane, pool, &decode->image, &options, &trial->got, err);
+    return decode->image.buffer;
 }
 
-static bool compare(struct bytes got, struct bytes wanted, struct error *err)
+static bool encode_on_both(struct trial *trial, struct gpu_lane *lane,
+                           const struct encode_options *how, struct error *err)
 {
-    return (got.size == wanted.size && memcmp(got.data, wanted.data, got.size) == 0) ||
-           fail(err, ERR_DEVICE, "a test picture came out otherwise than from libjpeg");
+    struct file wanted = {0}, got = {0};
+    bool ok = codec_jpeg.encode(&trial->env, &trial->image, how, &wanted, err) &&
+              jpeg_encode_on_device(lane, trial->env.pool, &trial->decode.image, how, &got, err) &&
+              (bytes_equal(got.bytes, wanted.bytes) ||
+               fail(err, ERR_DEVICE, "a test picture came out otherwise than on the CPU"));
+    buffer_release(wanted.buffer);
+    buffer_release(got.buffer);
+    return ok;
 }
 
 bool jpeg_selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct error *err)
@@ -67,13 +67,12 @@ bool jpeg_selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct error
         .env = {pool, .threads = 1, .max_pixels = INT_MAX, .formats = UINT_MAX},
         .decode = {.header = &trial.header},
     };
-    bool ok = make_file(&trial, err) && recode_on_cpu(&trial, err) &&
-              recode_on_device(&trial, lane, err) &&
-              compare(trial.got.bytes, trial.wanted.bytes, err);
+    bool ok = make_file(&trial, err) && decode_on_both(&trial, lane, err) &&
+              encode_on_both(&trial, lane, &options, err) &&
+              encode_on_both(&trial, lane, &other_options, err);
     gpu_image_release(&trial.decode.image);
     buffer_release(trial.decode.file.buffer);
-    buffer_release(trial.wanted.buffer);
-    buffer_release(trial.got.buffer);
+    image_release(&trial.image);
     image_header_release(&trial.header);
     buffer_release(trial.decode.scan);
     return ok;
