@@ -138,10 +138,23 @@ def is_refusal(response):
     return True
 
 
+def inflated(png):
+    """ISA-L hashes an address by mistake, so now and then it deflates the same rows another way."""
+    pixels, at = [], 8
+    while png[at + 4 : at + 8] != b"IEND":
+        end = at + 8 + int.from_bytes(png[at : at + 4], "big")
+        if png[at + 4 : at + 8] == b"IDAT":
+            pixels.append(png[at + 8 : end])
+        at = end + 4
+    return png[:33] + zlib.decompress(b"".join(pixels))
+
+
 def outcome(response):
     """The status, and a digest of each part; None where a batch refused that input alone."""
 
     def digest(data):
+        if data.startswith(b"\x89PNG"):
+            data = inflated(data)
         refused = data.startswith((b'{"status":413', b'{"status":503')) and b"memory" in data
         return None if refused else hashlib.sha256(data).hexdigest()
 
