@@ -53,12 +53,15 @@ def png_chunk(kind, data):
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
-def png(samples, bits, color, before=b"", after=b"", size=None):
-    size = size or samples.shape[1::-1]
+def png_of_chunks(size, bits, color, chunks):
     head = png_chunk(b"IHDR", struct.pack(">IIBBBBB", *size, bits, color, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + head + chunks + png_chunk(b"IEND", b"")
+
+
+def png(samples, bits, color, before=b"", after=b"", size=None):
     lines = b"".join(b"\0" + row.tobytes() for row in pack_bits(samples, bits))
     pixels = png_chunk(b"IDAT", zlib.compress(lines))
-    return b"\x89PNG\r\n\x1a\n" + head + before + pixels + after + png_chunk(b"IEND", b"")
+    return png_of_chunks(size or samples.shape[1::-1], bits, color, before + pixels + after)
 
 
 def _unfilter(kind, line, above, step):

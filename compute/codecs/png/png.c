@@ -1,7 +1,8 @@
-/* Reading PNG, through libpng. */
+/* Reading PNG. libpng reads the header, and the pixels of what the fast path does not take. */
 #include <png.h>
 
 #include "compute/codecs/exif.h"
+#include "compute/codecs/png/rows.h"
 #include "compute/codecs/png/write.h"
 #include "compute/codecs/support.h"
 #include "compute/color/profile.h"
@@ -80,6 +81,14 @@ static struct bytes find_chunk(struct bytes file, struct bytes type)
     return (struct bytes){0};
 }
 
+static bool suits_fast_path(const struct reader *reader)
+{
+    png_structp png = reader->png;
+    bool has_key = png_get_color_type(png, reader->info) != PNG_COLOR_TYPE_PALETTE &&
+                   png_get_valid(png, reader->info, PNG_INFO_tRNS);
+    return !has_key && png_get_interlace_type(png, reader->info) == PNG_INTERLACE_NONE;
+}
+
 static bool describe(struct reader *reader, struct image_header *header)
 {
     if (setjmp(png_jmpbuf(reader->png)))
@@ -94,6 +103,9 @@ static bool describe(struct reader *reader, struct image_header *header)
             (color & PNG_COLOR_MASK_COLOR ? 3 : 1) + alpha,
             png_get_bit_depth(png, info) == 16 ? SAMPLE_U16 : SAMPLE_U8, reader->err))
         return false;
+    header->decode_seconds =
+        (suits_fast_path(reader) ? 1e-9 : 3e-9) *
+        (4.0 * (double)reader->rest.size + 1.3 * (double)shape_bytes(header->shape));
 
     png_charp name;
     int compression;
@@ -127,16 +139,63 @@ static bool png_file_header(const struct codec_env *env, struct file file,
     struct bytes animation = find_chunk(file.bytes, LITERAL("acTL"));
     if (animation.size >= 4 && load_be32(animation.data) > 1)
         header->warnings |= 1U << WARNING_FRAMES_DROPPED;
-    header->working_bytes = 128 * KIB + 4 * shape_row_bytes(header->shape);
-    header->decode_seconds =
-        1e-9 * (12.0 * (double)file.bytes.size + 4.0 * (double)shape_bytes(header->shape));
+    header->working_bytes =
+        128 * KIB + 4 * shape_row_bytes(header->shape) + png_rows_working_bytes(header->shape);
     return true;
 }
 
-static bool read_passes(struct reader *reader, const struct image *image)
+/* As in libpng, an index past the palette's end is opaque black. */
+static void copy_palette(const struct reader *reader, uint8_t colors[][4])
+{
+    png_colorp palette = NULL;
+    png_bytep alphas = NULL;
+    int count = 0, alpha_count = 0;
+    png_get_PLTE(reader->png, reader->info, &palette, &count);
+    png_get_tRNS(reader->png, reader->info, &alphas, &alpha_count, NULL);
+    for (int i = 0; i < PNG_MAX_COLORS; i++) {
+        png_color color = i < count ? palette[i] : (png_color){0};
+        uint8_t alpha = i < alpha_count ? alphas[i] : UINT8_MAX;
+        memcpy(colors[i], (uint8_t[]){color.red, color.green, color.blue, alpha}, 4);
+    }
+}
+
+/* libpng has just read the head of the first IDAT. */
+static void describe_rows(const struct reader *reader, struct png_rows *rows)
+{
+    *rows = (struct png_rows){
+        .chunks = {reader->rest.data - PNG_CHUNK_HEAD, reader->rest.size + PNG_CHUNK_HEAD}};
+    int bits = png_get_bit_depth(reader->png, reader->info);
+    if (png_get_color_type(reader->png, reader->info) == PNG_COLOR_TYPE_PALETTE) {
+        rows->index_bits = bits;
+        copy_palette(reader, rows->colors);
+    } else if (bits < 8) {
+        rows->index_bits = bits;
+        for (uint32_t grey = 0; grey < 1u << bits; grey++)
+            rows->colors[grey][0] = (uint8_t)scale_sample(grey, (1u << bits) - 1, SAMPLE_U8);
+    }
+}
+
+static bool read_passes(struct reader *reader, const struct image *image, int passes)
+{
+    int piece_rows = rows_per_piece(image->shape);
+    for (int pass = 0; pass < passes; pass++) {
+        for (int y = 0; y < image->shape.height; y++) {
+            if (y % piece_rows == 0 && !deadline_check(reader->env->deadline, reader->err))
+                return false;
+            png_read_row(reader->png, image_at(image, 0, y), NULL);
+        }
+    }
+    return true;
+}
+
+static bool read_image(struct reader *reader, const struct image *image)
 {
     png_structp png = reader->png;
     read_info(reader, false);
+    bool fast = suits_fast_path(reader);
+    struct png_rows rows;
+    describe_rows(reader, &rows);
+
     png_set_expand(png);
     png_set_swap(png);
     int passes = png_set_interlace_handling(png);
@@ -144,22 +203,18 @@ static bool read_passes(struct reader *reader, const struct image *image)
     if (png_get_rowbytes(png, reader->info) != shape_row_bytes(image->shape))
         return fail_damaged(reader->err, "PNG", "its chunks contradict each other");
 
-    int piece_rows = rows_per_piece(image->shape);
-    for (int pass = 0; pass < passes; pass++) {
-        for (int y = 0; y < image->shape.height; y++) {
-            if (y % piece_rows == 0 && !deadline_check(reader->env->deadline, reader->err))
-                return false;
-            png_read_row(png, image_at(image, 0, y), NULL);
-        }
-    }
-    return true;
+    struct error declined;
+    if (fast && png_read_rows_fast(reader->env, &rows, image, &declined))
+        return true;
+    /* If the deadline is what stopped the fast path, it stops this too. */
+    return read_passes(reader, image, passes);
 }
 
 static bool read_pixels(struct reader *reader, const struct image *image)
 {
     if (setjmp(png_jmpbuf(reader->png)))
         return false;
-    return read_passes(reader, image);
+    return read_image(reader, image);
 }
 
 static bool png_file_decode(const struct codec_env *env, struct file file,

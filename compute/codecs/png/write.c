@@ -8,6 +8,7 @@
 #include <isa-l/igzip_lib.h>
 
 #include "compute/base/parallel.h"
+#include "compute/codecs/png/format.h"
 #include "compute/codecs/support.h"
 #include "kernels/isa.h"
 
@@ -16,8 +17,6 @@
 #define BLANK_RATIO 40         /* One that shrinks this much has no text either. */
 #define ZLIB_HEADER "\x78\x01"
 #define ADLER_MODULUS 65521
-
-enum filter { FILTER_NONE, FILTER_SUB, FILTER_UP, FILTER_AVERAGE, FILTER_PAETH };
 
 struct band {
     size_t filtered_size, chunk_size;
@@ -70,7 +69,8 @@ paeth_wide(uint8_t *restrict to, const uint8_t *row, const uint8_t *above, size_
     paeth_loop(to, row, above, size, step);
 }
 
-static void filter_row(uint8_t *restrict to, const struct image *image, int y, enum filter filter)
+static void filter_row(uint8_t *restrict to, const struct image *image, int y,
+                       enum png_filter filter)
 {
     size_t size = shape_row_bytes(image->shape), step = (size_t)pixel_bytes(image->shape);
     const uint8_t *row = image_at(image, 0, y);
@@ -140,7 +140,7 @@ static uint8_t *close_chunk(uint8_t *chunk, const char type[static 4], uint8_t *
     return store_be32(end, crc32_gzip_refl(0, chunk + 4, length + 4));
 }
 
-static struct bytes filter_band(const struct writing *writing, int index, enum filter filter,
+static struct bytes filter_band(const struct writing *writing, int index, enum png_filter filter,
                                 uint8_t *to)
 {
     const struct image *image = writing->image;
