@@ -1,5 +1,5 @@
--- wrk's side of jobs_wrk.py. It posts the file `body` of JOBS_FOLDER, saves each distinct answer
--- there to be checked, and counts the answers in report.json.
+-- wrk's side of jobs_wrk.py. Thread T takes the posts `T-1`, `T-2` and so on of JOBS_FOLDER in
+-- turn. Each distinct answer is saved there to be checked, and all are counted in report.json.
 local folder = os.getenv("JOBS_FOLDER")
 local MAX_DISTINCT = 32 -- A request has a few routes, and each always gives the same bytes.
 
@@ -18,20 +18,46 @@ local function write(name, text)
   file:close()
 end
 
-wrk.method = "POST"
-wrk.body = assert(io.open(folder .. "/body", "rb")):read("*a")
+local seen = {} -- For each post, its answers and their count.
+
+-- A post's file is its target on one line, then its body. Its name returns as the request's id.
+function init()
+  local posts = {}
+  while true do
+    local name = ("%d-%d"):format(thread_number, #posts + 1)
+    local file = io.open(folder .. "/" .. name, "rb")
+    if not file then
+      break
+    end
+    wrk.method, wrk.headers["X-Request-Id"] = "POST", name
+    wrk.path, wrk.body = file:read("*l", "*a")
+    file:close()
+    table.insert(posts, wrk.format())
+    seen[name] = { bodies = {}, count = 0 }
+  end
+  -- wrk copies whatever this function returns, which a lone post is spared.
+  if #posts > 1 then
+    local turn = thread_number
+    function request()
+      turn = turn % #posts + 1
+      return posts[turn]
+    end
+  end
+end
 
 -- Each thread has its own. The main thread can read only globals.
 failures, executors, milliseconds, refusals = 0, {}, {}, {}
-local seen, distinct, answers = {}, 0, 0
+local answers = 0
 local settled_after = tonumber(os.getenv("JOBS_SETTLED_AFTER"))
 
 function response(status, headers, body)
-  if status == 200 and not seen[body] and distinct < MAX_DISTINCT then
-    seen[body], distinct = true, distinct + 1
-    write(("answer-%d-%d"):format(thread_number, distinct), body)
+  local name = headers["X-Request-Id"]
+  local known = status == 200 and seen[name]
+  if known and not known.bodies[body] and known.count < MAX_DISTINCT then
+    known.bodies[body], known.count = true, known.count + 1
+    write(("answer-%s-%d"):format(name, known.count), body)
   end
-  if status == 200 and seen[body] then
+  if known and known.bodies[body] then
     local executor, now = headers["Rasterd-Executor"], millisecond()
     milliseconds[now] = (milliseconds[now] or 0) + 1
     answers = answers + 1

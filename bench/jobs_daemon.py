@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from jobs_wrk import BENCH, CORES, Check, Wrk, loading, wait_out
+from jobs_wrk import BENCH, CORES, Check, Post, Wrk, loading, wait_out
 
 START_SECONDS = 180
 
@@ -35,6 +35,10 @@ class Request:
 
     def having(self, **options: str) -> "Request":
         return Request(self.body, self.options | options)
+
+    def shares(self, check: Check, connections: int) -> list[list[Post]]:
+        """The same request for each of wrk's threads."""
+        return [[Post(self.target, self.body, check)]] * max(1, min(CORES // 4, connections))
 
 
 @dataclass
@@ -114,12 +118,15 @@ class Daemon:
     def loaded(
         self, request: Request, check: Check, connections: int, overload_pause_ms: int = 0
     ) -> AbstractContextManager[Wrk]:
-        url = f"http://127.0.0.1:{self.port}{request.target}"
-        return loading(url, request.body, check, connections, overload_pause_ms)
+        shares = request.shares(check, connections)
+        return loading(self.port, shares, connections, overload_pause_ms)
 
     def under_load(self, request: Request, check: Check, connections: int, seconds: float) -> Load:
+        return self.under_posts(request.shares(check, connections), connections, seconds)
+
+    def under_posts(self, shares: list[list[Post]], connections: int, seconds: float) -> Load:
         """The rate is that of a steady load; the latencies include its start."""
-        with self.loaded(request, check, connections) as wrk:
+        with loading(self.port, shares, connections) as wrk:
             cpu_before = self.cpu_seconds()
             window = wait_out(seconds)
             cores = (self.cpu_seconds() - cpu_before) * 1e3 / len(window)

@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,13 @@ SETTLING_SECONDS = (0.3, 4)
 
 Check = Callable[[bytes], bool]
 Window = range  # Of milliseconds on the monotonic clock.
+
+
+@dataclass
+class Post:
+    target: str
+    body: bytes
+    check: Check
 
 
 def wait_out(seconds: float) -> Window:
@@ -68,19 +76,26 @@ def settle(folder: Path, threads: int) -> None:
 
 @contextmanager
 def loading(
-    url: str, body: bytes, check: Check, connections: int, overload_pause_ms: int = 0
+    port: int, shares: list[list[Post]], connections: int, overload_pause_ms: int = 0
 ) -> Iterator[Wrk]:
     """Enters once the load has settled. Exits the program if any answer was an error or wrong.
 
+    Each share has a thread, which sends its posts in turn.
     In an overload, each connection pauses before a request, and a refusal is no error.
     """
     program = shutil.which("wrk") or sys.exit("wrk is not on PATH: install the package wrk")
-    threads = max(1, min(CORES // 4, connections))
+    threads = len(shares)
+    posts = {
+        f"{thread}-{turn}": post
+        for thread, share in enumerate(shares, 1)
+        for turn, post in enumerate(share, 1)
+    }
     command = [program, f"-t{threads}", f"-c{connections}", "-d10m", "--timeout=60s"]
-    command += ["-s", str(BENCH / "jobs.lua"), url]
+    command += ["-s", str(BENCH / "jobs.lua"), f"http://127.0.0.1:{port}"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "body").write_bytes(body)
+        for key, post in posts.items():
+            (folder / key).write_bytes(post.target.encode() + b"\n" + post.body)
         answers_due = SETTLING_ANSWERS * connections // threads
         environment = os.environ | {"JOBS_FOLDER": name, "JOBS_SETTLED_AFTER": str(answers_due)}
         environment["JOBS_PAUSE_MS"] = str(overload_pause_ms)
@@ -92,11 +107,15 @@ def loading(
             finally:
                 wrk.stop()
         wrk.report = json.loads((folder / "report.json").read_text())
-        answers = {path.read_bytes() for path in folder.glob("answer-*")}
-    wrong = [answer for answer in answers if not check(answer)]
+        answers = {
+            (post.check, path.read_bytes())
+            for key, post in posts.items()
+            for path in folder.glob(f"answer-{key}-*")
+        }
+    wrong = [answer for check, answer in answers if not check(answer)]
     refusals = 0 if overload_pause_ms else sum(wrk.report["refusals"].values())
     if wrong or wrk.report["failures"] or refusals or not answers:
         sys.exit(
-            f"{url}: {len(wrong)} of {len(answers)} distinct answers are wrong; "
+            f"{shares[0][0].target}: {len(wrong)} of {len(answers)} distinct answers are wrong; "
             f"{wrk.report['failures']} failures, {refusals} refusals"
         )
