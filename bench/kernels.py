@@ -62,6 +62,9 @@ CASES = [
     Case("pool 2 x 2", "pool"),
     Case("resize box", "resize(scale=0.25,filter=box)", opencv_box, "box"),
     Case("resize lanczos3", "resize(scale=0.25)", None, "lanczos"),
+    Case("gaussian 3 RGBA", "gaussian(sigma=3)", channels=4),
+    Case("resize box RGBA", "resize(scale=0.25,filter=box)", channels=4),
+    Case("resize lanczos3 RGBA", "resize(scale=0.25)", channels=4),
     Case("blend RGBA", "blend(source=top)", None, "blend", channels=4),
     Case(
         "affine", f"affine(matrix={','.join(map(str, TURN))},color=white)", opencv_affine, "affine"

@@ -50,6 +50,11 @@ GPU_ENTRY(resize_rgb8)
 GPU_ENTRY(gaussian_rgb8)
 GPU_ENTRY(quarter_rgb8)
 
+KERNEL(resample_alpha)
+GPU_ENTRY(resample_grey_alpha8)
+GPU_ENTRY(resize_rgba8)
+GPU_ENTRY(gaussian_rgba8)
+
 KERNEL(unsharp)
 GPU_ENTRY(unsharp)
 

@@ -1,5 +1,6 @@
 #include "compute/plan/weights.h"
 #include "kernels/host/kernels.h"
+#include "kernels/maths/resample_alpha.h"
 
 /* In levels. The final rounding adds half a level, and the total must stay under one. */
 #define MAX_WEIGHT_ERROR 0.4
@@ -29,21 +30,9 @@ static double columns_first_excess(const struct weights *across, const struct we
     return (double)across->inputs * down->outputs / ((double)across->outputs * down->inputs);
 }
 
-static bool apply_floats(struct plan *plan, const struct weights *across,
-                         const struct weights *down, struct error *err)
+/* The most outputs whose inputs are at most `pixels`. */
+static int widest_tile(const struct weights *across, int pixels)
 {
-    int type = plan_shape(plan).type;
-    bool columns_first = columns_first_excess(across, down) < 1.5;
-    return plan_premultiply(plan, err) &&
-           apply_float_pass(plan, columns_first ? down : across, columns_first, err) &&
-           apply_float_pass(plan, columns_first ? across : down, !columns_first, err) &&
-           plan_unpremultiply(plan, type, err);
-}
-
-/* The most outputs whose inputs, starting anywhere in a 16-byte word, fit a row of the tile. */
-static int widest_tile(const struct weights *across, int channels, int height)
-{
-    int pixels = ((RESAMPLE_TILE_SAMPLES / height & -16) - 15) / channels;
     if (!across->firsts)
         return pixels - across->count + 1;
     int width = across->outputs;
@@ -54,6 +43,48 @@ static int widest_tile(const struct weights *across, int channels, int height)
     return width;
 }
 
+/* The width of equal tiles, each with at most that many inputs in a row. */
+static int tile_width(const struct weights *across, int pixels)
+{
+    int widest = clamp_int(widest_tile(across, pixels), 1, 1024);
+    return divide_up(across->outputs, divide_up(across->outputs, widest));
+}
+
+static bool apply_with_alpha(struct plan *plan, const struct weights *across,
+                             const struct weights *down, struct error *err)
+{
+    size_t middle = weights_table_bytes(across, sizeof(float));
+    size_t size = middle + weights_table_bytes(down, sizeof(float));
+    u8 *table = plan_alloc(plan, size, err);
+    if (!table)
+        return false;
+    struct resample_alpha_args args = {weights_write_floats(across, table, 0),
+                                       weights_write_floats(down, table, middle)};
+    bool has_wide_margins = across->count * 8 > ALPHA_TILE_PIXELS / (2 * RESAMPLE_TILE_ROWS);
+    args.tile_height = has_wide_margins ? RESAMPLE_TILE_ROWS : 2 * RESAMPLE_TILE_ROWS;
+    /* Inputs are read in aligned pairs, so a row of the tile may begin one early. */
+    args.tile_width = tile_width(across, ALPHA_TILE_PIXELS / args.tile_height - 1);
+    struct shape result = {across->outputs, down->outputs, plan_shape(plan).channels, SAMPLE_U8};
+    return plan_apply(plan,
+                      (struct step){result, .kernel = &kernel_resample_alpha, .args = &args,
+                                    .table = {table, size}},
+                      err);
+}
+
+static bool apply_floats(struct plan *plan, const struct weights *across,
+                         const struct weights *down, struct error *err)
+{
+    int type = plan_shape(plan).type;
+    bool columns_first = columns_first_excess(across, down) < 1.5;
+    if (type == SAMPLE_U8 && has_alpha(plan_shape(plan).channels) && columns_first &&
+        max_int(across->count, down->count) <= ALPHA_MAX_TAPS)
+        return apply_with_alpha(plan, across, down, err);
+    return plan_premultiply(plan, err) &&
+           apply_float_pass(plan, columns_first ? down : across, columns_first, err) &&
+           apply_float_pass(plan, columns_first ? across : down, !columns_first, err) &&
+           plan_unpremultiply(plan, type, err);
+}
+
 /* Tall tiles let many taps share rows in the cache; wide ones spend less on their margins. */
 static void choose_tile(struct resample_args *args, const struct weights *across, int channels)
 {
@@ -61,8 +92,9 @@ static void choose_tile(struct resample_args *args, const struct weights *across
         across->count * channels * 8 > RESAMPLE_TILE_SAMPLES / (2 * RESAMPLE_TILE_ROWS);
     args->tile_height =
         has_wide_margins || args->down.count <= 8 ? RESAMPLE_TILE_ROWS : 2 * RESAMPLE_TILE_ROWS;
-    int widest = clamp_int(widest_tile(across, channels, args->tile_height), 1, 1024);
-    args->tile_width = divide_up(across->outputs, divide_up(across->outputs, widest));
+    /* A row's inputs may start anywhere in a 16-byte word. */
+    int samples = (RESAMPLE_TILE_SAMPLES / args->tile_height & -16) - 15;
+    args->tile_width = tile_width(across, samples / channels);
 }
 
 static bool takes_means_of_four(const struct weights *weights)

@@ -4,10 +4,7 @@
 static struct rect needs(const struct task *task, const void *kernel_args, int input)
 {
     const struct resample_args *args = kernel_args;
-    struct range x = taps_reach(task->table, args->across, task->rect.x, task->rect.width);
-    struct range y = taps_reach(task->table, args->down, task->rect.y, task->rect.height);
-    return rect_intersect(make_rect(x.start, y.start, x.length, y.length),
-                          shape_rect(task->src[0].at.shape));
+    return taps_needs(task, task->rect, args->across, args->down);
 }
 
 static struct cost cost(const struct task *task, const void *kernel_args)

@@ -107,13 +107,6 @@ K_FN bool composite_is_over_rgba8(const struct task *task, const struct composit
            over.channels == 4;
 }
 
-/* level_to_unit() of one byte of a word, without a conversion, which GPUs do at an eighth rate. */
-K_FN float unit_of_byte(u32 word, i32 index)
-{
-    float biased = bits_float((word >> (8 * index) & 0xff) | 0x4b000000u);
-    return fmaf(biased, 1.0f / 255, -0x1p23f * (1.0f / 255));
-}
-
 K_FN u32 byte_of_unit(float value, i32 index)
 {
     return (u32)(i32)(value * 255.0f + 0.5f) << (8 * index);

@@ -55,6 +55,13 @@ K_FN float level_to_unit(i32 level, i32 type)
     return (float)level * (type == SAMPLE_U8 ? 1.0f / 255 : 1.0f / 65535);
 }
 
+/* level_to_unit() of one byte of a word, without a conversion, which GPUs do at an eighth rate. */
+K_FN float unit_of_byte(u32 word, i32 index)
+{
+    float biased = bits_float((word >> (8 * index) & 0xff) | 0x4b000000u);
+    return fmaf(biased, 1.0f / 255, -0x1p23f * (1.0f / 255));
+}
+
 K_FN i32 unit_to_level(float value, i32 type)
 {
     return (i32)(clamp_unit(value) * full_scale(type) + 0.5f);

@@ -62,6 +62,16 @@ K_FN struct range taps_reach(GLOBAL const u8 *table, struct taps taps, i32 outpu
     return reach;
 }
 
+/* The part of the first input that `rect` is made from. It holds all that mirrors in. */
+K_FN struct rect taps_needs(const struct task *task, struct rect rect, struct taps across,
+                            struct taps down)
+{
+    struct range x = taps_reach(task->table, across, rect.x, rect.width);
+    struct range y = taps_reach(task->table, down, rect.y, rect.height);
+    return rect_intersect(make_rect(x.start, y.start, x.length, y.length),
+                          shape_rect(task->src[0].at.shape));
+}
+
 K_FN i32 taps_row(struct taps taps, i32 output)
 {
     return taps.sliding ? 0 : output * padded_taps(taps.count);

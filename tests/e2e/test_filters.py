@@ -222,3 +222,20 @@ def test_filters_do_not_clamp_floats(daemon, executor):
 def test_bad_arguments_are_named(daemon, chain, words):
     response = daemon.post("/v1/process", params={"ops": chain}, data=to_npy(noise(np.uint8, 3)))
     assert_problem(response, 400, "bad_parameter", *words)
+
+
+@pytest.mark.parametrize("channels", [2, 4])
+@pytest.mark.parametrize(
+    "chain",
+    [f"gaussian(sigma={sigma})" for sigma in (0.5, 3, 42)]
+    + [f"resize(scale={scale})" for scale in (0.03, 0.4, 2.3, "0.5,filter=box")],
+)
+def test_barely_visible_colors_are_as_exact_as_in_floats(daemon, executor, channels, chain):
+    image = noise(np.uint8, channels, 301, 75)
+    alpha = image[..., -1]
+    alpha[:, :100] %= 3
+    alpha[:, 100:200] = np.where(alpha[:, 100:200] == 255, 255, 0)
+    expected = daemon.run(image, f"convert(type=f32),{chain},convert(type=u8)", executor=executor)
+    expected = expected * (expected[..., -1:] > 0)
+    assert (expected[..., -1] == 1).any()
+    np.testing.assert_array_equal(daemon.run(image, chain, executor=executor), expected)

@@ -16,6 +16,7 @@ static const char *const filter_chains[] = {
     "gaussian(sigma=0.3)",
     "gaussian(sigma=3)",
     "gaussian(sigma=20)",
+    "gaussian(sigma=42)", /* The last that takes one kernel with alpha. */
     "pool",
     "pool(mode=mean)",
     "pool(mode=min),crop(x=1)",
