@@ -52,7 +52,7 @@ struct engine *engine_open(const struct engine_settings *settings, struct error 
     queue_init(&engine->memory);
     queue_init(&engine->light);
     for (int i = 0; i < CORE_CLASSES; i++)
-        queue_init(&engine->backlogs[i]);
+        queue_init(&engine->backlogs[i].queue);
     cores_init(&engine->cores, settings->threads);
     atomic_init(&engine->share, settings->threads);
     engine->budget.limit = settings->memory;

@@ -6,8 +6,6 @@
 #define FREE_BYTES (256 * KIB)
 /* The plans that wait for memory may each hold this share of the budget. */
 #define PARKED_PLAN_SHARE 256
-/* Of each class, this many tasks may always wait for a core with their memory reserved. */
-#define READY_TASKS 2
 /* A generous guess at what a body spends on a file beside its bytes. */
 #define PART_HEADER_BYTES 512
 
@@ -82,24 +80,34 @@ bool memory_reserve(struct job_task *task, size_t bytes, struct error *err)
     return fail_no_memory(err);
 }
 
-static bool has_line_for_cores(const struct engine *engine, int class)
+/* A few more than there are cores, so that none of them is idle between two tasks. */
+static bool fills_cores(const struct engine *engine, const struct backlog *backlog)
 {
-    return engine->cores.queues[class].waiting >= READY_TASKS;
+    return backlog->admitted >= engine->cores.limit + engine->cores.limit / 4;
+}
+
+static void admit(struct job_task *task)
+{
+    task->is_admitted = true;
+    task->backlog->admitted++;
 }
 
 bool memory_admit(struct job_task *task, size_t bytes, struct error *err)
 {
     struct engine *engine = engine_of(task);
     int class = task->placement.core_class;
-    size_t reserved = engine->budget.jobs - task->reservation.bytes + bytes;
-    bool would_idle = has_line_for_cores(engine, class) && reserved > engine->budget.limit / 4;
-    if (task->was_held_back || task->job->urgent ||
-        !(would_idle || engine->backlogs[class].waiting))
+    /* Tasks that hardly need a core may be waiting for a GPU, which takes many at once. */
+    if (task->is_admitted || task->job->urgent || class <= core_class(SLICE_SECONDS, false))
         return memory_reserve(task, bytes, err);
-    task->was_held_back = true;
     task->backlog = &engine->backlogs[class];
-    task->wanted_bytes = bytes;
-    return fail_no_memory(err);
+    bool is_scarce =
+        engine->budget.jobs - task->reservation.bytes + bytes > engine->budget.limit / 4;
+    if (task->backlog->queue.waiting || (is_scarce && fills_cores(engine, task->backlog))) {
+        task->wanted_bytes = bytes;
+        return fail_no_memory(err);
+    }
+    admit(task);
+    return memory_reserve(task, bytes, err);
 }
 
 static bool extend(struct quota *quota, size_t total, struct error *err)
@@ -145,15 +153,19 @@ void memory_wait(struct job_task *task)
 {
     give_back(task);
     const double *seconds = task->placement.expected;
-    task_enqueue(task, task->backlog ? task->backlog : &engine_of(task)->memory,
+    bool is_held_back = task->backlog && !task->is_admitted;
+    task_enqueue(task, is_held_back ? &task->backlog->queue : &engine_of(task)->memory,
                  seconds[COST_DECODE] + seconds[COST_RUN] + seconds[COST_ENCODE]);
-    task->backlog = NULL;
     memory_grant(engine_of(task));
 }
 
 void memory_release(struct job_task *task)
 {
     give_back(task);
+    if (task->is_admitted)
+        task->backlog->admitted--;
+    task->is_admitted = false;
+    task->backlog = NULL;
     engine_of(task)->budget.parked -= task->parked_bytes;
     task->parked_bytes = 0;
     memory_grant(engine_of(task));
@@ -170,10 +182,12 @@ static size_t held_beside(const struct job_task *task)
 
 void memory_grant(struct engine *engine)
 {
-    for (int i = 0; i < CORE_CLASSES; i++) {
-        struct job_task *task = task_of_entry(queue_next(&engine->backlogs[i], NULL));
-        if (task && !has_line_for_cores(engine, i)) {
+    for (struct backlog *backlog = engine->backlogs; backlog < engine->backlogs + CORE_CLASSES;
+         backlog++) {
+        while (backlog->queue.waiting && !fills_cores(engine, backlog)) {
+            struct job_task *task = task_of_entry(queue_next(&backlog->queue, NULL));
             task_dequeue(task);
+            admit(task);
             task_enqueue(task, &engine->memory, 0);
         }
     }

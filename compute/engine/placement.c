@@ -20,8 +20,9 @@ static void take_survey(const struct job_task *task, uint32_t excluded, struct s
     survey->load = (struct load){survey->devices, engine->device_count, engine->cores.limit,
                                  .tasks = urgent ? 1 : engine->live_tasks, .now = clock_now()};
     for (int i = 0; !urgent && i < CORE_CLASSES; i++)
-        survey->load.core_waits[i] = queue_wait(&engine->cores.queues[i], engine->cores.limit) +
-                                     engine->backlogs[i].waiting_seconds / engine->cores.limit;
+        survey->load.core_waits[i] =
+            queue_wait(&engine->cores.queues[i], engine->cores.limit) +
+            engine->backlogs[i].queue.waiting_seconds / engine->cores.limit;
     survey->may_decode = 0;
     for (int i = 0; i < engine->device_count; i++) {
         const struct device *device = &engine->devices[i];

@@ -90,6 +90,12 @@ struct device {
     bool has_opener;
 };
 
+/* The tasks of one class that would only wait for a core, and so get no memory yet. */
+struct backlog {
+    struct queue queue;
+    int admitted; /* Those of the class that are past it, and have not ended. */
+};
+
 /* What the tasks of a batch have in common. */
 struct batch {
     struct images shared; /* Constant after PHASE_SHARE. */
@@ -134,8 +140,8 @@ struct job_task {
     struct reservation reservation;
     size_t wanted_bytes; /* That it lacks, or waits for; else 0. */
     size_t parked_bytes, decoded_bytes;
-    struct queue *backlog; /* Where it is to wait before it asks for that; else NULL. */
-    bool was_held_back;
+    struct backlog *backlog; /* That of its class, once it has been placed; else NULL. */
+    bool is_admitted;        /* By that backlog. */
     bool plans_on_core; /* Its planning is long, so it waits for a core before it takes a worker. */
 
     /* The serving thread's. */
@@ -183,8 +189,7 @@ struct engine {
     struct queue turns;  /* Waiting for earlier changes of their stored image. */
     struct queue memory; /* Waiting for the budget. */
     struct queue light;  /* Brief work for any worker: parsing, planning, answering. */
-    /* By class: long lines for the cores, which hold no memory yet. */
-    struct queue backlogs[CORE_CLASSES];
+    struct backlog backlogs[CORE_CLASSES];
     struct budget budget;
     uint64_t unpassable; /* The order of the task in `memory` that large ones may no longer pass. */
     struct cores cores;

@@ -126,7 +126,7 @@ def test_a_batch_takes_one_place_in_the_queue_and_holds_up_no_other_job():
 def test_long_jobs_that_only_wait_for_a_core_leave_the_memory_to_a_short_one():
     with host("--threads", 2, "--memory", "256M") as daemon, contextlib.ExitStack() as clients:
         image, pixels = Stored(daemon, "g"), noise(2400, 2400)
-        image.put(width=1000, height=1000, color="ff000080")
+        image.put(width=1100, height=1100, color="ff000080")
         for _ in range(30):
             clients.enter_context(connect(daemon)).sendall(
                 head("GET", f"{image.path}?ops={LONG_CHAIN}")
