@@ -56,7 +56,7 @@ def test_each_operation_is_planned_once(daemon, executor):
 def test_a_thumbnail_needs_memory_for_the_size_that_is_decoded():
     """The picture would take 108 MB at full size."""
     file = jpeg(np.full((6000, 6000, 3), 90, np.uint8))
-    with host("--memory", "24M") as daemon:
+    with host("--memory", "24M", "--threads", "2") as daemon:
         for width in 128, 64, 32, 8, 1:
             answer = daemon.post(f"/v1/resize?width={width}&format=npy", data=file)
             assert answer.status_code == 200, answer.text
