@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times rasterd's PNG writer beside OpenCV's imencode, one thread each, and compares the sizes.
 
-    bench/png_writing.py [--rasterd build/rasterd] [PHOTO...]
+    bench/png_writing.py [--rasterd build/rasterd] [--effort max] [PHOTO...]
 
 A screenshot and a flat graphic are always drawn. zlib's default level, through Pillow, shows what
 a slow and thorough writer reaches. rasterd's time is the `encode` stage of Server-Timing.
@@ -79,9 +79,11 @@ def is_ready(connection: http.client.HTTPConnection) -> bool:
     return response.status == 200
 
 
-def write_with_rasterd(connection: http.client.HTTPConnection, rgb: Pixels) -> tuple[float, bytes]:
+def write_with_rasterd(
+    connection: http.client.HTTPConnection, rgb: Pixels, effort: str
+) -> tuple[float, bytes]:
     height, width, channels = rgb.shape
-    path = f"/v1/process?format=png&input_shape={width}x{height}x{channels}"
+    path = f"/v1/process?format=png&effort={effort}&input_shape={width}x{height}x{channels}"
     connection.request("POST", path, rgb.tobytes())
     response = connection.getresponse()
     body = response.read()
@@ -97,11 +99,11 @@ def write_with_opencv(bgr: Pixels) -> tuple[float, int]:
     return 1000 * (time.perf_counter() - start), file.size
 
 
-def compare(connection: http.client.HTTPConnection, name: str, rgb: Pixels) -> None:
+def compare(connection: http.client.HTTPConnection, name: str, rgb: Pixels, effort: str) -> None:
     bgr = np.ascontiguousarray(rgb[..., ::-1])
     ours = theirs = float("inf")
     for _ in range(ROUNDS):
-        our_time, file = write_with_rasterd(connection, rgb)
+        our_time, file = write_with_rasterd(connection, rgb, effort)
         their_time, their_size = write_with_opencv(bgr)
         ours, theirs = min(ours, our_time), min(theirs, their_time)
     if not np.array_equal(np.asarray(Image.open(io.BytesIO(file))), rgb):
@@ -119,6 +121,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--rasterd", default="build/rasterd")
+    parser.add_argument("--effort", choices=["normal", "max"], default="normal")
     parser.add_argument("photos", nargs="*", type=Path)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
@@ -128,9 +131,14 @@ def main() -> None:
     )
     with serve(arguments.rasterd) as connection:
         for photo in arguments.photos:
-            compare(connection, photo.name, np.asarray(Image.open(photo).convert("RGB")))
-        compare(connection, "screenshot", screenshot())
-        compare(connection, "flat graphic", flat_graphic())
+            compare(
+                connection,
+                photo.name,
+                np.asarray(Image.open(photo).convert("RGB")),
+                arguments.effort,
+            )
+        compare(connection, "screenshot", screenshot(), arguments.effort)
+        compare(connection, "flat graphic", flat_graphic(), arguments.effort)
 
 
 if __name__ == "__main__":

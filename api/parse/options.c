@@ -53,8 +53,15 @@ static bool is_jpeg(const struct codec *format, const struct encode_options *enc
 /* In a JPEG, effort goes into the choice of scans. */
 static bool takes_effort(const struct codec *format, const struct encode_options *encode)
 {
-    return format == &codec_jpeg ? encode->progressive != PROGRESSIVE_NO
-                                 : format == &codec_webp || format == &codec_tiff;
+    return format == &codec_jpeg
+               ? encode->progressive != PROGRESSIVE_NO
+               : format == &codec_png || format == &codec_webp || format == &codec_tiff;
+}
+
+static bool may_have_palette(const struct codec *format, const struct encode_options *encode)
+{
+    (void)encode;
+    return format == &codec_png;
 }
 
 static bool lacks_alpha(const struct codec *format, const struct encode_options *encode)
@@ -132,6 +139,10 @@ const struct option request_options[] = {
       .help = "max spends CPU time on a smaller file."},
      WRITES,
      .affects = takes_effort},
+    {{ENCODE_FIELD(colors), .kind = PARAM_INT, .min = 2, .max = 256, .optional = true,
+      .help = "For PNG: a dithered palette of at most so many colours, alpha included."},
+     WRITES,
+     .affects = may_have_palette},
     {{FIELD(background), .kind = PARAM_COLOR, .preset = "white",
       .help = "What lies under transparent pixels in a format without alpha."},
      WRITES,

@@ -14,7 +14,8 @@ const TAKERS = {
   tune: ["jpeg"],
   subsampling: ["jpeg"],
   progressive: ["jpeg"],
-  effort: ["jpeg", "webp", "tiff"],
+  colors: ["png"],
+  effort: ["jpeg", "png", "webp", "tiff"],
 };
 
 export class OutputOptions {
@@ -53,6 +54,7 @@ export class OutputOptions {
       },
       { name: "subsampling", type: "choice", choices: ["420", "444"], help: "Of the colour." },
       { name: "progressive", type: "boolean", default: false },
+      { name: "colors", type: "integer", min: 2, max: 256, help: "A dithered palette of so many." },
       {
         name: "effort",
         type: "choice",

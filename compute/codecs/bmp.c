@@ -155,6 +155,7 @@ static bool bmp_read_header(const struct codec_env *env, struct file file,
     size_t row = row_bytes(&bmp);
     if (!is_rle(&bmp) && bmp.pixels.size < (size_t)(bmp.height - 1) * round_up(row, 4) + row)
         return fail_cut_off(err, "BMP");
+    header->is_indexed = bmp.bits <= 8;
     header->working_bytes = STB_WORKING_BYTES;
     header->decode_seconds = 5e-9 * (double)(bmp.width * bmp.height);
     return image_header_set_profile(env, header, bmp.profile, err);

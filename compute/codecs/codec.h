@@ -24,6 +24,7 @@ struct image_header {
     size_t working_bytes;   /* The most that decoding needs beside the image. */
     double decode_seconds;  /* An estimate for one core, at full size. */
     bool can_shrink;        /* Whether decode() takes `eighths` below 8. */
+    bool is_indexed;        /* Whether the file has a palette, or fewer than 8 bits to a pixel. */
     unsigned warnings;      /* What decoding leaves out of the file. */
 };
 
@@ -53,6 +54,8 @@ struct encode_options {
     enum subsampling subsampling;
     enum tune tune;
     enum progressive progressive;
+    int colors;             /* 2 to 256: a dithered palette of at most so many. */
+    bool input_was_indexed; /* A palette or fewer bits are then used if they lose nothing. */
 };
 
 struct encode_cost {

@@ -126,6 +126,7 @@ static bool gif_read_header(const struct codec_env *env, struct file file,
     int channels = gif.transparent < 0 && fills_screen(&gif) ? 3 : 4;
     if (has_second_frame(&gif))
         header->warnings |= 1U << WARNING_FRAMES_DROPPED;
+    header->is_indexed = true;
     header->decode_seconds = 6e-9 * gif.width * gif.height;
     return image_header_set_shape(env, header, gif.width, gif.height, channels, SAMPLE_U8, err);
 }

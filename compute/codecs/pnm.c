@@ -126,6 +126,7 @@ static bool pnm_read_header(const struct codec_env *env, struct file file,
         pnm.text ? samples : binary_row_bytes(&pnm, header->shape) * (size_t)pnm.height;
     if (pnm.samples.size < least_bytes)
         return fail_cut_off(err, "PNM");
+    header->is_indexed = pnm.channels == 1 && pnm.maximum < 16;
     double sample_ns = pnm.text ? 15 : pnm.maximum == UINT8_MAX ? 0 : 3;
     header->decode_seconds = 1e-9 * sample_ns * (double)samples;
     return true;

@@ -73,6 +73,7 @@ static bool tga_read_header(const struct codec_env *env, struct file file,
     if (!bytes_hold(file.bytes, tga.pixels_offset, least_bytes))
         return fail_cut_off(err, "TGA");
     header->orientation = tga.descriptor & RIGHT_TO_LEFT ? 2 : 1;
+    header->is_indexed = tga.kind == KIND_MAPPED;
     header->working_bytes = STB_WORKING_BYTES;
     header->decode_seconds = 6e-9 * (double)pixels;
     return true;

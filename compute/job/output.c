@@ -28,7 +28,9 @@ static const struct codec *format_of(const struct output *output)
 
 static struct encode_options options_of(const struct output *output)
 {
+    const struct file_source *file = file_source_of(output->work->input);
     struct encode_options options = request_of(output)->options;
+    options.input_was_indexed = file && file->header.is_indexed;
     if (format_of(output)->holds_profile)
         options.profile = buffer_bytes(output->plan.current.profile);
     return options;
@@ -37,8 +39,10 @@ static struct encode_options options_of(const struct output *output)
 static struct encode_cost encode_cost_of(const struct output *output, struct shape shape)
 {
     const struct codec *format = format_of(output);
-    return format ? codec_encode_cost(format, shape, &request_of(output)->options)
-                  : (struct encode_cost){0};
+    if (!format)
+        return (struct encode_cost){0};
+    struct encode_options options = options_of(output);
+    return codec_encode_cost(format, shape, &options);
 }
 
 static const struct gpu_coder *find_encoder(const struct output *output, struct shape shape,

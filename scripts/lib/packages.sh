@@ -6,7 +6,7 @@ build_packages=(
     cmake gcc libc6-dev ninja-build pkg-config
     libinih-dev libjansson-dev libmicrohttpd-dev ocl-icd-opencl-dev
     libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
-    libmypaint-dev mypaint-brushes
+    libdeflate-dev zlib1g-dev libmypaint-dev mypaint-brushes
 )
 cuda_packages=(g++)
 opencl_packages=(pocl-opencl-icd)

@@ -116,6 +116,8 @@ JOBS = {
     "write jpeg": lambda: encoding(3, 5000, "jpeg", quality=100),
     "write progressive jpeg": lambda: encoding(3, 1500, "jpeg", quality=100, effort="max"),
     "write png": lambda: encoding(4, 4000, "png"),
+    "write png with the most effort": lambda: encoding(3, 1200, "png", effort="max"),
+    "write png with a palette": lambda: encoding(4, 2000, "png", colors=256),
     "write tiff": lambda: encoding(4, 3000, "tiff"),
     "write webp": lambda: encoding(3, 2000, "webp"),
     "write webp with alpha": lambda: job(
@@ -126,6 +128,7 @@ JOBS = {
     "point": lambda: computing(repeated("adjust(gamma=2)", 40), 800, dtype=np.uint16),
     "gather": lambda: computing(repeated("rotate(angle=90)", 60), 2000),
     "resample": lambda: computing(repeated("gaussian(sigma=40)", 2), 2000, channels=3),
+    "resample with alpha": lambda: computing(repeated("gaussian(sigma=40)", 2), 1500),
     "filter": lambda: computing("gaussian(sigma=100)", 1200, dtype=np.float32),
     "steep filter": lambda: computing("resize(width=1)", 8000, dtype=np.uint16),
     "box": lambda: computing("blur(radius=255)", 3600, dtype=np.uint16),

@@ -64,6 +64,8 @@ def test_any_file_that_is_read_counts(daemon):
         ("progressive=true", True),
         ("effort=max&format=webp", False),
         ("effort=max&format=tiff", False),
+        ("effort=max&colors=8&format=png", False),
+        ("colors=8&format=webp", True),
         ("effort=max&format=npy", True),
         ("effort=max&format=jpeg&progressive=false", True),
         ("background=black", True),

@@ -96,6 +96,24 @@ static void files_depend_on_no_stride_thread_count_or_stale_byte(void **state)
     }
 }
 
+static void png_palettes_depend_on_none_of_those(void **state)
+{
+    struct codec_env *env = *state;
+    struct encode_options options = {.colors = 200, .effort = EFFORT_MAX};
+    struct file files[2];
+    for (int i = 0; i < 2; i++) {
+        struct error err;
+        struct image image = make_image(env, (struct shape){450, 300, 4, SAMPLE_U8}, 13 * i);
+        env->threads = 1 + 2 * i;
+        soil_pool(env->pool, 0xff * i);
+        assert_true(codec_png.encode(env, &image, &options, &files[i], &err));
+        image_release(&image);
+    }
+    assert_true(bytes_equal(files[0].bytes, files[1].bytes));
+    buffer_release(files[0].buffer);
+    buffer_release(files[1].buffer);
+}
+
 static void jpeg_bands_give_the_pixels_of_one_decoder(void **state)
 {
     struct codec_env *env = *state;
@@ -192,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(files_depend_on_no_stride_thread_count_or_stale_byte,
                                         open_env, close_env),
+        cmocka_unit_test_setup_teardown(png_palettes_depend_on_none_of_those, open_env, close_env),
         cmocka_unit_test_setup_teardown(jpeg_bands_give_the_pixels_of_one_decoder, open_env,
                                         close_env),
         cmocka_unit_test_setup_teardown(coding_stops_at_the_deadline, open_env, close_env),

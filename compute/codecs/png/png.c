@@ -2,6 +2,7 @@
 #include <png.h>
 
 #include "compute/codecs/exif.h"
+#include "compute/codecs/png/format.h"
 #include "compute/codecs/png/rows.h"
 #include "compute/codecs/png/write.h"
 #include "compute/codecs/support.h"
@@ -103,6 +104,7 @@ static bool describe(struct reader *reader, struct image_header *header)
             (color & PNG_COLOR_MASK_COLOR ? 3 : 1) + alpha,
             png_get_bit_depth(png, info) == 16 ? SAMPLE_U16 : SAMPLE_U8, reader->err))
         return false;
+    header->is_indexed = color == PNG_COLOR_TYPE_PALETTE || png_get_bit_depth(png, info) < 8;
     header->decode_seconds =
         (suits_fast_path(reader) ? 1e-9 : 3e-9) *
         (4.0 * (double)reader->rest.size + 1.3 * (double)shape_bytes(header->shape));
@@ -152,7 +154,7 @@ static void copy_palette(const struct reader *reader, uint8_t colors[][4])
     int count = 0, alpha_count = 0;
     png_get_PLTE(reader->png, reader->info, &palette, &count);
     png_get_tRNS(reader->png, reader->info, &alphas, &alpha_count, NULL);
-    for (int i = 0; i < PNG_MAX_COLORS; i++) {
+    for (int i = 0; i < MAX_COLORS; i++) {
         png_color color = i < count ? palette[i] : (png_color){0};
         uint8_t alpha = i < alpha_count ? alphas[i] : UINT8_MAX;
         memcpy(colors[i], (uint8_t[]){color.red, color.green, color.blue, alpha}, 4);
@@ -242,6 +244,5 @@ const struct codec codec_png = {
     .channels = CHANNELS_ALL,
     .holds_profile = true,
     .max_side = MAX_SIDE,
-    .encode_ns = 4,
-    .encode_overhead = 1.2,
+    .encode_cost = png_encode_cost,
 };

@@ -1,5 +1,6 @@
 #include "compute/codecs/png/rows.h"
 
+#include "compute/codecs/png/format.h"
 #include "compute/codecs/png/inflate.h"
 #include "compute/codecs/png/unfilter.h"
 #include "compute/codecs/support.h"

@@ -1,14 +1,13 @@
 /* The fast path of reading PNG: files that are not interlaced and have no colour key. */
 #pragma once
 
-#include "compute/codecs/codec.h"
-#include "compute/codecs/png/format.h"
+#include "compute/codecs/palette/palette.h"
 
 /* How a file holds its pixels. */
 struct png_rows {
-    struct bytes chunks; /* The file, from the first IDAT's length on. */
-    int index_bits;      /* 1, 2, 4 or 8 if a pixel is an index into `colors`; else 0. */
-    uint8_t colors[PNG_MAX_COLORS][4]; /* Each begins with a pixel as the image has it. */
+    struct bytes chunks;           /* The file, from the first IDAT's length on. */
+    int index_bits;                /* 1, 2, 4 or 8 if a pixel is an index into `colors`; else 0. */
+    uint8_t colors[MAX_COLORS][4]; /* Each begins with a pixel as the image has it. */
 };
 
 /* What png_read_rows_fast() needs beside the image. */

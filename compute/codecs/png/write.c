@@ -1,22 +1,27 @@
 /*
- * The picture is cut into bands whose size depends on its shape alone. Any thread filters and
+ * The picture is cut into bands whose size does not depend on the threads. Any thread filters and
  * deflates a band into an IDAT chunk; a band ends on a byte, so the chunks form one zlib stream.
  */
 #include "compute/codecs/png/write.h"
 
 #include <isa-l/crc.h>
-#include <isa-l/igzip_lib.h>
 
 #include "compute/base/parallel.h"
-#include "compute/codecs/png/format.h"
+#include "compute/codecs/png/deflate.h"
+#include "compute/codecs/png/filter.h"
+#include "compute/codecs/png/samples.h"
 #include "compute/codecs/support.h"
-#include "kernels/isa.h"
 
-#define BAND_BYTES (256 * KIB) /* Filtered and deflated, a band stays in the L2 cache. */
-#define FLAT_RATIO 6           /* A band that shrinks this much is no photo. */
-#define BLANK_RATIO 40         /* One that shrinks this much has no text either. */
+#define BAND_BYTES (256 * KIB)      /* Filtered and deflated, a band stays in the L2 cache. */
+#define BEST_BAND_BYTES (128 * KIB) /* libdeflate cannot be stopped, and takes 40 ms over this. */
+#define MAX_SLOW_THREADS 8          /* With libdeflate, which takes up to 10 MiB for each. */
+#define FLAT_RATIO 6                /* A band that shrinks this much is no photo. */
+#define BLANK_RATIO 40              /* One that shrinks this much has no text either. */
 #define ZLIB_HEADER "\x78\x01"
 #define ADLER_MODULUS 65521
+
+/* A band's rows all have one enum png_filter, or each its own. */
+enum { FILTER_EACH_ROW = FILTER_PAETH + 1 };
 
 struct band {
     size_t filtered_size, chunk_size;
@@ -25,102 +30,41 @@ struct band {
 
 /* One thread's memory. */
 struct scratch {
-    struct isal_zstream stream;
-    _Alignas(64) uint8_t level_buffer[ISAL_DEF_LVL1_DEFAULT];
+    struct deflater deflater;
     uint8_t filtered[]; /* A band, then room to deflate it a second way. */
 };
 
 struct writing {
-    const struct image *image;
-    int band_rows, band_count;
+    const struct image *image; /* The rows of the samples. */
+    const struct deadline *deadline;
+    enum deflate_effort effort;
+    int band_rows, band_count, threads;
     struct band *bands;
     uint8_t *slots, *scratch; /* A slot for each band's chunk; a struct scratch for each thread. */
     size_t slot_bytes, scratch_bytes;
 };
 
-static inline uint8_t distance(uint8_t a, uint8_t b)
+/* The sizes, for rows of that shape. */
+static struct writing lay_out(struct shape shape, enum deflate_effort effort, int threads)
 {
-    return (uint8_t)((a > b ? a : b) - (a < b ? a : b));
+    size_t line = 1 + shape_row_bytes(shape);
+    size_t wanted = effort == DEFLATE_BEST ? BEST_BAND_BYTES : BAND_BYTES;
+    struct writing writing = {.effort = effort};
+    writing.band_rows = clamp_int((int)(wanted / line), 1, shape.height);
+    writing.band_count = divide_up(shape.height, writing.band_rows);
+    size_t band_bytes = line * (size_t)writing.band_rows;
+    writing.slot_bytes = PNG_CHUNK_FRAME + LITERAL(ZLIB_HEADER).size + deflate_bound(band_bytes);
+    writing.scratch_bytes =
+        round_up(sizeof(struct scratch) + band_bytes + deflate_bound(band_bytes), 64);
+    if (effort != DEFLATE_FAST)
+        threads = min_int(threads, MAX_SLOW_THREADS);
+    writing.threads = clamp_int(threads, 1, writing.band_count);
+    return writing;
 }
 
-/*
- * Paeth's predictor in 8 bits, for full-width vectors. The corner can win only if it lies between
- * the other two, and its distance from the estimate is then the difference of theirs.
- */
-static inline __attribute__((always_inline)) void
-paeth_loop(uint8_t *restrict to, const uint8_t *row, const uint8_t *above, size_t size, size_t step)
+static struct scratch *scratch_of(const struct writing *writing, int thread)
 {
-    for (size_t i = step; i < size; i++) {
-        uint8_t left = row[i - step], up = above[i], corner = above[i - step];
-        uint8_t off_left = distance(up, corner), off_up = distance(left, corner);
-        uint8_t off_corner = (left < corner) == (up < corner) ? 255 : distance(off_left, off_up);
-        uint8_t nearer = off_left <= off_up ? left : up;
-        uint8_t off_nearer = off_left <= off_up ? off_left : off_up;
-        to[i] = (uint8_t)(row[i] - (off_nearer <= off_corner ? nearer : corner));
-    }
-}
-
-#if defined(__x86_64__)
-__attribute__((target("avx2")))
-#endif
-static void
-paeth_wide(uint8_t *restrict to, const uint8_t *row, const uint8_t *above, size_t size, size_t step)
-{
-    paeth_loop(to, row, above, size, step);
-}
-
-static void filter_row(uint8_t *restrict to, const struct image *image, int y,
-                       enum png_filter filter)
-{
-    size_t size = shape_row_bytes(image->shape), step = (size_t)pixel_bytes(image->shape);
-    const uint8_t *row = image_at(image, 0, y);
-    if (y == 0 && filter == FILTER_PAETH)
-        filter = FILTER_SUB;
-    *to++ = (uint8_t)filter;
-    if (filter == FILTER_NONE) {
-        memcpy(to, row, size);
-    } else if (filter == FILTER_SUB) {
-        memcpy(to, row, step);
-        for (size_t i = step; i < size; i++)
-            to[i] = (uint8_t)(row[i] - row[i - step]);
-    } else {
-        const uint8_t *above = row - image->stride;
-        for (size_t i = 0; i < step; i++)
-            to[i] = (uint8_t)(row[i] - above[i]);
-        if (isa_detect() >= ISA_AVX2)
-            paeth_wide(to, row, above, size, step);
-        else
-            paeth_loop(to, row, above, size, step);
-    }
-    /* Filters work byte by byte, so big-endian order can come after them. */
-    if (image->shape.type == SAMPLE_U16)
-        for (size_t i = 0; i < size; i += 2)
-            store_be16(to + i, load_le16(to + i));
-}
-
-/* Deflate stores what it cannot shrink, at 5 bytes for 65,535. */
-static size_t deflate_bound(size_t size)
-{
-    return size + size / 1024 + 512;
-}
-
-/* `to` has room for deflate_bound(). Returns the length, or 0 on failure. */
-static size_t deflate(struct scratch *scratch, struct bytes from, bool last, uint8_t *to)
-{
-    struct isal_zstream *stream = &scratch->stream;
-    /* ISA-L leaves part of it unset, and old bytes there change one stream in thousands. */
-    memset(stream, 0, sizeof *stream);
-    isal_deflate_stateless_init(stream);
-    stream->level = 1;
-    stream->level_buf = scratch->level_buffer;
-    stream->level_buf_size = sizeof scratch->level_buffer;
-    stream->flush = last ? NO_FLUSH : FULL_FLUSH;
-    stream->end_of_stream = last;
-    stream->next_in = (uint8_t *)from.data;
-    stream->avail_in = (uint32_t)from.size;
-    stream->next_out = to;
-    stream->avail_out = (uint32_t)deflate_bound(from.size);
-    return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
+    return (struct scratch *)(writing->scratch + (size_t)thread * writing->scratch_bytes);
 }
 
 /* The checksum of two runs of bytes, from each one's own. */
@@ -140,35 +84,61 @@ static uint8_t *close_chunk(uint8_t *chunk, const char type[static 4], uint8_t *
     return store_be32(end, crc32_gzip_refl(0, chunk + 4, length + 4));
 }
 
-static struct bytes filter_band(const struct writing *writing, int index, enum png_filter filter,
-                                uint8_t *to)
+static struct bytes filter_band(const struct writing *writing, int index, int filter, uint8_t *to)
 {
     const struct image *image = writing->image;
     int top = index * writing->band_rows;
     int rows = min_int(writing->band_rows, image->shape.height - top);
     size_t line = 1 + shape_row_bytes(image->shape);
     for (int i = 0; i < rows; i++)
-        filter_row(to + (size_t)i * line, image, top + i, filter);
+        if (filter == FILTER_EACH_ROW)
+            png_filter_row_adaptively(to + (size_t)i * line, image, top + i);
+        else
+            png_filter_row(to + (size_t)i * line, image, top + i, (enum png_filter)filter);
     return (struct bytes){to, (size_t)rows * line};
+}
+
+/* Sets *best to the filter under which the band deflates best. */
+static bool try_filters(const struct writing *writing, int index, struct scratch *scratch,
+                        int *best, struct error *err)
+{
+    size_t least = SIZE_MAX;
+    for (int filter = FILTER_NONE; filter <= FILTER_EACH_ROW; filter++) {
+        struct bytes filtered = filter_band(writing, index, filter, scratch->filtered);
+        size_t size = deflate_piece(&scratch->deflater, DEFLATE_NORMAL, filtered, true,
+                                    scratch->filtered + filtered.size);
+        if (size == 0)
+            return fail_no_memory(err);
+        if (size < least) {
+            least = size;
+            *best = filter;
+        }
+        if (!deadline_check(writing->deadline, err))
+            return false;
+    }
+    return true;
 }
 
 static bool encode_band(void *context, int index, int thread, struct error *err)
 {
     const struct writing *writing = context;
-    struct scratch *scratch =
-        (struct scratch *)(writing->scratch + (size_t)thread * writing->scratch_bytes);
+    struct scratch *scratch = scratch_of(writing, thread);
     uint8_t *chunk = writing->slots + (size_t)index * writing->slot_bytes;
     uint8_t *data = index == 0 ? store_bytes(chunk + 8, LITERAL(ZLIB_HEADER)) : chunk + 8;
-    bool last = index == writing->band_count - 1;
+    bool last = index == writing->band_count - 1, fast = writing->effort == DEFLATE_FAST;
 
-    struct bytes filtered = filter_band(writing, index, FILTER_PAETH, scratch->filtered);
-    size_t size = deflate(scratch, filtered, last, data);
+    /* The normal effort is for indices and packed pixels, whose differences mean nothing. */
+    int filter = fast ? FILTER_PAETH : FILTER_NONE;
+    if (writing->effort == DEFLATE_BEST && !try_filters(writing, index, scratch, &filter, err))
+        return false;
+    struct bytes filtered = filter_band(writing, index, filter, scratch->filtered);
+    size_t size = deflate_piece(&scratch->deflater, writing->effort, filtered, last, data);
     uint32_t adler = isal_adler32(1, filtered.data, filtered.size);
     /* Text repeats whole shapes, which deflate finds better unfiltered. */
-    if (size < filtered.size / FLAT_RATIO && size > filtered.size / BLANK_RATIO) {
+    if (fast && size < filtered.size / FLAT_RATIO && size > filtered.size / BLANK_RATIO) {
         uint8_t *other = scratch->filtered + filtered.size;
         filtered = filter_band(writing, index, FILTER_NONE, scratch->filtered);
-        size_t other_size = deflate(scratch, filtered, last, other);
+        size_t other_size = deflate_piece(&scratch->deflater, DEFLATE_FAST, filtered, last, other);
         if (other_size < size) {
             memcpy(data, other, other_size);
             size = other_size;
@@ -176,7 +146,7 @@ static bool encode_band(void *context, int index, int thread, struct error *err)
         }
     }
     if (size == 0)
-        return fail(err, ERR_INTERNAL, "writing PNG: deflate failed");
+        return fail_no_memory(err);
     writing->bands[index] = (struct band){
         .filtered_size = filtered.size,
         .chunk_size = (size_t)(close_chunk(chunk, "IDAT", data + size) - chunk),
@@ -185,30 +155,49 @@ static bool encode_band(void *context, int index, int thread, struct error *err)
     return true;
 }
 
-static size_t head_bound(struct bytes profile)
+/* Of all the file but its bands. */
+static size_t frame_bound(struct bytes profile)
 {
-    return 128 + deflate_bound(profile.size);
+    return 256 + 4 * MAX_COLORS + deflate_bound(profile.size);
 }
 
-/* Everything before the pixels. Returns its end, or NULL on failure. */
-static uint8_t *write_head(uint8_t *to, struct shape shape, struct bytes profile,
-                           struct scratch *scratch)
+/* These return the end of what they wrote. */
+static uint8_t *write_header(uint8_t *to, struct shape shape, const struct png_samples *samples)
 {
-    static const uint8_t color_types[] = {[1] = 0, [2] = 4, [3] = 2, [4] = 6};
     uint8_t *chunk = store_bytes(to, LITERAL(PNG_SIGNATURE));
     to = store_be32(store_be32(chunk + 8, (uint32_t)shape.width), (uint32_t)shape.height);
-    *to++ = (uint8_t)(8 * sample_bytes(shape.type));
-    *to++ = color_types[shape.channels];
-    chunk = close_chunk(chunk, "IHDR", store_bytes(to, LITERAL("\0\0\0")));
+    *to++ = (uint8_t)samples->bits;
+    *to++ = (uint8_t)samples->color_type;
+    return close_chunk(chunk, "IHDR", store_bytes(to, LITERAL("\0\0\0")));
+}
+
+/* NULL on failure. */
+static uint8_t *write_profile(uint8_t *chunk, struct bytes profile, const struct writing *writing)
+{
     if (!profile.size)
         return chunk;
-
-    to = store_bytes(chunk + 8, LITERAL("ICC profile\0\0" ZLIB_HEADER));
-    size_t size = deflate(scratch, profile, true, to);
+    uint8_t *to = store_bytes(chunk + 8, LITERAL("ICC profile\0\0" ZLIB_HEADER));
+    enum deflate_effort effort = profile.size > BEST_BAND_BYTES ? DEFLATE_FAST : writing->effort;
+    size_t size = deflate_piece(&scratch_of(writing, 0)->deflater, effort, profile, true, to);
     if (size == 0)
         return NULL;
     to = store_be32(to + size, isal_adler32(1, profile.data, profile.size));
     return close_chunk(chunk, "iCCP", to);
+}
+
+static uint8_t *write_palette(uint8_t *chunk, const struct png_samples *samples)
+{
+    const struct palette *palette = &samples->palette;
+    if (palette->count == 0)
+        return chunk;
+    for (int i = 0; i < 3 * palette->count; i++)
+        chunk[8 + i] = (uint8_t)rgba_channel(palette->colors[i / 3], i % 3);
+    chunk = close_chunk(chunk, "PLTE", chunk + 8 + 3 * palette->count);
+    if (samples->alpha_count == 0)
+        return chunk;
+    for (int i = 0; i < samples->alpha_count; i++)
+        chunk[8 + i] = (uint8_t)rgba_alpha(palette->colors[i]);
+    return close_chunk(chunk, "tRNS", chunk + 8 + samples->alpha_count);
 }
 
 /* Closes the gaps between the slots, ends the file, and returns its end. */
@@ -226,42 +215,79 @@ static uint8_t *join_bands(const struct writing *writing)
     return close_chunk(to, "IEND", to + 8);
 }
 
-static bool write_file(const struct codec_env *env, struct writing *writing, int threads,
-                       struct bytes profile, struct buffer *out, struct error *err)
+static bool write_file(struct writing *writing, struct shape shape,
+                       const struct png_samples *samples, struct bytes profile, struct buffer *out,
+                       struct error *err)
 {
-    writing->slots =
-        write_head(out->data, writing->image->shape, profile, (struct scratch *)writing->scratch);
-    if (!writing->slots)
-        return fail(err, ERR_INTERNAL, "writing PNG: deflate failed on the profile");
-    if (!parallel_for(threads, writing->band_count, encode_band, writing, env->deadline, err))
+    uint8_t *end = write_profile(write_header(out->data, shape, samples), profile, writing);
+    if (!end)
+        return fail_no_memory(err);
+    writing->slots = write_palette(end, samples);
+    if (!parallel_for(writing->threads, writing->band_count, encode_band, writing,
+                      writing->deadline, err))
         return false;
     out->size = (size_t)(join_bands(writing) - out->data);
     return true;
 }
 
-bool png_file_encode(const struct codec_env *env, const struct image *image,
-                     const struct encode_options *options, struct file *file, struct error *err)
+static enum deflate_effort effort_for(const struct encode_options *options, bool is_indexed)
 {
-    size_t line = 1 + shape_row_bytes(image->shape);
-    struct writing writing = {.image = image};
-    writing.band_rows = clamp_int((int)(BAND_BYTES / line), 1, image->shape.height);
-    writing.band_count = divide_up(image->shape.height, writing.band_rows);
-    size_t band_bytes = line * (size_t)writing.band_rows, count = (size_t)writing.band_count;
-    writing.slot_bytes = PNG_CHUNK_FRAME + LITERAL(ZLIB_HEADER).size + deflate_bound(band_bytes);
-    writing.scratch_bytes =
-        round_up(sizeof(struct scratch) + band_bytes + deflate_bound(band_bytes), 64);
-    int threads = count > 1 ? max_int(env->threads, 1) : 1;
+    if (options->effort == EFFORT_MAX)
+        return DEFLATE_BEST;
+    return is_indexed ? DEFLATE_NORMAL : DEFLATE_FAST;
+}
 
-    size_t all_scratch = (size_t)threads * writing.scratch_bytes;
+static bool encode_samples(const struct codec_env *env, struct shape shape,
+                           const struct png_samples *samples, const struct encode_options *options,
+                           struct file *file, struct error *err)
+{
+    enum deflate_effort effort = effort_for(options, samples->palette.count || samples->bits < 8);
+    struct writing writing = lay_out(samples->rows.shape, effort, env->threads);
+    size_t all_scratch = (size_t)writing.threads * writing.scratch_bytes;
+    size_t count = (size_t)writing.band_count;
     struct buffer *work = buffer_new(env->pool, all_scratch + count * sizeof(struct band), err);
     if (!work)
         return false;
+    writing.image = &samples->rows;
+    writing.deadline = env->deadline;
     writing.scratch = work->data;
     writing.bands = (struct band *)(work->data + all_scratch);
+    for (int i = 0; i < writing.threads; i++)
+        deflater_init(&scratch_of(&writing, i)->deflater);
+
     struct buffer *out =
-        buffer_new(env->pool, head_bound(options->profile) + count * writing.slot_bytes + 64, err);
-    bool ok = out && keep_file_if(write_file(env, &writing, threads, options->profile, out, err),
+        buffer_new(env->pool, frame_bound(options->profile) + count * writing.slot_bytes, err);
+    bool ok = out && keep_file_if(write_file(&writing, shape, samples, options->profile, out, err),
                                   out, file);
+    for (int i = 0; i < writing.threads; i++)
+        deflater_release(&scratch_of(&writing, i)->deflater);
     buffer_release(work);
     return ok;
+}
+
+bool png_file_encode(const struct codec_env *env, const struct image *image,
+                     const struct encode_options *options, struct file *file, struct error *err)
+{
+    struct png_samples samples;
+    if (!png_samples_of_image(env, image, options, &samples, err))
+        return false;
+    bool ok = encode_samples(env, image->shape, &samples, options, file, err);
+    image_release(&samples.rows);
+    return ok;
+}
+
+struct encode_cost png_encode_cost(struct shape shape, const struct encode_options *options)
+{
+    static const double byte_ns[] = {
+        [DEFLATE_FAST] = 4, [DEFLATE_NORMAL] = 10, [DEFLATE_BEST] = 300};
+    enum deflate_effort effort = effort_for(options, png_samples_may_shrink(shape, options));
+    struct encode_cost cost = png_samples_cost(shape, options);
+    size_t size = shape_bytes(shape);
+    cost.seconds += 1e-9 * byte_ns[effort] * (double)size;
+    cost.bytes += size + size / 5;
+    if (effort != DEFLATE_FAST) {
+        struct writing writing = lay_out(shape, effort, MAX_SLOW_THREADS);
+        cost.bytes += (size_t)writing.threads * (writing.scratch_bytes + deflater_bytes(effort));
+    }
+    return cost;
 }

@@ -5,3 +5,5 @@
 
 bool png_file_encode(const struct codec_env *env, const struct image *image,
                      const struct encode_options *options, struct file *file, struct error *err);
+
+struct encode_cost png_encode_cost(struct shape shape, const struct encode_options *options);

@@ -33,6 +33,7 @@ bool tiff_file_header(const struct codec_env *env, struct file file, struct imag
     if (ok) {
         header->shape = layout.shape;
         header->orientation = layout.orientation;
+        header->is_indexed = layout.model == MODEL_PALETTE || layout.bits < 8;
         header->working_bytes = layout.working_bytes;
         header->decode_seconds = 4e-9 * (double)shape_bytes(layout.stored);
         ok = image_header_set_profile(env, header, layout.profile, err);
