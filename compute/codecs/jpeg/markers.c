@@ -12,13 +12,6 @@ _Static_assert(PROFILE_MAX_BYTES <= (size_t)ICC_PART_BYTES * ICC_MAX_PARTS, "any
 
 enum { MARKER_TEM = 0x01, MARKER_SOF55 = 0xf7 };
 
-struct walk {
-    struct bytes file;
-    size_t offset; /* After the last segment. */
-    int code;
-    struct bytes payload;
-};
-
 /* What decides the colour space of three components. */
 struct color_hints {
     bool jfif, adobe, adobe_rgb, named_rgb;
@@ -38,29 +31,39 @@ size_t jpeg_next_marker(struct bytes file, size_t offset)
     return file.size;
 }
 
-static bool is_restart(int code)
+int jpeg_unstuff(struct bytes *coded, uint8_t **to)
 {
-    return (code & ~7) == MARKER_RST0;
+    for (;;) {
+        const uint8_t *escape = coded->size < 2 ? NULL : memchr(coded->data, 0xff, coded->size - 1);
+        if (!escape)
+            return 0;
+        size_t length = (size_t)(escape - coded->data);
+        memcpy(*to, coded->data, length + 1);
+        *coded = (struct bytes){escape + 2, coded->size - length - 2};
+        *to += length;
+        if (escape[1])
+            return escape[1];
+        ++*to;
+    }
 }
 
-/* False at the file's end, or if the segment passes it. */
-static bool next_segment(struct walk *walk)
+bool jpeg_next_segment(struct jpeg_cursor *cursor)
 {
-    size_t at = jpeg_next_marker(walk->file, walk->offset);
-    if (at == walk->file.size)
+    size_t at = jpeg_next_marker(cursor->file, cursor->offset);
+    if (at == cursor->file.size)
         return false;
-    int code = walk->code = walk->file.data[at + 1];
-    walk->offset = at + 2;
-    walk->payload = (struct bytes){0};
-    if (is_restart(code) || code == MARKER_SOI || code == MARKER_EOI || code == MARKER_TEM)
+    int code = cursor->code = cursor->file.data[at + 1];
+    cursor->offset = at + 2;
+    cursor->payload = (struct bytes){0};
+    if (jpeg_is_restart(code) || code == MARKER_SOI || code == MARKER_EOI || code == MARKER_TEM)
         return true;
-    if (!bytes_hold(walk->file, walk->offset, 2))
+    if (!bytes_hold(cursor->file, cursor->offset, 2))
         return false;
-    size_t length = max_size(load_be16(walk->file.data + walk->offset), 2);
-    if (!bytes_hold(walk->file, walk->offset, length))
+    size_t length = max_size(load_be16(cursor->file.data + cursor->offset), 2);
+    if (!bytes_hold(cursor->file, cursor->offset, length))
         return false;
-    walk->payload = (struct bytes){walk->file.data + walk->offset + 2, length - 2};
-    walk->offset += length;
+    cursor->payload = (struct bytes){cursor->file.data + cursor->offset + 2, length - 2};
+    cursor->offset += length;
     return true;
 }
 
@@ -71,22 +74,22 @@ static bool is_frame(int code)
            ((code & 0xf0) == MARKER_SOF0 && (code == MARKER_SOF0 || code % 4 != 0));
 }
 
-static bool read_frame(const struct walk *walk, struct jpeg_markers *markers,
+static bool read_frame(const struct jpeg_cursor *cursor, struct jpeg_markers *markers,
                        struct color_hints *hints, struct error *err)
 {
-    const uint8_t *data = walk->payload.data;
+    const uint8_t *data = cursor->payload.data;
     if (markers->components)
         return fail_damaged(err, "JPEG", "it has two frame headers");
-    if (walk->payload.size < 9 || walk->payload.size != 6 + 3 * (size_t)data[5])
+    if (cursor->payload.size < 9 || cursor->payload.size != 6 + 3 * (size_t)data[5])
         return fail_damaged(err, "JPEG", "its frame header has a wrong length");
-    int process = walk->code & 7;
+    int process = cursor->code & 7;
     markers->frame = process == 0   ? FRAME_BASELINE
                      : process == 1 ? FRAME_EXTENDED
                      : process == 2 ? FRAME_PROGRESSIVE
                                     : FRAME_OTHER;
-    markers->arithmetic = walk->code & 8;
+    markers->arithmetic = cursor->code & 8;
     markers->precision = data[0];
-    markers->height_offset = (size_t)(data + 1 - walk->file.data);
+    markers->height_offset = (size_t)(data + 1 - cursor->file.data);
     markers->height = (int)load_be16(data + 1);
     markers->width = (int)load_be16(data + 3);
     markers->components = data[5];
@@ -106,18 +109,18 @@ static bool read_frame(const struct walk *walk, struct jpeg_markers *markers,
     return true;
 }
 
-static void read_other_segment(const struct walk *walk, struct jpeg_markers *markers,
+static void read_other_segment(const struct jpeg_cursor *cursor, struct jpeg_markers *markers,
                                struct color_hints *hints)
 {
-    struct bytes payload = walk->payload;
-    if (walk->code == MARKER_DRI && payload.size == 2) {
+    struct bytes payload = cursor->payload;
+    if (cursor->code == MARKER_DRI && payload.size == 2) {
         markers->restart_interval = (int)load_be16(payload.data);
-    } else if (walk->code == MARKER_APP0 && payload.size >= 14) {
+    } else if (cursor->code == MARKER_APP0 && payload.size >= 14) {
         hints->jfif |= bytes_match(payload, 0, LITERAL("JFIF\0"));
-    } else if (walk->code == MARKER_APP0 + 1 && bytes_match(payload, 0, LITERAL("Exif\0"))) {
+    } else if (cursor->code == MARKER_APP0 + 1 && bytes_match(payload, 0, LITERAL("Exif\0"))) {
         if (!markers->exif.size)
             markers->exif = payload;
-    } else if (walk->code == MARKER_APP0 + 14 && payload.size >= 12 &&
+    } else if (cursor->code == MARKER_APP0 + 14 && payload.size >= 12 &&
                bytes_match(payload, 0, LITERAL("Adobe"))) {
         hints->adobe = true;
         hints->adobe_rgb = payload.data[11] == 0;
@@ -139,23 +142,23 @@ bool jpeg_markers_head(struct bytes file, struct jpeg_markers *markers, struct e
 {
     *markers = (struct jpeg_markers){0};
     struct color_hints hints = {0};
-    struct walk walk = {file, 2};
-    while (walk.code != MARKER_SOS) {
-        if (!next_segment(&walk))
+    struct jpeg_cursor cursor = {file, 2};
+    while (cursor.code != MARKER_SOS) {
+        if (!jpeg_next_segment(&cursor))
             return fail_cut_off(err, "JPEG");
-        if (walk.code == MARKER_EOI)
+        if (cursor.code == MARKER_EOI)
             return fail_damaged(err, "JPEG", "it ends before any picture");
-        if (!is_frame(walk.code))
-            read_other_segment(&walk, markers, &hints);
-        else if (!read_frame(&walk, markers, &hints, err))
+        if (!is_frame(cursor.code))
+            read_other_segment(&cursor, markers, &hints);
+        else if (!read_frame(&cursor, markers, &hints, err))
             return false;
     }
-    if (!markers->components || !walk.payload.size)
+    if (!markers->components || !cursor.payload.size)
         return fail_damaged(err, "JPEG", "its frame or scan header is missing");
     decide_color(markers, hints);
     markers->single_scan =
-        markers->frame <= FRAME_EXTENDED && walk.payload.data[0] == markers->components;
-    markers->entropy_offset = walk.offset;
+        markers->frame <= FRAME_EXTENDED && cursor.payload.data[0] == markers->components;
+    markers->entropy_offset = cursor.offset;
     return true;
 }
 
@@ -172,21 +175,21 @@ bool jpeg_markers_scan(struct bytes file, struct jpeg_markers *markers, struct e
         return false;
     markers->scans = 1;
     markers->length = file.size;
-    struct walk walk = {file, markers->entropy_offset};
+    struct jpeg_cursor cursor = {file, markers->entropy_offset};
     bool in_scan = true, in_order = true;
-    for (int64_t restarts = 0; next_segment(&walk);) {
-        if (is_restart(walk.code)) {
-            in_order &= in_scan && walk.code == MARKER_RST0 + restarts++ % 8;
+    for (int64_t restarts = 0; jpeg_next_segment(&cursor);) {
+        if (jpeg_is_restart(cursor.code)) {
+            in_order &= in_scan && cursor.code == MARKER_RST0 + restarts++ % 8;
             continue;
         }
-        if (walk.code == MARKER_EOI) {
-            markers->length = walk.offset;
+        if (cursor.code == MARKER_EOI) {
+            markers->length = cursor.offset;
             markers->complete =
                 in_order && (!markers->single_scan ||
                              (markers->scans == 1 && restarts == expected_restarts(markers)));
             break;
         }
-        in_scan = walk.code == MARKER_SOS;
+        in_scan = cursor.code == MARKER_SOS;
         if (in_scan) {
             markers->scans++;
             restarts = 0;
@@ -201,11 +204,12 @@ bool jpeg_join_profile(struct bytes file, struct buffer_pool *pool, struct buffe
     *profile = NULL;
     struct bytes parts[ICC_MAX_PARTS + 1] = {0}; /* Numbered from 1. */
     int count = 0;
-    for (struct walk walk = {file, 2}; next_segment(&walk) && walk.code != MARKER_SOS;) {
-        if (walk.code == MARKER_APP0 + 2 && walk.payload.size >= ICC_PREFIX_BYTES &&
-            bytes_match(walk.payload, 0, LITERAL(ICC_LABEL))) {
-            parts[walk.payload.data[12]] = bytes_from(walk.payload, ICC_PREFIX_BYTES);
-            count = walk.payload.data[13];
+    for (struct jpeg_cursor cursor = {file, 2};
+         jpeg_next_segment(&cursor) && cursor.code != MARKER_SOS;) {
+        if (cursor.code == MARKER_APP0 + 2 && cursor.payload.size >= ICC_PREFIX_BYTES &&
+            bytes_match(cursor.payload, 0, LITERAL(ICC_LABEL))) {
+            parts[cursor.payload.data[12]] = bytes_from(cursor.payload, ICC_PREFIX_BYTES);
+            count = cursor.payload.data[13];
         }
     }
     size_t size = 0;

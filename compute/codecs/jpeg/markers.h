@@ -5,6 +5,7 @@
 
 enum jpeg_marker_code {
     MARKER_SOF0 = 0xc0,
+    MARKER_SOF2 = 0xc2,
     MARKER_DHT = 0xc4,
     MARKER_RST0 = 0xd0,
     MARKER_SOI = 0xd8,
@@ -13,7 +14,14 @@ enum jpeg_marker_code {
     MARKER_DQT = 0xdb,
     MARKER_DRI = 0xdd,
     MARKER_APP0 = 0xe0,
+    MARKER_APP15 = 0xef,
+    MARKER_COM = 0xfe,
 };
+
+static inline bool jpeg_is_restart(int code)
+{
+    return (code & ~7) == MARKER_RST0;
+}
 
 struct jpeg_markers {
     /* FRAME_EXTENDED is sequential too. FRAME_OTHER: lossless, hierarchical or JPEG-LS. */
@@ -50,6 +58,23 @@ bool jpeg_markers_scan(struct bytes file, struct jpeg_markers *markers, struct e
 
 /* Where the next marker's 0xff lies, directly before its code; `file.size` if there is none. */
 size_t jpeg_next_marker(struct bytes file, size_t offset);
+
+/* A place in a file, and the segment that ends there. */
+struct jpeg_cursor {
+    struct bytes file;
+    size_t offset;
+    int code;
+    struct bytes payload;
+};
+
+/* Skips what is no marker. False at the file's end, or if the segment passes it. */
+bool jpeg_next_segment(struct jpeg_cursor *cursor);
+
+/*
+ * Copies coded data up to the next marker, without the zero that follows each FF, and moves both
+ * places on. Returns the marker's code, or 0 if there is none.
+ */
+int jpeg_unstuff(struct bytes *coded, uint8_t **to);
 
 /* Joins the ICC profile's segments. *profile is NULL if there are none or some are missing. */
 bool jpeg_join_profile(struct bytes file, struct buffer_pool *pool, struct buffer **profile,

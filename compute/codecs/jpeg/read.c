@@ -1,10 +1,11 @@
 /*
  * Where restart markers fall on the start of a row, threads decode bands side by side: each is
  * shown the file as if it began at such a marker. The pixels are those of a single decoder.
+ * Of a regular file with several scans, libjpeg gets only the coefficients.
  */
 #include "compute/base/parallel.h"
 #include "compute/codecs/exif.h"
-#include "compute/codecs/jpeg/common.h"
+#include "compute/codecs/jpeg/inject.h"
 #include "compute/color/cmyk.h"
 
 /* Encoders write about ten. Each costs a pass over the whole picture, however short it is. */
@@ -43,12 +44,17 @@ static void estimate_costs(const struct jpeg_markers *markers, size_t file_size,
 {
     size_t samples = count_samples(markers);
     size_t rows = (size_t)markers->width * (size_t)markers->components * 2 * ROWS_PER_CALL;
-    size_t coefficients = markers->single_scan ? 0 : samples * sizeof(JCOEF);
-    header->working_bytes = 128 * KIB + rows + coefficients;
+    header->working_bytes = 128 * KIB + rows;
+    /* libjpeg, which gets the file if it proves irregular, keeps all its coefficients. */
+    if (!markers->single_scan)
+        header->working_bytes += samples * sizeof(JCOEF) + jpeg_entropy_bytes(markers, file_size);
 
     double byte_ns = markers->arithmetic ? 150 : markers->frame == FRAME_PROGRESSIVE ? 60 : 12;
-    double sample_ns = markers->single_scan ? 2 : 3.5;
-    header->decode_seconds = 1e-9 * (byte_ns * (double)file_size + sample_ns * (double)samples);
+    header->decode_seconds = 2e-9 * (double)samples;
+    if (jpeg_entropy_takes(markers))
+        header->decode_seconds += jpeg_entropy_seconds(markers, file_size);
+    else
+        header->decode_seconds += 1e-9 * byte_ns * (double)file_size;
     if (markers->color == COLOR_INK) {
         header->working_bytes += CMYK_WORKING_BYTES;
         header->decode_seconds += 1e-9 * CMYK_PIXEL_NS * markers->width * markers->height;
@@ -93,7 +99,8 @@ struct reading {
     struct bytes file;
     struct jpeg_markers markers;
     int eighths;
-    struct cmyk *cmyk; /* NULL unless the file holds inks. */
+    struct cmyk *cmyk;            /* NULL unless the file holds inks. */
+    struct jpeg_entropy *entropy; /* NULL where libjpeg reads the codes. */
     struct image *image;
     struct band bands[MAX_BANDS];
 };
@@ -222,10 +229,14 @@ static bool run_decoder(struct decoder *decoder)
     struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
     const struct reading *reading = decoder->reading;
     jpeg_create_decompress(jpeg);
-    jpeg->src = &decoder->source;
     jpeg->progress = &decoder->progress;
     jpeg->mem->max_memory_to_use = (long)(2 * reading->header->working_bytes);
-    jpeg_read_header(jpeg, TRUE);
+    if (reading->entropy) {
+        jpeg_inject(jpeg, reading->entropy);
+    } else {
+        jpeg->src = &decoder->source;
+        jpeg_read_header(jpeg, TRUE);
+    }
     jpeg->scale_num = (unsigned)reading->eighths;
     jpeg->scale_denom = 8;
     jpeg_start_decompress(jpeg);
@@ -296,6 +307,34 @@ static int plan_bands(struct reading *reading)
     return count;
 }
 
+static bool decode_with_own_entropy(struct reading *reading, struct error *err)
+{
+    const struct codec_env *env = reading->env;
+    struct jpeg_entropy entropy;
+    reading->entropy = &entropy;
+    bool ok = jpeg_entropy_open(&entropy, reading->file, env->pool, env->deadline, err) &&
+              decode_band(reading, 0, 0, err);
+    reading->entropy = NULL;
+    jpeg_entropy_close(&entropy);
+    return ok;
+}
+
+static bool decode_bands(struct reading *reading, struct error *err)
+{
+    const struct codec_env *env = reading->env;
+    int bands = plan_bands(reading); /* One, for a file with several scans. */
+    if (jpeg_entropy_takes(&reading->markers)) {
+        struct error first;
+        if (decode_with_own_entropy(reading, &first))
+            return true;
+        if (first.code != ERR_UNSUPPORTED_FORMAT) {
+            *err = first;
+            return false;
+        }
+    }
+    return parallel_for(env->threads, bands, decode_band, reading, env->deadline, err);
+}
+
 static bool open_inks(struct reading *reading, struct error *err)
 {
     struct buffer *profile;
@@ -317,11 +356,8 @@ bool jpeg_file_decode(const struct codec_env *env, struct file file,
     struct shape shape = header->shape;
     shape.width = scaled(&reading, shape.width);
     shape.height = scaled(&reading, shape.height);
-    int bands = plan_bands(&reading);
-    bool ok =
-        image_new(image, env->pool, shape, err) &&
-        keep_image_if(parallel_for(env->threads, bands, decode_band, &reading, env->deadline, err),
-                      image);
+    bool ok = image_new(image, env->pool, shape, err) &&
+              keep_image_if(decode_bands(&reading, err), image);
     cmyk_free(reading.cmyk);
     return ok;
 }

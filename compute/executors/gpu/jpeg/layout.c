@@ -4,7 +4,7 @@
 
 #include "compute/codecs/jpeg/markers.h"
 
-enum { MARKER_APP14 = 0xEE, MARKER_APP15 = 0xEF, MARKER_COM = 0xFE };
+enum { MARKER_APP14 = 0xEE };
 
 /* libjpeg does not interpolate the chroma of the narrowest pictures, and our kernels do. */
 #define SMALLEST_SIDE 8
