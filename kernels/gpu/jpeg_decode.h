@@ -1,6 +1,7 @@
 /*
- * JPEG decoding, in the order of the launches. But for the last, each has a row of groups to each
- * scan of a batch, and the scans in src0.
+ * JPEG decoding, in the order of the launches. The first three have a row of groups to each scan of
+ * a batch, and the scans in src0. Those that fill planes set a picture's byte in src2 if its values
+ * overflow.
  */
 #pragma once
 
@@ -72,6 +73,21 @@ K_FN void read_block(GLOBAL const struct huffman_scan *scan, struct huffman_bloc
         values[i] = *coefficient_at(coefficients, i);
 }
 
+/* `x` and `y` count blocks. */
+K_FN void store_in_plane(GLOBAL u8 *planes, struct jpeg_plane plane, i32 x, i32 y,
+                         const i32 *samples)
+{
+    GLOBAL u64 *out = (GLOBAL u64 *)planes + 8 * (u64)(plane.first_block + y * plane.blocks_across);
+    UNROLL
+    for (i32 row = 0; row < 8; row++) {
+        u64 bytes = 0;
+        UNROLL
+        for (i32 i = 0; i < 8; i++)
+            bytes |= (u64)samples[8 * row + i] << (8 * i);
+        out[row * plane.blocks_across + x] = bytes;
+    }
+}
+
 /* A thread to each block of the planes, which it fills. src1 has the struct huffman_blocks. */
 K_ENTRY void k_jpeg_planes(TASK_PARAMETERS, struct huffman_args args)
 {
@@ -94,18 +110,44 @@ K_ENTRY void k_jpeg_planes(TASK_PARAMETERS, struct huffman_args args)
     i32 values[64];
     read_block(scan, blocks[place.first_block + (u32)(mcu * grid.mcu_blocks + in_mcu)], in_mcu,
                coefficients, values);
-    jpeg_block_to_samples(values);
+    if (!jpeg_block_to_samples(values))
+        src2[group_y()] = 1;
+    store_in_plane(dst_pixels + 64 * (u64)place.first_block, plane, x, y, values);
+}
 
-    GLOBAL u64 *out =
-        (GLOBAL u64 *)dst_pixels + 8 * (u64)(place.first_block + (u32)(index - x)) + x;
+/* A thread to each block of the struct jpeg_coefficients in src0; it fills that picture's planes.
+ */
+K_ENTRY void k_jpeg_unpack(TASK_PARAMETERS, struct jpeg_unpack_args args)
+{
+    GLOBAL const struct jpeg_coefficients *picture = (GLOBAL const struct jpeg_coefficients *)src0;
+    struct jpeg_grid grid = picture->grid;
+    i32 index = (i32)thread_in_row();
+    if (index >= jpeg_block_count(grid))
+        return;
+    i32 row = index / grid.mcus_across / grid.mcu_blocks;
+    i32 place = index / grid.mcus_across % grid.mcu_blocks;
+    i32 component = jpeg_component_at(grid, place);
+    struct jpeg_plane plane = jpeg_plane_of(grid, component);
+    i32 x = (component ? 0 : place % grid.across * grid.mcus_across) + index % grid.mcus_across;
+    i32 y = component ? row : row * grid.down + place / grid.across;
+
+    GLOBAL const u32 *starts = (GLOBAL const u32 *)(picture + 1) + index;
+    i32 values[64];
     UNROLL
-    for (i32 row = 0; row < 8; row++) {
-        u64 samples = 0;
+    for (u32 unit = 0; unit < 64 / JPEG_UNIT_COEFFICIENTS; unit++) {
+        struct words4 pairs = {{0}};
+        if (starts[0] + unit < starts[1])
+            pairs = load_words4(src0 + JPEG_UNIT_BYTES * (u64)(starts[0] + unit));
         UNROLL
-        for (i32 i = 0; i < 8; i++)
-            samples |= (u64)values[8 * row + i] << (8 * i);
-        out[row * plane.blocks_across] = samples;
+        for (i32 i = 0; i < JPEG_UNIT_COEFFICIENTS; i++) {
+            i32 k = (i32)unit * JPEG_UNIT_COEFFICIENTS + i;
+            values[jpeg_zigzag(k)] =
+                (i16)((pairs.word[i / 2] >> (i % 2 * 16)) * picture->quantizers[component][k]);
+        }
     }
+    if (!jpeg_block_to_samples(values))
+        src2[args.picture] = 1;
+    store_in_plane(dst_pixels + 64 * (u64)args.first_block, plane, x, y, values);
 }
 
 K_FN GLOBAL const u8 *plane_row(GLOBAL const u8 *planes, struct jpeg_grid grid, i32 component,
@@ -126,19 +168,32 @@ K_FN void add_columns(GLOBAL const u8 *at, i32 weight, i32 *columns)
     columns[5] += weight * at[4];
 }
 
-/* For the eight pixels from (x, y) on. */
+K_FN i32 sample_in(u64 samples, i32 index)
+{
+    return (i32)(samples >> (8 * index) & 0xff);
+}
+
+/* For the eight pixels from (x, y) on. libjpeg repeats chroma that is reduced more than twice. */
 K_FN void read_chroma(GLOBAL const u8 *planes, struct jpeg_grid grid, i32 component,
                       struct shape shape, i32 x, i32 y, i32 *chroma)
 {
-    if (grid.across == 1) {
-        u64 samples = *(GLOBAL const u64 *)(plane_row(planes, grid, component, y) + x);
+    if (grid.across > 2 || grid.down > 2) {
+        GLOBAL const u8 *row = plane_row(planes, grid, component, y / grid.down);
         UNROLL
         for (i32 i = 0; i < 8; i++)
-            chroma[i] = (i32)(samples >> (8 * i) & 0xff);
+            chroma[i] = row[(x + i) / grid.across];
         return;
     }
     i32 near = grid.down == 2 ? y >> 1 : y;
     i32 far = grid.down == 2 ? jpeg_far_sample(y, shape.height) : y;
+    if (grid.across == 1) {
+        u64 nears = *(GLOBAL const u64 *)(plane_row(planes, grid, component, near) + x);
+        u64 fars = *(GLOBAL const u64 *)(plane_row(planes, grid, component, far) + x);
+        UNROLL
+        for (i32 i = 0; i < 8; i++)
+            chroma[i] = jpeg_upsample_down(3 * sample_in(nears, i) + sample_in(fars, i), y);
+        return;
+    }
     i32 columns[6] = {0};
     add_columns(plane_row(planes, grid, component, near) + (x >> 1), 3, columns);
     add_columns(plane_row(planes, grid, component, far) + (x >> 1), 1, columns);
@@ -171,7 +226,7 @@ K_ENTRY void k_jpeg_pixels(TASK_PARAMETERS, struct jpeg_pixels_args args)
     u32 rgb[8], words[6];
     UNROLL
     for (i32 i = 0; i < 8; i++)
-        rgb[i] = jpeg_to_rgb((i32)(luma >> (8 * i) & 0xff), cb[i], cr[i]);
+        rgb[i] = jpeg_to_rgb(sample_in(luma, i), cb[i], cr[i]);
     UNROLL
     for (i32 i = 0; i < 6; i++) {
         const u32 picks[3] = {0x4210, 0x5421, 0x6542};

@@ -1,5 +1,5 @@
 /*
- * From a baseline JPEG's coefficients to its pixels. The constants and roundings are those that
+ * From a JPEG's coefficients to its pixels. The constants and roundings are those that
  * libjpeg uses by default, so that a device gives the CPU's pixels.
  */
 #pragma once
@@ -9,6 +9,25 @@
 /* A component's samples, in whole MCUs. The planes of a picture lie one after the other. */
 struct jpeg_plane {
     i32 first_block, blocks_across;
+};
+
+/* A block that the host has decoded is cut short after its last such run that is not all zeros. */
+#define JPEG_UNIT_COEFFICIENTS 8
+#define JPEG_UNIT_BYTES 16
+
+/*
+ * A picture whose codes the host has read. A u32 for each block follows, and one more: the unit
+ * where its coefficients begin, counted from this header. Blocks come a row of MCUs at a time, and
+ * within that as in the planes. Coefficients and quantizers are in coded order.
+ */
+struct jpeg_coefficients {
+    struct jpeg_grid grid;
+    u16 quantizers[3][64];
+};
+
+struct jpeg_unpack_args {
+    u32 first_block; /* Of its planes. */
+    u32 picture;     /* Its number in the batch. */
 };
 
 struct jpeg_pixels_args {
@@ -46,12 +65,20 @@ K_FN void jpeg_inverse_dct(i32 *values, i32 step, i32 shift)
     }
 }
 
-/* In place. Two extra bits are kept between the axes. */
-K_FN void jpeg_block_to_samples(i32 *block)
+/*
+ * In place. Two extra bits are kept between the axes. False if the values there pass 15 bits, which
+ * only damage brings about: libjpeg's sums then wrap or saturate, depending on the processor.
+ */
+K_FN bool jpeg_block_to_samples(i32 *block)
 {
+    u32 spread = 0;
     UNROLL
-    for (i32 x = 0; x < 8; x++)
+    for (i32 x = 0; x < 8; x++) {
         jpeg_inverse_dct(block + x, 8, 11);
+        UNROLL
+        for (i32 y = 0; y < 8; y++)
+            spread |= (u32)(block[8 * y + x] + (1 << 14));
+    }
     UNROLL
     for (i32 y = 0; y < 8; y++) {
         jpeg_inverse_dct(block + 8 * y, 1, 18);
@@ -59,6 +86,7 @@ K_FN void jpeg_block_to_samples(i32 *block)
         for (i32 x = 0; x < 8; x++)
             block[8 * y + x] = clamp_int(block[8 * y + x] + 128, 0, 255);
     }
+    return spread < 1 << 15;
 }
 
 /* The subsampled chroma that is second nearest to a pixel, along an axis of `side` pixels. */
@@ -75,6 +103,12 @@ K_FN i32 jpeg_upsample(i32 near, i32 far, i32 x, i32 down)
 {
     i32 rounding = down == 2 ? 8 - x % 2 : 4 + 4 * (x % 2);
     return (3 * near + far + rounding) >> 4;
+}
+
+/* The same for chroma that is halved only downwards; `column` is weighed as above. */
+K_FN i32 jpeg_upsample_down(i32 column, i32 y)
+{
+    return (column + 1 + y % 2) >> 2;
 }
 
 /* JFIF's conversion, with weights of 16 bits. Red is the lowest byte. */

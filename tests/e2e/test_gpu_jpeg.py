@@ -89,11 +89,29 @@ def card(request, daemon, tmp_path_factory):
         (3, {"subsampling": "4:2:2", "optimize": True}),
         (3, {"subsampling": "4:4:4", "quality": 100}),
         (3, {"restart_marker_blocks": 7}),
+        (3, {"progressive": True}),
         (1, {}),
     ],
 )
 def test_decoding_gives_pillows_pixels(card, size, channels, options):
     file = to_jpeg(picture(*size, channels), **options)
+    assert np.array_equal(card.pixels(file), opened(file))
+
+
+@pytest.mark.parametrize("progressive", [0, 1])
+@pytest.mark.parametrize("sampling", ["440", "411"])
+def test_so_it_does_with_rarer_sampling(card, sampling, progressive):
+    factor = getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{sampling}")
+    options = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, factor, cv2.IMWRITE_JPEG_PROGRESSIVE, progressive]
+    file = cv2.imencode(".jpg", picture(1023, 769), options)[1].tobytes()
+    assert np.array_equal(card.pixels(file), opened(file))
+
+
+@pytest.mark.parametrize(
+    "name", ["flower_non_interleaved_420", "flower_progressive_420", "derived_progressive_411"]
+)
+def test_and_for_other_encoders_files_with_several_scans(card, images, name):
+    file = (images / "jpeg" / f"{name}.jpg").read_bytes()
     assert np.array_equal(card.pixels(file), opened(file))
 
 
@@ -123,7 +141,7 @@ def test_orientation_is_applied(card, orientation):
     assert np.array_equal(card.pixels(file), ImageOps.exif_transpose(opened(file)))
 
 
-@pytest.mark.parametrize("options", [{"progressive": True}, {"mode": "CMYK"}, {"keep_rgb": True}])
+@pytest.mark.parametrize("options", [{"mode": "CMYK"}, {"keep_rgb": True}])
 def test_the_cpu_decodes_other_kinds(card, options):
     file = to_jpeg(picture(1200, 800), **options)
     exact = card.pixels(file, decodes=0, executor="openmp", exact="true")
@@ -196,7 +214,7 @@ def test_the_profile_is_carried_and_other_metadata_is_not(card, padding):
     assert_close(255 - np.asarray(opened(file)), opened(answer), 33)
 
 
-@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}, {"progressive": True}])
 def test_missing_data_is_an_error_and_never_an_earlier_picture(card, options):
     file = to_jpeg(picture(1600, 1200), **options)
     card.pixels(file)
@@ -205,26 +223,26 @@ def test_missing_data_is_an_error_and_never_an_earlier_picture(card, options):
             assert_problem(card.post(damaged), 422, "damaged_image")
 
 
-def test_damaged_files_fare_as_on_the_cpu_and_spare_those_beside_them(card):
+@pytest.mark.parametrize("progressive", [False, True])
+def test_damaged_files_fare_as_on_the_cpu_and_spare_those_beside_them(card, progressive):
     random = np.random.default_rng(5)
     files = []
     for seed in range(96):
         pixels = picture(320 + seed, 240, 3 if seed % 5 else 1, seed)
-        file = bytearray(to_jpeg(pixels, restart_marker_rows=seed % 3))
+        file = bytearray(to_jpeg(pixels, restart_marker_rows=seed % 3, progressive=progressive))
         if seed % 2:
             at = random.integers(700, len(file) - 40)
             file[at : at + seed // 3] = b"\xff\x00" if seed % 4 == 1 else b""
         files.append(bytes(file))
     with ThreadPoolExecutor(32) as pool:
         answers = list(pool.map(lambda file: card.post(file, format="npy"), files))
-    for number, (file, answer) in enumerate(zip(files, answers)):
+    for file, answer in zip(files, answers):
         exact = card.on_cpu(file, format="npy")
         assert answer.status_code == exact.status_code
-        if number % 2 == 0:
+        if exact.ok:
             assert answer.content == exact.content
-        elif exact.ok:
-            # Damage can leave valid codes whose values overflow, and decoders clamp those unalike.
-            assert_close(from_npy(answer.content), from_npy(exact.content), 20)
+        else:
+            assert answer.json()["detail"] == exact.json()["detail"]
     assert all(answer.ok for answer in answers[::2])
     assert not all(answer.ok for answer in answers[1::2])
 

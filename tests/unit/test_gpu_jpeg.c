@@ -1,4 +1,5 @@
 /* The kernels that check, decode and encode JPEG, on OpenCL and on CUDA, against libjpeg. */
+#include <limits.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,16 +8,15 @@
 #include <string.h>
 
 #include <cmocka.h>
-#include <jpeglib.h>
 
-#undef fail   /* cmocka's. */
-#undef GLOBAL /* libjpeg's. */
+#undef fail /* cmocka's. */
 #include "compute/executors/gpu/jpeg/decoder.h"
 #include "compute/executors/gpu/jpeg/encoder.h"
 #include "compute/executors/gpu/jpeg/scan.h"
 #include "compute/executors/gpu/jpeg/screen.h"
+#include "tests/unit/jpeg_checks.h"
+#include "tests/unit/jpeg_files.h"
 
-#define WIDEST 700
 #define BATCH 5
 
 struct bench {
@@ -25,67 +25,15 @@ struct bench {
     struct gpu_lane *lane; /* NULL without a device. */
 };
 
-struct recipe {
-    int width, height, channels, across, down, quality, restart_interval;
-    bool optimized, progressive, rgb;
-    bool one_table; /* For luma and chroma alike. */
-};
-
-struct jpeg_file {
-    unsigned char *data;
-    unsigned long size;
-};
-
 static const struct recipe plain[] = {
     {97, 61, 3, 2, 2, 85},           {64, 48, 3, 2, 1, 100},
     {33, 70, 3, 1, 1, 100, 0, true}, {97, 61, 3, 2, 2, 30, 3},
     {80, 41, 1, 1, 1, 95, 1},        {8, 8, 3, 2, 2, 1},
     {120, 90, 1, 1, 1, 75, 0, true}, {150, 70, 3, 2, 2, 90, .one_table = true},
+    {61, 97, 3, 1, 2, 85},           {97, 61, 3, 4, 1, 85, 2},
+    {41, 70, 3, 1, 4, 60},           {70, 41, 3, 3, 1, 60},
+    {50, 41, 1, 2, 2, 75},
 };
-
-/* Flat areas, lone high frequencies and noise: empty blocks, long runs of zeros and full blocks. */
-static uint8_t sample_at(int i, int y, unsigned *seed)
-{
-    if (y % 24 < 8)
-        return (uint8_t)(i / 4);
-    return y % 24 < 16 ? 120 + (i + y) % 2 * 16 : (uint8_t)(rand_r(seed) >> 8);
-}
-
-static struct jpeg_file make_file(struct recipe recipe)
-{
-    struct jpeg_file file = {0};
-    struct jpeg_error_mgr errors;
-    struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
-    jpeg_create_compress(&jpeg);
-    jpeg_mem_dest(&jpeg, &file.data, &file.size);
-    jpeg.image_width = recipe.width;
-    jpeg.image_height = recipe.height;
-    jpeg.input_components = recipe.channels;
-    jpeg.in_color_space = recipe.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    jpeg_set_defaults(&jpeg);
-    if (recipe.rgb)
-        jpeg_set_colorspace(&jpeg, JCS_RGB);
-    jpeg_set_quality(&jpeg, recipe.quality, TRUE);
-    jpeg.comp_info[0].h_samp_factor = recipe.across;
-    jpeg.comp_info[0].v_samp_factor = recipe.down;
-    jpeg.restart_interval = recipe.restart_interval;
-    jpeg.optimize_coding = recipe.optimized;
-    for (int i = 0; recipe.one_table && i < recipe.channels; i++)
-        jpeg.comp_info[i].dc_tbl_no = jpeg.comp_info[i].ac_tbl_no = 0;
-    if (recipe.progressive)
-        jpeg_simple_progression(&jpeg);
-    jpeg_start_compress(&jpeg, TRUE);
-    unsigned seed = 1;
-    for (int y = 0; y < recipe.height; y++) {
-        uint8_t row[3 * WIDEST];
-        for (int i = 0; i < recipe.width * recipe.channels; i++)
-            row[i] = sample_at(i, y, &seed);
-        jpeg_write_scanlines(&jpeg, (JSAMPROW[]){row}, 1);
-    }
-    jpeg_finish_compress(&jpeg);
-    jpeg_destroy_compress(&jpeg);
-    return file;
-}
 
 static void give_up(j_common_ptr jpeg)
 {
@@ -146,18 +94,7 @@ static void assert_pixels_are_libjpegs(const struct bench *bench, const struct g
         gpu_image_rows(&decode->image, 0, 0), shape_row_bytes(shape), shape.height, &err));
     assert_true(gpu_settle(bench->lane, true, &err));
 
-    struct jpeg_error_mgr errors;
-    struct jpeg_decompress_struct jpeg = {.err = jpeg_std_error(&errors)};
-    jpeg_create_decompress(&jpeg);
-    jpeg_mem_src(&jpeg, decode->file.bytes.data, decode->file.bytes.size);
-    jpeg_read_header(&jpeg, TRUE);
-    jpeg_start_decompress(&jpeg);
-    for (int y = 0; y < shape.height; y++) {
-        uint8_t row[3 * WIDEST];
-        jpeg_read_scanlines(&jpeg, (JSAMPROW[]){row}, 1);
-        assert_memory_equal(image_at(&image, 0, y), row, shape_row_bytes(shape));
-    }
-    jpeg_destroy_decompress(&jpeg);
+    assert_true(libjpeg_gives(decode->file.bytes, 8, &image));
     image_release(&image);
 }
 
@@ -171,6 +108,7 @@ static void assert_batch_decodes(const struct bench *bench, const struct recipe 
         headers[i].shape = (struct shape){recipes[i].width, recipes[i].height, recipes[i].channels};
         decodes[i] = (struct gpu_decode){{{file.data, file.size}}, &headers[i]};
         batch[i] = &decodes[i];
+        assert_true(jpeg_can_decode(batch[i]->file, &headers[i]));
         assert_true(jpeg_prepare(batch[i], bench->pool));
     }
     assert_true(jpeg_decode_on_device(bench->lane, bench->pool, batch, count, &err));
@@ -200,16 +138,11 @@ static void plain_files_give_libjpegs_pixels(void **bench)
     }
 }
 
-static int draw(unsigned *seed, int least, int most)
-{
-    return least + (rand_r(seed) >> 4) % (most - least + 1);
-}
-
 static void so_do_mixed_batches(void **bench)
 {
     needs_device(*bench);
     unsigned seed = 3;
-    for (int round = 0; round < 60; round++) {
+    for (int round = 0; round < 100; round++) {
         struct recipe recipes[BATCH];
         for (int i = 0; i < BATCH; i++) {
             struct recipe *recipe = &recipes[i];
@@ -219,6 +152,9 @@ static void so_do_mixed_batches(void **bench)
             recipe->quality = draw(&seed, 1, 100);
             recipe->restart_interval = max_int(draw(&seed, -20, 20), 0);
             recipe->optimized = draw(&seed, 0, 1);
+            recipe->script = (enum script)max_int(draw(&seed, -3, SCRIPT_RANDOM), 0);
+            recipe->wide_quantizers = recipe->script >= SCRIPT_LIBJPEG;
+            recipe->seed = seed;
         }
         assert_batch_decodes(*bench, recipes, BATCH);
     }
@@ -297,16 +233,14 @@ static void other_kinds_are_left_to_the_cpu(void **bench)
 {
     (void)bench;
     static const struct recipe others[] = {
-        {64, 64, 3, 2, 2, 85, .progressive = true},
         {64, 64, 3, 1, 1, 85, .rgb = true},
-        {64, 64, 3, 4, 1, 85},
-        {64, 64, 3, 1, 2, 85},
+        {64, 64, 3, 1, 1, 85, .rgb = true, .script = SCRIPT_LIBJPEG},
+        {64, 64, 3, 4, 2, 85},
         {2, 64, 3, 2, 2, 85},
     };
     for (int i = 0; i < COUNT_OF(others); i++) {
         struct jpeg_file file = make_file(others[i]);
-        struct jpeg_layout layout;
-        assert_false(jpeg_layout_read((struct bytes){file.data, file.size}, &layout));
+        assert_false(jpeg_can_decode((struct file){{file.data, file.size}}, NULL));
         free(file.data);
     }
 }
@@ -353,6 +287,63 @@ static void what_passes_after_damage_libjpeg_reads_without_complaint(void **benc
     assert_true(passed > 100 && refused > 100);
 }
 
+/* Returns whether the device has decoded it. */
+static bool decodes_as_libjpeg_or_fails(const struct bench *bench, struct bytes file)
+{
+    struct error err;
+    struct codec_env env = {bench->pool, .max_pixels = 1 << 20, .formats = UINT_MAX};
+    struct image_header header;
+    struct gpu_decode decode = {{file}, &header}, *batch = &decode;
+    if (!codec_read_header(&env, decode.file, &header, &err))
+        return false;
+    if (jpeg_can_decode(decode.file, &header) && jpeg_prepare(&decode, bench->pool))
+        assert_true(jpeg_decode_on_device(bench->lane, bench->pool, &batch, 1, &err));
+    bool decoded = decode.image.buffer;
+    if (decoded)
+        assert_pixels_are_libjpegs(bench, &decode);
+    gpu_image_release(&decode.image);
+    buffer_release(decode.scan);
+    image_header_release(&header);
+    return decoded;
+}
+
+/* Low qualities have large steps, so that a wrong value often overflows. */
+static void and_the_device_gives_its_pixels_with_any_script(void **bench)
+{
+    needs_device(*bench);
+    unsigned seed = 8;
+    int decoded = 0;
+    for (int i = 0; i < 2 * COUNT_OF(plain); i++) {
+        struct recipe recipe = plain[i / 2];
+        recipe.script = (enum script)(i % (SCRIPT_RANDOM + 1));
+        recipe.quality = i % 2 ? 90 : 4;
+        struct jpeg_file file = make_file(recipe);
+        for (int round = 0; round < 50; round++) {
+            int at = draw(&seed, 2, (int)file.size - 1);
+            uint8_t change = (uint8_t)draw(&seed, 1, 255);
+            file.data[at] ^= change;
+            decoded += decodes_as_libjpeg_or_fails(*bench, (struct bytes){file.data, file.size});
+            file.data[at] ^= change;
+        }
+        free(file.data);
+    }
+    assert_in_range(decoded, 100, 1000);
+}
+
+static void values_that_overflow_are_left_to_the_cpu(void **bench)
+{
+    needs_device(*bench);
+    for (enum script script = SCRIPT_ONE_SCAN; script <= SCRIPT_LIBJPEG; script++) {
+        struct jpeg_file file = make_file((struct recipe){64, 48, 3, 2, 2, 100, .script = script});
+        struct bytes bytes = {file.data, file.size};
+        assert_true(decodes_as_libjpeg_or_fails(*bench, bytes));
+        uint8_t *steps = (uint8_t *)memmem(file.data, file.size, "\xFF\xDB", 2) + 5;
+        memset(steps, 255, 64);
+        assert_false(decodes_as_libjpeg_or_fails(*bench, bytes));
+        free(file.data);
+    }
+}
+
 static int run_on(const struct gpu_backend *backend)
 {
     struct error err;
@@ -373,6 +364,8 @@ static int run_on(const struct gpu_backend *backend)
         cmocka_unit_test_prestate(other_kinds_are_left_to_the_cpu, &bench),
         cmocka_unit_test_prestate(a_cut_is_found_even_with_an_end_marker_after_it, &bench),
         cmocka_unit_test_prestate(what_passes_after_damage_libjpeg_reads_without_complaint, &bench),
+        cmocka_unit_test_prestate(and_the_device_gives_its_pixels_with_any_script, &bench),
+        cmocka_unit_test_prestate(values_that_overflow_are_left_to_the_cpu, &bench),
     };
     int failures = cmocka_run_group_tests_name(backend->executor, tests, NULL, NULL);
     if (bench.lane) {

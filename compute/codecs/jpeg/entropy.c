@@ -129,7 +129,7 @@ bool jpeg_entropy_open(struct jpeg_entropy *entropy, struct bytes file, struct b
 {
     *entropy = (struct jpeg_entropy){.use_bmi2 = jpeg_bmi2_is_fast(), .deadline = deadline};
     const struct jpeg_markers *markers = &entropy->script.markers;
-    if (!jpeg_script_open(file, &entropy->script))
+    if (!jpeg_script_open(file, &entropy->script) || !jpeg_entropy_takes(markers))
         return fail_irregular(err);
     entropy->memory = buffer_new(pool, jpeg_entropy_bytes(markers, file.size), err);
     if (!entropy->memory)

@@ -22,7 +22,7 @@ struct jpeg_entropy {
     int strips_read;
 };
 
-/* Whether a file is worth trying, by its first headers. libjpeg is as fast on a single scan. */
+/* Whether a file is of the right kind, as far as its first headers tell. */
 bool jpeg_entropy_takes(const struct jpeg_markers *markers);
 
 /*

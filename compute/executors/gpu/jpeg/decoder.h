@@ -3,6 +3,11 @@
 
 #include "compute/executors/gpu/codec.h"
 
+/* As in struct gpu_codec. */
+bool jpeg_can_decode(struct file file, const struct image_header *header);
+double jpeg_decode_seconds(struct file file, const struct image_header *header);
+struct prepare_cost jpeg_prepare_cost(struct file file, const struct image_header *header);
+
 /*
  * Makes decode->scan, on the host; the caller releases that after decoding. After a failure the
  * decode has its error.

@@ -1,17 +1,10 @@
-/* The structure of a plain JPEG file: the only kind that a device is given. */
+/* Which JPEG files a device takes, and the structure of a plain one, whose codes it reads too. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "compute/base/util.h"
+#include "compute/codecs/jpeg/script.h"
 #include "kernels/maths/jpeg.h"
 
 #define JPEG_TABLES 2 /* Of each kind, in a baseline file. */
-
-struct huffman_spec {
-    const uint8_t *counts; /* Of the codes of 1 to 16 bits. NULL if the file has no such table. */
-    const uint8_t *symbols;
-};
 
 /* It points into the file. */
 struct jpeg_layout {
@@ -25,8 +18,8 @@ struct jpeg_layout {
     struct bytes scan;    /* From the first coded byte to the file's end. */
 };
 
-/*
- * Reads the headers. True for a baseline file with one scan, in grey or in YCbCr sampled 4:4:4,
- * 4:2:2 or 4:2:0, that leaves nothing to a decoder's own reading.
- */
+/* True for grey, and for YCbCr with up to four blocks of luma to one each of Cb and Cr. */
+bool jpeg_grid_read(const struct jpeg_script *script, struct jpeg_grid *grid);
+
+/* Reads the headers. True for a regular baseline file with such a grid and one scan. */
 bool jpeg_layout_read(struct bytes file, struct jpeg_layout *layout);

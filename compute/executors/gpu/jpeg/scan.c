@@ -1,7 +1,5 @@
 #include "compute/executors/gpu/jpeg/scan.h"
 
-#include <string.h>
-
 #include "compute/codecs/jpeg/markers.h"
 #include "kernels/maths/huffman.h"
 
@@ -83,23 +81,6 @@ static void append_tables(struct buffer *out, const struct jpeg_layout *layout)
     }
 }
 
-/* Copies up to the next marker, without the zero that follows each FF. Returns the marker or 0. */
-static int append_unstuffed(struct buffer *out, struct bytes *coded)
-{
-    for (;;) {
-        const uint8_t *escape = coded->size < 2 ? NULL : memchr(coded->data, 0xFF, coded->size - 1);
-        if (!escape)
-            return 0;
-        size_t length = (size_t)(escape - coded->data);
-        memcpy(out->data + out->size, coded->data, length + 1);
-        *coded = (struct bytes){escape + 2, coded->size - length - 2};
-        out->size += length;
-        if (escape[1])
-            return escape[1];
-        out->size++;
-    }
-}
-
 /* Cuts up what lies between two markers: the bytes of `out` from `start` on. */
 static void add_pieces(struct buffer *out, size_t start, int blocks, u32 piece_bits)
 {
@@ -126,7 +107,9 @@ static bool append_data(struct buffer *out, const struct jpeg_layout *layout, in
     struct bytes coded = layout->scan;
     for (int left = layout->grid.mcu_count, index = 0; left > 0; left -= interval, index++) {
         size_t start = out->size;
-        int marker = append_unstuffed(out, &coded);
+        uint8_t *end = out->data + start;
+        int marker = jpeg_unstuff(&coded, &end);
+        out->size = (size_t)(end - out->data);
         if (marker != (left <= interval ? MARKER_EOI : MARKER_RST0 + index % 8) ||
             out->size == start)
             return false;

@@ -22,15 +22,17 @@ struct trial {
 };
 
 /* Ramps under grain, for short codes and long ones. */
-static bool make_file(struct trial *trial, struct error *err)
+static bool make_file(struct trial *trial, enum progressive progressive, struct error *err)
 {
+    struct encode_options how = options;
+    how.progressive = progressive;
     struct image image;
     if (!image_new(&image, trial->env.pool, (struct shape){WIDTH, HEIGHT, 3, SAMPLE_U8}, err))
         return false;
     for (int y = 0; y < HEIGHT; y++)
         for (int i = 0; i < WIDTH * 3; i++)
             image_at(&image, 0, y)[i] = (uint8_t)(i % 3 * y + i / 3 + i * i * y % (1 + y / 4));
-    bool ok = codec_jpeg.encode(&trial->env, &image, &options, &trial->decode.file, err) &&
+    bool ok = codec_jpeg.encode(&trial->env, &image, &how, &trial->decode.file, err) &&
               codec_read_header(&trial->env, trial->decode.file, &trial->header, err);
     image_release(&image);
     return ok;
@@ -61,19 +63,25 @@ static bool encode_on_both(struct trial *trial, struct gpu_lane *lane,
     return ok;
 }
 
-bool jpeg_selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct error *err)
+static bool run_trial(struct gpu_lane *lane, struct buffer_pool *pool, enum progressive progressive,
+                      const struct encode_options *how, struct error *err)
 {
     struct trial trial = {
         .env = {pool, .threads = 1, .max_pixels = INT_MAX, .formats = UINT_MAX},
         .decode = {.header = &trial.header},
     };
-    bool ok = make_file(&trial, err) && decode_on_both(&trial, lane, err) &&
-              encode_on_both(&trial, lane, &options, err) &&
-              encode_on_both(&trial, lane, &other_options, err);
+    bool ok = make_file(&trial, progressive, err) && decode_on_both(&trial, lane, err) &&
+              encode_on_both(&trial, lane, how, err);
     gpu_image_release(&trial.decode.image);
     buffer_release(trial.decode.file.buffer);
     image_release(&trial.image);
     image_header_release(&trial.header);
     buffer_release(trial.decode.scan);
     return ok;
+}
+
+bool jpeg_selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct error *err)
+{
+    return run_trial(lane, pool, PROGRESSIVE_NO, &options, err) &&
+           run_trial(lane, pool, PROGRESSIVE_YES, &other_options, err);
 }
