@@ -203,7 +203,8 @@ static bool check(struct harness *self, struct shape shape, const char *text, do
     struct error err;
     bool parses = chain_from_text(&arena, text, &chain, &err);
     bool suits = parses && build(self, &plan, *input, chain, NULL, &err) &&
-                 plan_estimate(&plan, run_of_plan(&plan).rect, 1).cpu_seconds <= seconds;
+                 plan_estimate(&plan, run_of_plan(&plan).rect, 1).cpu_seconds <= seconds &&
+                 plan_resume(&plan, &self->reference.runner, &err);
     if (suits)
         compare(self, *input, chain, text, !plan.finish);
     else if (!parses && text[0] != '[')
