@@ -73,6 +73,7 @@ K_FN float bits_float(u32 bits)
 #if defined(__OPENCL_VERSION__)
 
 #define K_ENTRY __kernel __attribute__((reqd_work_group_size(GPU_GROUP_SIZE, 1, 1)))
+#define K_LEAN_ENTRY K_ENTRY
 #define SHARED_ARRAY __local __attribute__((aligned(16)))
 #define SHARED __local
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
@@ -88,11 +89,21 @@ K_FN float bits_float(u32 bits)
 #define atomic_take_next atomic_inc
 #if defined(cl_nv_pragma_unroll)
 #define HAVE_PTX 1
+#define K_STAGE K_FN
+#else
+/*
+ * All that a thread does between two barriers of a long loop. If it is inlined there, version 3 of
+ * PoCL compiles for many seconds, and to wrong code; if it is static, that compiler crashes.
+ */
+#define K_STAGE __attribute__((noinline))
 #endif
 
 #elif defined(__CUDACC__)
 
 #define K_ENTRY static __global__ __launch_bounds__(GPU_GROUP_SIZE)
+/* For groups that live long: it leaves most of the registers to other launches. */
+#define K_LEAN_ENTRY static __global__ __launch_bounds__(GPU_GROUP_SIZE, 4)
+#define K_STAGE K_FN
 #define SHARED_ARRAY __shared__ __align__(16)
 #define SHARED
 #define group_barrier __syncthreads

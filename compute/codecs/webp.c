@@ -1,10 +1,16 @@
-/* WebP through libwebp. Of an animation, the first frame on its canvas. */
+/*
+ * WebP files. libwebp reads them (of an animation, the first frame on its canvas) and compresses
+ * what is lossless, alpha included. Lossy colour comes from vp8/, but for EFFORT_MAX.
+ */
+#include "compute/codecs/webp.h"
+
 #include <webp/decode.h>
 #include <webp/demux.h>
 #include <webp/encode.h>
 
 #include "compute/codecs/exif.h"
 #include "compute/codecs/support.h"
+#include "compute/codecs/vp8/encoder.h"
 
 /* Coded between two looks at the deadline. */
 #define BYTES_PER_STEP (256 * KIB)
@@ -18,14 +24,13 @@
 #define MACROBLOCK_SIDE 16
 
 /* libwebp's methods run from 0 to 6, and its lossless levels from 0 to 9. */
+#define LOSSY_METHOD 6
 static const struct {
-    int lossy_method, lossless_level, alpha_method, alpha_effort;
+    int lossless_level, alpha_method, alpha_effort;
 } efforts[] = {
-    /* Method 4 takes twice as long for a few percent. Alpha gets what libwebp itself would spend.
-     */
-    [EFFORT_NORMAL] = {2, 1, 2, 16},
+    [EFFORT_NORMAL] = {1, 2, 16},
     /* Level 9 tries every transform in turn, and takes ten times as long. */
-    [EFFORT_MAX] = {6, 8, 5, 90},
+    [EFFORT_MAX] = {8, 5, 90},
 };
 
 struct container {
@@ -304,20 +309,25 @@ static bool compress_alpha(const struct codec_env *env, const struct image *imag
     return true;
 }
 
-/* `top` is on the grid of macroblocks. It notes whether the band has any transparency. */
+/* `top` is on the grid of macroblocks. */
 static bool import_yuv_band(const struct image *image, int top, int rows, WebPPicture *picture,
-                            bool *transparent, struct error *err)
+                            struct error *err)
 {
     WebPPicture band;
     if (!WebPPictureInit(&band))
         return fail_version(err);
     band.width = image->shape.width;
     band.height = rows;
+    band.use_argb = true;
     const uint8_t *from = image_at(image, 0, top);
     if (!(image->shape.channels == 4 ? WebPPictureImportRGBA(&band, from, (int)image->stride)
                                      : WebPPictureImportRGB(&band, from, (int)image->stride)))
         return fail_no_memory(err);
-    *transparent |= WebPPictureHasTransparency(&band);
+    /* Without this slower conversion, method 6 would make larger files than the normal effort. */
+    if (!WebPPictureSharpARGBToYUVA(&band)) {
+        WebPPictureFree(&band);
+        return fail_no_memory(err);
+    }
     WebPCleanupTransparentArea(&band);
 
     size_t luma = (size_t)picture->y_stride, chroma = (size_t)picture->uv_stride;
@@ -331,23 +341,22 @@ static bool import_yuv_band(const struct image *image, int top, int rows, WebPPi
 }
 
 /* The colour alone. */
-static bool compress_lossy(const struct codec_env *env, const struct image *image,
-                           const struct encode_options *options, WebPMemoryWriter *writer,
-                           bool *transparent, struct error *err)
+static bool compress_lossy(const struct codec_env *env, const struct image *image, int quality,
+                           WebPMemoryWriter *writer, struct error *err)
 {
     WebPConfig config;
     if (!WebPConfigInit(&config))
         return fail_version(err);
-    config.quality = (float)options->quality;
-    config.method = efforts[options->effort].lossy_method;
+    /* The sharp conversion looks better, so a little less gives the look of the normal effort. */
+    config.quality = 0.975f * (float)quality;
+    config.method = LOSSY_METHOD;
     WebPPicture picture = {0};
     struct shape shape = image->shape;
     int rows = (int)round_up((size_t)rows_per_piece(shape), MACROBLOCK_SIDE);
     bool ok = new_picture(shape, false, &picture, err);
     for (int top = 0; ok && top < shape.height; top += rows)
         ok = deadline_check(env->deadline, err) &&
-             import_yuv_band(image, top, min_int(rows, shape.height - top), &picture, transparent,
-                             err);
+             import_yuv_band(image, top, min_int(rows, shape.height - top), &picture, err);
     ok = ok && compress(env, &config, &picture, writer, err);
     WebPPictureFree(&picture);
     return ok;
@@ -407,24 +416,69 @@ static bool write_container(struct buffer_pool *pool, struct shape shape,
     return true;
 }
 
-static bool webp_encode(const struct codec_env *env, const struct image *image,
-                        const struct encode_options *options, struct file *file, struct error *err)
+static bool find_transparency(const struct codec_env *env, const struct image *image, bool *found,
+                              struct error *err)
 {
-    WebPMemoryWriter color, alpha;
-    WebPMemoryWriterInit(&color);
+    *found = false;
+    for (int y = 0; has_alpha(image->shape.channels) && !*found && y < image->shape.height; y++) {
+        if (!deadline_check(env->deadline, err))
+            return false;
+        const uint8_t *row = image_at(image, 0, y);
+        uint8_t all = UINT8_MAX;
+        for (ptrdiff_t x = 0; x < image->shape.width; x++)
+            all &= row[4 * x + 3];
+        *found = all != UINT8_MAX;
+    }
+    return true;
+}
+
+bool webp_wrap_frame(const struct codec_env *env, const struct image *image, struct bytes frame,
+                     const struct encode_options *options, struct file *file, struct error *err)
+{
+    WebPMemoryWriter alpha;
     WebPMemoryWriterInit(&alpha);
-    struct chunks chunks = {options->profile};
-    bool transparent = false;
-    bool ok = options->lossless ? compress_lossless(env, image, options->effort, &color, err)
-                                : compress_lossy(env, image, options, &color, &transparent, err);
-    if (ok)
-        *(options->lossless ? &chunks.lossless : &chunks.lossy) = payload_of(&color);
-    ok =
-        ok &&
+    struct chunks chunks = {options->profile, .lossy = frame};
+    bool transparent;
+    bool ok =
+        find_transparency(env, image, &transparent, err) &&
         (!transparent || compress_alpha(env, image, options->effort, &alpha, &chunks.alpha, err)) &&
         write_container(env->pool, image->shape, &chunks, file, err);
     WebPMemoryWriterClear(&alpha);
-    WebPMemoryWriterClear(&color);
+    return ok;
+}
+
+static bool encode_with_libwebp(const struct codec_env *env, const struct image *image,
+                                const struct encode_options *options, struct file *file,
+                                struct error *err)
+{
+    WebPMemoryWriter writer;
+    WebPMemoryWriterInit(&writer);
+    bool ok;
+    if (options->lossless)
+        ok = compress_lossless(env, image, options->effort, &writer, err) &&
+             write_container(env->pool, image->shape,
+                             &(struct chunks){options->profile, .lossless = payload_of(&writer)},
+                             file, err);
+    else
+        ok = compress_lossy(env, image, options->quality, &writer, err) &&
+             webp_wrap_frame(env, image, payload_of(&writer), options, file, err);
+    WebPMemoryWriterClear(&writer);
+    return ok;
+}
+
+bool webp_uses_own_encoder(const struct encode_options *options)
+{
+    return !options->lossless && options->effort == EFFORT_NORMAL;
+}
+
+static bool webp_encode(const struct codec_env *env, const struct image *image,
+                        const struct encode_options *options, struct file *file, struct error *err)
+{
+    if (!webp_uses_own_encoder(options))
+        return encode_with_libwebp(env, image, options, file, err);
+    struct buffer *frame = vp8_encode(env, isa_detect(), image, options->quality, NULL, err);
+    bool ok = frame && webp_wrap_frame(env, image, buffer_bytes(frame), options, file, err);
+    buffer_release(frame);
     return ok;
 }
 
@@ -433,8 +487,13 @@ static struct encode_cost webp_encode_cost(struct shape shape, const struct enco
 {
     bool lossless = options->lossless || has_alpha(shape.channels);
     if (options->effort == EFFORT_MAX)
-        return lossless ? cost_by_bytes(shape, 500, 16) : cost_by_bytes(shape, 80, 10);
-    return lossless ? cost_by_bytes(shape, 70, 11) : cost_by_bytes(shape, 20, 1.5);
+        return lossless ? cost_by_bytes(shape, 500, 16) : cost_by_bytes(shape, 110, 10);
+    if (lossless)
+        return cost_by_bytes(shape, 70, 11);
+    /* Our own encoder keeps whole macroblocks, however few of their pixels are in the picture. */
+    shape.width = (int)round_up((size_t)shape.width, MACROBLOCK_SIDE);
+    shape.height = (int)round_up((size_t)shape.height, MACROBLOCK_SIDE);
+    return cost_by_bytes(shape, 15, 2.1);
 }
 
 const struct codec codec_webp = {
