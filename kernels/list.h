@@ -74,5 +74,12 @@ GPU_ENTRY(jpeg_code)
 GPU_ENTRY(jpeg_measure)
 GPU_ENTRY(jpeg_join)
 
+/* Likewise the WebP codec. */
+GPU_ENTRY(vp8_convert)
+GPU_ENTRY(vp8_search)
+GPU_ENTRY(vp8_count)
+GPU_ENTRY(vp8_bools)
+GPU_ENTRY(vp8_code)
+
 #undef KERNEL
 #undef GPU_ENTRY
