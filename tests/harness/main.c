@@ -87,7 +87,7 @@ static bool evaluate(struct harness *self, struct runner *runner, struct source 
     if (ok) {
         struct run run = run_of_plan(&plan);
         run.rect = rect_is_empty(part) ? run.rect : part;
-        ok = runner->run(runner, &run, &out->result, err) &&
+        ok = plan_run(run, &out->result, err) &&
              plan_finish(&plan, &out->result.image, out->result.tally, &out->findings, err);
     }
     plan_free(&plan);
