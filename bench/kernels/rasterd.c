@@ -163,7 +163,8 @@ static double time_chain(struct bench *bench, struct picture_source *pictures, c
     struct answer answers[COPIES] = {0};
     must(chain_from_text(&arena, text, &chain, &err), err.detail);
     for (int i = 0; i < COPIES; i++) {
-        struct plan_env env = {bench->pool, .max_pixels = INT64_MAX, .find_image = find_image,
+        struct plan_env env = {bench->pool, .threads = bench->threads, .max_pixels = INT64_MAX,
+                               .find_image = find_image,
                                .context = &pictures[(i + COPIES / 2) % COPIES].source};
         must(plan_build(&plans[i], &env, &pictures[i].source, chain, &err), err.detail);
     }

@@ -79,7 +79,7 @@ static bool make_call(struct call *call, struct arena *arena, const char *name, 
 static bool run_chain(struct runner *runner, const char *const *names, const struct image *input,
                       struct run_result *result, struct timing *timing, struct error *err)
 {
-    struct plan_env env = {.pool = runner->pool, .max_pixels = INT64_MAX};
+    struct plan_env env = {.pool = runner->pool, .max_pixels = INT64_MAX, .threads = 1};
     struct arena arena = {0};
     struct call calls[MAX_CALLS];
     struct plan plan = {0};

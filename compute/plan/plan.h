@@ -45,7 +45,8 @@ struct plan_env {
     const struct deadline *deadline;
     struct quota *quota; /* May be NULL. */
     int64_t max_pixels;
-    int max_dabs, threads;
+    int max_dabs;
+    int threads;     /* At least 1. */
     int dabs_before; /* Of the chain that this one goes on from. */
     /* A borrowed source for an image name, or NULL with the error set. */
     struct source *(*find_image)(void *context, const char *name, struct error *err);

@@ -23,7 +23,7 @@ def executor(request, daemon):
     devices = [device for device in daemon.devices() if device["executor"] == request.param]
     if not devices:
         pytest.skip(f"no {request.param} device")
-    assert any(device["state"] == "ready" for device in devices), devices
+    assert any(device["state"] == "ready" for device in devices), repr(devices)
     return request.param
 
 

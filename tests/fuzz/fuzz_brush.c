@@ -15,7 +15,8 @@ static bool paint(struct buffer_pool *pool, struct source *canvas,
                   const struct brush_settings *brush, int mode, struct error *err)
 {
     struct cpu_runner cpu = cpu_runner(pool, isa_detect(), 1);
-    struct plan_env env = {pool, .max_pixels = MIB, .max_dabs = 60, .runner = &cpu.runner};
+    struct plan_env env = {pool, .max_pixels = MIB, .max_dabs = 60, .runner = &cpu.runner,
+                           .threads = 1};
     struct stroke_call args = {{events, COUNT_OF(events)},
                                .brush = brush,
                                .pen = {{1, 0.5f, 0, 1}, NAN, NAN, NAN, NAN},

@@ -71,9 +71,9 @@ static struct source *find_image(void *context, const char *name, struct error *
 static bool build(struct harness *self, struct plan *plan, struct source *input, struct chain chain,
                   struct runner *runner, struct error *err)
 {
-    struct plan_env env = {self->pool,         .max_pixels = 64 << 20,
-                           .max_dabs = 100000, .find_image = find_image,
-                           .context = self,    .runner = runner};
+    struct plan_env env = {
+        self->pool,      .max_pixels = 64 << 20, .max_dabs = 100000, .find_image = find_image,
+        .context = self, .runner = runner,       .threads = 1};
     return plan_build(plan, &env, input, chain, err);
 }
 

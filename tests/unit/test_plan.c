@@ -35,7 +35,7 @@ static void plan_source(struct planned *self, struct source source, const char *
     self->source.class = &undecoded;
     self->source.references = 1;
     struct error err;
-    struct plan_env env = {.max_pixels = 256000000};
+    struct plan_env env = {.max_pixels = 256000000, .threads = 1};
     if (!chain_from_text(&self->arena, text, &self->chain, &err) ||
         !plan_build(&self->plan, &env, &self->source, self->chain, &err))
         fail_msg("%s: %s", text, err.detail);
