@@ -2,8 +2,7 @@
 
 #include "compute/base/util.h"
 
-/* A task is small up to this share of the budget, and small ones out of turn may hold twice that.
- */
+/* A task is small up to this share of the budget, and small ones out of turn may hold twice it. */
 #define SMALL_SHARE 16
 
 static double mebibytes(size_t bytes)
@@ -38,12 +37,15 @@ bool budget_could_fit(const struct budget *budget, size_t bytes, struct error *e
                 mebibytes(bytes), mebibytes(budget->limit));
 }
 
-/* Several tasks leave room for bodies and small tasks, or a busy server could take none. */
+/*
+ * Several tasks, or many unsent answers, leave room for bodies and small tasks, or a busy
+ * server could take none.
+ */
 static bool fits(const struct budget *budget, size_t bytes)
 {
-    size_t in_room = budget->bodies + budget->small;
-    size_t spare =
-        budget->jobs > budget->small ? max_size(in_room, budget->limit / 4) - in_room : 0;
+    size_t room = budget->limit / 4, in_room = budget->bodies + budget->small;
+    bool is_busy = budget->jobs > budget->small || budget->answers > room;
+    size_t spare = is_busy ? room - min_size(in_room, room) : 0;
     return budget_used(budget) + spare + bytes <= budget->limit;
 }
 

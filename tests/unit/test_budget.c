@@ -37,6 +37,15 @@ static void a_lone_job_may_take_all_but_several_leave_room_for_bodies(void **sta
     assert_int_equal(budget.jobs, 75);
 }
 
+static void unsent_answers_leave_that_room_too(void **state)
+{
+    (void)state;
+    struct budget budget = {.limit = 100, .answers = 60};
+    assert_int_equal(budget_take_job(&budget, 16), BUDGET_WAIT);
+    budget.answers = 25;
+    assert_int_equal(budget_take_job(&budget, 75), BUDGET_TAKEN);
+}
+
 static void a_job_waits_only_for_what_will_end(void **state)
 {
     (void)state;
@@ -93,6 +102,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bodies_get_half_at_most),
         cmocka_unit_test(a_lone_job_may_take_all_but_several_leave_room_for_bodies),
+        cmocka_unit_test(unsent_answers_leave_that_room_too),
         cmocka_unit_test(a_job_waits_only_for_what_will_end),
         cmocka_unit_test(a_small_task_passes_unless_such_are_all_that_the_first_waits_for),
         cmocka_unit_test(a_large_task_passes_only_while_it_may_delay_the_first),
