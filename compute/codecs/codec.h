@@ -15,6 +15,28 @@ struct file {
     struct buffer *buffer;
 };
 
+/* Pixels to the inch; both 0 if the file does not say. */
+struct resolution {
+    double x, y;
+    bool is_relative; /* Only their ratio means anything. */
+};
+
+/* Each is NULL if there is none. `exif` begins with its TIFF header, and `iptc` with a record. */
+struct metadata {
+    struct buffer *exif, *xmp, *iptc;
+};
+
+/* What a request says about reading its input. Zero is the default. */
+struct read_options {
+    int page;        /* The frame or page, from 0. */
+    bool all_frames; /* The chain runs on every frame of an animation. */
+    bool lenient;    /* A cut-off file gives what is there. */
+    bool all_bands;  /* Every channel is data, and none is alpha. */
+    bool has_nodata;
+    double nodata;       /* What stands for NaN and infinity. */
+    bool keeps_metadata; /* The header's `metadata` is wanted. */
+};
+
 /* What a file's header tells. Release it with image_header_release(). */
 struct image_header {
     const struct codec *codec;
@@ -25,7 +47,12 @@ struct image_header {
     double decode_seconds;  /* An estimate for one core, at full size. */
     bool can_shrink;        /* Whether decode() takes `eighths` below 8. */
     bool is_indexed;        /* Whether the file has a palette, or fewer than 8 bits to a pixel. */
+    bool is_lossless;       /* Of a format that can be either. */
     unsigned warnings;      /* What decoding leaves out of the file. */
+    int frames;        /* Or pages; at least 1. All else is about the one that was asked for. */
+    bool is_animation; /* Those are frames, not pages. */
+    struct resolution resolution; /* As the pixels lie. */
+    struct metadata metadata;
 };
 
 /* What coding may use. */
@@ -35,8 +62,10 @@ struct codec_env {
     int threads; /* The bytes of the result do not depend on it. */
     int64_t max_pixels;
     unsigned formats; /* Bit i turns on the decoder of codecs[i]. */
-    struct quota
-        *quota; /* For what a header holds. Decoding and encoding have estimates instead. */
+    /* For what a header holds. Decoding and encoding have estimates instead. */
+    struct quota *quota;
+    struct read_options read; /* The same for a file's header and its pixels. */
+    atomic_uint *warnings;    /* For what only decoding finds out; may be NULL. */
 };
 
 enum effort { EFFORT_NORMAL, EFFORT_MAX };
@@ -56,6 +85,8 @@ struct encode_options {
     enum progressive progressive;
     int colors;             /* 2 to 256: a dithered palette of at most so many. */
     bool input_was_indexed; /* A palette or fewer bits are then used if they lose nothing. */
+    struct resolution resolution;
+    struct metadata metadata; /* Borrowed, and written as it is. */
 };
 
 struct encode_cost {

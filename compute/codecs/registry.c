@@ -57,7 +57,7 @@ static bool check_not_empty(struct file file, struct error *err)
 bool codec_read_header(const struct codec_env *env, struct file file, struct image_header *header,
                        struct error *err)
 {
-    *header = (struct image_header){.orientation = 1};
+    *header = (struct image_header){.orientation = 1, .frames = 1};
     if (!check_not_empty(file, err))
         return false;
     header->codec = codec_sniff(file.bytes);
@@ -77,7 +77,7 @@ bool codec_read_header(const struct codec_env *env, struct file file, struct ima
 bool codec_raw_header(const struct codec_env *env, struct file file, struct shape shape,
                       struct image_header *header, struct error *err)
 {
-    *header = (struct image_header){.codec = &codec_raw, .orientation = 1};
+    *header = (struct image_header){.codec = &codec_raw, .orientation = 1, .frames = 1};
     if (!check_not_empty(file, err) || !check_turned_on(env, &codec_raw, err) ||
         !image_header_set_shape(env, header, shape.width, shape.height, shape.channels,
                                 (enum sample_type)shape.type, err))
@@ -125,5 +125,9 @@ struct encode_cost codec_encode_cost(const struct codec *codec, struct shape sha
 void image_header_release(struct image_header *header)
 {
     buffer_release(header->profile);
+    buffer_release(header->metadata.exif);
+    buffer_release(header->metadata.xmp);
+    buffer_release(header->metadata.iptc);
     header->profile = NULL;
+    header->metadata = (struct metadata){0};
 }

@@ -14,6 +14,12 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the codecs take the h
 #define fail_damaged(err, format, why) fail(err, ERR_DAMAGED_IMAGE, "damaged %s: %s", format, why)
 #define fail_cut_off(err, format) fail(err, ERR_DAMAGED_IMAGE, "the %s file is cut off", format)
 
+static inline void codec_warn(const struct codec_env *env, enum warning warning)
+{
+    if (env->warnings)
+        atomic_fetch_or(env->warnings, 1u << warning);
+}
+
 /* Takes over the reference. */
 static inline struct file file_of_buffer(struct buffer *buffer)
 {

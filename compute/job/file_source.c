@@ -37,6 +37,8 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
                    .format = header.codec->name},
         .file = {file.bytes, buffer_retain(file.buffer)},
         .header = header,
+        .read = env->read,
+        .warnings = header.warnings,
     };
     return source;
 }
@@ -75,7 +77,10 @@ int file_source_eighths(const struct file_source *file)
 bool file_source_decode(struct file_source *file, const struct codec_env *env, struct error *err)
 {
     struct image image = {0};
-    if (!file->header.codec->decode(env, file->file, &file->header, file_source_eighths(file),
+    struct codec_env own = *env;
+    own.read = file->read;
+    own.warnings = &file->warnings;
+    if (!file->header.codec->decode(&own, file->file, &file->header, file_source_eighths(file),
                                     &image, err))
         return false;
     file->source.pixels = source_of_image(&image, err);

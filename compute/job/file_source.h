@@ -9,6 +9,8 @@ struct file_source {
     struct source source;
     struct file file; /* With a reference of its own. */
     struct image_header header;
+    struct read_options read;
+    atomic_uint warnings; /* The header's, and those of decoding. */
 };
 
 /* With a width in `bare`, the file is bare samples of that shape. */

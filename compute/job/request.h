@@ -52,6 +52,7 @@ struct job_request {
     int input_count;
     const char *input_name;       /* What operations call the input at hand, in a batch; or NULL. */
     struct shape input_shape;     /* With a width, the inputs are bare samples. */
+    struct read_options read;     /* For the inputs, not the parts. */
     const struct job_file *parts; /* One that no operation names is an error. */
     int part_count;
     struct chain chain;

@@ -7,6 +7,7 @@ static bool open_file(struct work *work, struct error *err)
     const struct work_order *order = &work->order;
     struct codec_env env = context_codec_env(order->context, order->deadline, 1);
     env.quota = order->quota;
+    env.read = order->request->read;
     work->input = (struct source *)file_source_new(&env, order->request->inputs[order->input].file,
                                                    order->request->input_shape, err);
     return work->input;
@@ -43,7 +44,14 @@ static bool open_images(struct work *work, struct error *err)
 static unsigned warnings_of(struct source *source)
 {
     const struct file_source *file = file_source_of(source);
-    return file ? file->header.warnings : 0;
+    return file ? file->warnings : 0;
+}
+
+static void collect_warnings(struct work *work)
+{
+    work->result.warnings |= warnings_of(work->input);
+    for (int i = 0; i < work->images->count; i++)
+        work->result.warnings |= warnings_of(work->images->items[i].source);
 }
 
 bool work_open(struct work **opened, const struct work_class *class, const struct work_order *order,
@@ -63,9 +71,7 @@ bool work_open(struct work **opened, const struct work_class *class, const struc
         return false;
 
     result->snapshot = work->images->snapshot;
-    result->warnings = warnings_of(work->input);
-    for (int i = 0; i < work->images->count; i++)
-        result->warnings |= warnings_of(work->images->items[i].source);
+    collect_warnings(work);
     enum precondition verdict =
         request->precondition
             ? request->precondition(request->precondition_context, &result->snapshot, err)
@@ -158,6 +164,7 @@ bool work_decode(struct work *work, int threads, struct error *err)
     bool ok = (!input || decode_within_quota(input, &env, order->quota, err)) &&
               images_decode(work->images, &env, order->quota, err);
     work->result.seconds[STAGE_DECODE] += clock_now() - start;
+    collect_warnings(work);
     return ok;
 }
 
