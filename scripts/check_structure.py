@@ -33,6 +33,7 @@ LAYERS = [
     "compute/job/",
     "compute/engine/",
     "api/parse/",
+    "api/origin/",
     "api/render/",
     "api/",  # The state that requests share.
     "api/http/",

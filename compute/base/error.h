@@ -10,6 +10,8 @@ enum error_code {
     ERR_UNKNOWN_OPERATION,
     ERR_UNAUTHORIZED,
     ERR_ORIGIN_NOT_ALLOWED,
+    ERR_BAD_SIGNATURE,
+    ERR_EXPIRED,
     ERR_NOT_FOUND,
     ERR_METHOD_NOT_ALLOWED,
     ERR_STROKE_CONFLICT,
@@ -17,6 +19,7 @@ enum error_code {
     ERR_TOO_LARGE,
     ERR_UNSUPPORTED_FORMAT,
     ERR_DAMAGED_IMAGE,
+    ERR_ORIGIN_FAILED, /* A source of pictures did not give its file. */
     ERR_OVERLOADED, /* Also when the host is out of memory. */
     ERR_DRAINING,
     ERR_EXECUTOR_UNAVAILABLE,

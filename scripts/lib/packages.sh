@@ -4,6 +4,7 @@
 
 build_packages=(
     cmake gcc libc6-dev ninja-build pkg-config
+    libcurl4-openssl-dev libssl-dev
     libinih-dev libjansson-dev libmicrohttpd-dev ocl-icd-opencl-dev
     libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
     libdeflate-dev zlib1g-dev libmypaint-dev mypaint-brushes
