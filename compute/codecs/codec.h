@@ -51,6 +51,7 @@ struct image_header {
     unsigned warnings;      /* What decoding leaves out of the file. */
     int frames;        /* Or pages; at least 1. All else is about the one that was asked for. */
     bool is_animation; /* Those are frames, not pages. */
+    int plays;         /* How often an animation is shown in all; 0 is for ever. */
     struct resolution resolution; /* As the pixels lie. */
     struct metadata metadata;
 };
@@ -94,6 +95,33 @@ struct encode_cost {
     size_t bytes;   /* Working memory and result. */
 };
 
+/* The whole picture as it is shown at one moment of an animation. */
+struct frame {
+    struct image image;
+    double seconds; /* For how long. */
+};
+
+/*
+ * Gives an animation's frames in order. Each kind starts with this. One thread at a time may call,
+ * but it need not be the same one, and after a failure only close().
+ */
+struct frame_reader {
+    /* At most header->frames times. The image has the header's shape, and is the caller's. */
+    bool (*next)(struct frame_reader *reader, const struct codec_env *env, struct frame *frame,
+                 struct error *err);
+    void (*close)(struct frame_reader *reader);
+};
+
+/* Likewise for writing. What the file has so far is taken from env->quota until close(). */
+struct frame_writer {
+    /* All frames have one shape. It may keep a reference to the last two. */
+    bool (*add)(struct frame_writer *writer, const struct codec_env *env, const struct frame *frame,
+                struct error *err);
+    bool (*finish)(struct frame_writer *writer, const struct codec_env *env, struct file *file,
+                   struct error *err);
+    void (*close)(struct frame_writer *writer);
+};
+
 struct codec {
     const char *name; /* As in `format=`, in lower case. */
     const char *media_type;
@@ -105,10 +133,22 @@ struct codec {
     /* Gives the whole picture, each side ceil(side * eighths / 8) long, or fails. */
     bool (*decode)(const struct codec_env *env, struct file file, const struct image_header *header,
                    int eighths, struct image *image, struct error *err);
+    /*
+     * In place of decode(), for an animation whose header was read with `all_frames`. Such a header
+     * has a shape that suits every frame, the mean decode_seconds of one, working_bytes that stay
+     * until close(), and no warning of dropped frames. The file and the header outlive the reader,
+     * but `env` does not. NULL on failure.
+     */
+    struct frame_reader *(*open_frames)(const struct codec_env *env, struct file file,
+                                        const struct image_header *header, struct error *err);
 
     /* NULL for a format that is only read. The result may be the image's own buffer. */
     bool (*encode)(const struct codec_env *env, const struct image *image,
                    const struct encode_options *options, struct file *file, struct error *err);
+    /* NULL if it writes no animations. What the options borrow outlives the writer. */
+    struct frame_writer *(*open_animation)(const struct codec *codec,
+                                           const struct encode_options *options, int plays,
+                                           struct error *err);
     unsigned types;    /* Bit t: encode() takes enum sample_type t. */
     unsigned channels; /* Bit n: encode() takes n channels. */
     bool holds_profile;
