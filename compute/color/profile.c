@@ -8,6 +8,7 @@
 
 #include "compute/base/bytes.h"
 #include "compute/color/shaper.h"
+#include "compute/color/spaces.h"
 
 #define HEADER_BYTES 128
 #define COLOR_SPACE_OFFSET 16
@@ -172,12 +173,24 @@ static bool make_grid(cmsHPROFILE from, cmsHPROFILE to, struct arena *arena,
     return true;
 }
 
+/* The curves in other writers' HDR profiles are often far too dark, or clip the highlights. */
+static struct bytes with_tone_mapping(struct bytes profile, struct profile_storage *storage)
+{
+    struct cicp cicp;
+    if (!profile_is_hdr(profile, &cicp))
+        return profile;
+    return profile_of_cicp(cicp, profile_fits(profile, 3) ? 3 : 1, storage);
+}
+
 bool profile_transform(struct bytes from, struct bytes to, struct arena *arena,
                        struct profile_transform *transform, struct error *err)
 {
     *transform = (struct profile_transform){.kind = TRANSFORM_NONE};
     if (bytes_equal(from, to))
         return true;
+    struct profile_storage storage[2];
+    from = with_tone_mapping(from, &storage[0]);
+    to = with_tone_mapping(to, &storage[1]);
     struct shaper from_shaper, to_shaper;
     if (shaper_read(from, &from_shaper) && shaper_suffices(from, &from_shaper) &&
         shaper_read(to, &to_shaper) && shaper_suffices(to, &to_shaper))

@@ -9,8 +9,7 @@ enum { TAG_COUNT_AT = 8, TAG_VALUES_AT = 12, XYZ_VALUES_AT = 8 };
 
 #define MAX_TAGS 100 /* As in lcms2. */
 
-/* Empty if it is missing or passes the profile's end. */
-static struct bytes find_tag(struct bytes profile, const char name[static 4])
+struct bytes profile_find_tag(struct bytes profile, const char name[static 4])
 {
     size_t count =
         bytes_hold(profile, TAG_TABLE_AT, 4) ? load_be32(profile.data + TAG_TABLE_AT) : 0;
@@ -88,16 +87,19 @@ bool shaper_read(struct bytes profile, struct shaper *shaper)
     *shaper = srgb(); /* Equal values are grey in it, so its matrix serves grey profiles too. */
     shaper->grey = bytes_match(profile, COLOR_SPACE_AT, LITERAL("GRAY"));
     for (int c = 0; c < 3 && profile.size; c++)
-        if (!read_curve(find_tag(profile, shaper->grey ? "kTRC" : curves[c]), &shaper->curves[c]) ||
-            (!shaper->grey && !read_primary(find_tag(profile, primaries[c]), &shaper->to_xyz[c])))
+        if (!read_curve(profile_find_tag(profile, shaper->grey ? "kTRC" : curves[c]),
+                        &shaper->curves[c]) ||
+            (!shaper->grey &&
+             !read_primary(profile_find_tag(profile, primaries[c]), &shaper->to_xyz[c])))
             return false;
     return true;
 }
 
 bool shaper_suffices(struct bytes profile, const struct shaper *shaper)
 {
-    if (profile.size && (!bytes_match(profile, CONNECTION_SPACE_AT, LITERAL("XYZ ")) ||
-                         find_tag(profile, "A2B0").size || find_tag(profile, "B2A0").size))
+    if (profile.size &&
+        (!bytes_match(profile, CONNECTION_SPACE_AT, LITERAL("XYZ ")) ||
+         profile_find_tag(profile, "A2B0").size || profile_find_tag(profile, "B2A0").size))
         return false;
     for (int c = 0; c < 3; c++)
         if (!(fabsf(curve_at(&shaper->curves[c], 0)) < 1e-5f))

@@ -23,6 +23,9 @@ struct shaper {
     bool grey;
 };
 
+/* Empty if it is missing or passes the profile's end. */
+struct bytes profile_find_tag(struct bytes profile, const char name[static 4]);
+
 /* False if the profile has no such tags, or broken ones. Empty bytes give sRGB. */
 bool shaper_read(struct bytes profile, struct shaper *shaper);
 

@@ -1,4 +1,3 @@
-#include "compute/codecs/codec.h"
 #include "compute/color/profile.h"
 #include "compute/plan/build.h"
 
@@ -76,32 +75,4 @@ bool plan_flatten(struct plan *plan, struct color under, struct error *err)
     struct point_call flatten = {{POINT_FLATTEN, .v = {under.red, under.green, under.blue}}};
     return plan_keep_profile_valid(plan, channels, err) &&
            plan_point(plan, &flatten, 1, shape.type, channels, err);
-}
-
-static bool holds(unsigned set, int member)
-{
-    return set >> member & 1;
-}
-
-bool plan_fit_format(struct plan *plan, const struct codec *codec, struct color background,
-                     struct error *err)
-{
-    struct shape shape = plan_shape(plan);
-    if (codec->max_side && max_int(shape.width, shape.height) > codec->max_side)
-        return fail(err, ERR_TOO_LARGE,
-                    "the result is %d x %d, but %s holds at most %d a side; choose another format",
-                    shape.width, shape.height, codec->name, codec->max_side);
-    if (!holds(codec->channels, 2) && !holds(codec->channels, 4) &&
-        !plan_flatten(plan, background, err))
-        return false;
-
-    /* The least that loses no channel, and the deepest type that is no deeper. */
-    shape = plan_shape(plan);
-    int channels = shape.channels, type = shape.type;
-    while (channels < 4 && !(holds(codec->channels, channels) &&
-                             (has_alpha(channels) || !has_alpha(shape.channels))))
-        channels++;
-    while (type > SAMPLE_U8 && !holds(codec->types, type))
-        type--;
-    return plan_convert(plan, type, channels, err);
 }
