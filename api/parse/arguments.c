@@ -109,8 +109,10 @@ static bool read_color(const struct param *param, struct term term, struct color
     int index = span_find(term.text, names);
     if (index >= 0)
         *color = named[index];
-    return index >= 0 || read_hex_color(term.text, color) ||
-           refuse(param, "rrggbb, rrggbbaa, black, white or transparent", term.text, err);
+    else if (!read_hex_color(term.text, color))
+        return refuse(param, "rrggbb, rrggbbaa, black, white or transparent", term.text, err);
+    color->is_srgb = true;
+    return true;
 }
 
 /* Walks a JSON list, or text with commas. */

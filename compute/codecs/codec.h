@@ -152,7 +152,8 @@ struct codec {
     unsigned types;    /* Bit t: encode() takes enum sample_type t. */
     unsigned channels; /* Bit n: encode() takes n channels. */
     bool holds_profile;
-    int max_side;           /* Of what it writes. */
+    bool keeps_hdr; /* It can name PQ and HLG, or holds bare values. Others get them tone-mapped. */
+    int max_side;   /* Of what it writes. */
     double encode_ns;       /* An estimate for one byte of pixels on one core. */
     double encode_overhead; /* Working memory and result, as a multiple of the pixels' bytes. */
     /* In place of those two, where the cost depends on the options. */

@@ -30,6 +30,7 @@ const struct codec codec_raw = {
     .encode = raw_encode,
     .types = TYPES_ALL,
     .channels = CHANNELS_ALL,
+    .keeps_hdr = true,
     .max_side = MAX_SIDE,
     .encode_overhead = 1,
 };

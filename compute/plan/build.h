@@ -40,10 +40,6 @@ bool plan_flatten(struct plan *plan, struct color under, struct error *err);
 bool plan_premultiply(struct plan *plan, struct error *err);
 bool plan_unpremultiply(struct plan *plan, int type, struct error *err);
 
-/* Appends the steps that make the result something `codec` can write. */
-bool plan_fit_format(struct plan *plan, const struct codec *codec, struct color background,
-                     struct error *err);
-
 /* The channels that an image needs for `color` to appear in it as it is. */
 int channels_with(int channels, struct color color);
 
@@ -56,6 +52,21 @@ static inline int channels_of(bool color, bool alpha)
 {
     return (color ? 3 : 1) + alpha;
 }
+
+/* written_colors.c: colours in hex or by name. */
+
+/*
+ * Takes the sRGB colours among the `size` bytes that `params` describe to the picture's own values.
+ * If any changes, *values becomes a copy that lasts as long as the plan.
+ */
+bool plan_convert_colors(struct plan *plan, const struct param *params, const void **values,
+                         size_t size, struct error *err);
+
+/* format.c: the end of every plan that answers a picture. */
+
+/* Appends the steps that make the result something `codec` can write. */
+bool plan_fit_format(struct plan *plan, const struct codec *codec, struct color background,
+                     struct error *err);
 
 /* gather.c: steps that only move pixels. */
 

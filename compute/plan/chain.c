@@ -27,7 +27,9 @@ static bool plan_call(struct plan *plan, struct call call, struct error *err)
         plan->env.open_edit = left;
     if (plan->env.planned_calls)
         atomic_fetch_add_explicit(plan->env.planned_calls, 1, memory_order_relaxed);
-    bool planned = call.op->plan(plan, call.args, err);
+    bool planned =
+        plan_convert_colors(plan, call.op->params, &call.args, call.op->args_size, err) &&
+        call.op->plan(plan, call.args, err);
     open_edit_release(left);
     if (!planned) {
         error_add_context(err, call.op->name);

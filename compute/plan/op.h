@@ -50,6 +50,7 @@ struct record_type {
 /* Straight alpha; each 0 to 1. */
 struct color {
     float red, green, blue, alpha;
+    bool is_srgb; /* Written in hex or by name. Operations get it in the picture's own values. */
 };
 
 struct numbers {
