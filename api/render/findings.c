@@ -43,10 +43,23 @@ static void write_color(struct writer *out, const float color[4])
     write_text(out, "]}");
 }
 
+static json_t *resolution_json(struct resolution resolution)
+{
+    if (resolution.x == 0)
+        return json_null();
+    return json_pack("{so so ss?}", "x", document_number(resolution.x), "y",
+                     document_number(resolution.y), "unit", resolution.is_relative ? NULL : "inch");
+}
+
 static json_t *info_json(const struct image_info *info)
 {
     json_t *profile = info->has_profile ? document_text(info->profile_name) : json_null();
-    return document_with(document_shape("format", info->format, info->shape), "profile", profile);
+    json_t *json = document_shape("format", info->format, info->shape);
+    json = document_with(json, "profile", profile);
+    json = document_with(json, "frames", json_integer(info->frames));
+    json = document_with(json, "has_alpha", json_boolean(info->has_alpha));
+    json = document_with(json, "orientation", json_integer(info->orientation));
+    return document_with(json, "resolution", resolution_json(info->resolution));
 }
 
 struct buffer *findings_json(const struct findings *findings, struct buffer_pool *pool)

@@ -109,6 +109,7 @@ static bool describe(const struct codec_env *env, const struct container *contai
     size_t unpacked = bytes_match(data, 0, LITERAL("VP8 ")) ? 0 : 5 * pixels;
     header->working_bytes = 4 * MIB + unpacked + container->chunks * DEMUX_BYTES_PER_CHUNK;
     header->decode_seconds = 1e-9 * (8.0 * (double)pixels + 35.0 * (double)data.size);
+    header->is_lossless = bytes_match(data, 0, LITERAL("VP8L"));
     if (frame->num_frames > 1)
         header->warnings |= 1U << WARNING_FRAMES_DROPPED;
     header->orientation = exif_orientation(find_chunk(container, "EXIF"));

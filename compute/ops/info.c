@@ -6,8 +6,15 @@ static bool describe(const struct plan *plan, struct image *image, struct buffer
 {
     findings->kind = FINDINGS_INFO;
     struct image_info *info = &findings->info;
-    *info =
-        (struct image_info){plan->input->format, plan_shape(plan), plan->current.profile != NULL};
+    *info = (struct image_info){
+        .format = plan->input->format,
+        .shape = plan_shape(plan),
+        .has_profile = plan->current.profile != NULL,
+        .resolution = plan->resolution,
+        .frames = 1,
+        .orientation = 1,
+        .has_alpha = has_alpha(plan_shape(plan).channels),
+    };
     if (info->has_profile)
         profile_name(buffer_bytes(plan->current.profile), info->profile_name,
                      sizeof info->profile_name);
@@ -24,8 +31,8 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 
 const struct op op_info = {
     .name = "info",
-    .help = "Answers the format, size, channels, sample type and profile. First in a chain, it "
-            "reads only the header.",
+    .help = "Answers the format, size, channels, sample type, profile, frames, orientation and "
+            "resolution. First in a chain, it reads only the header.",
     .example = "info",
     .params = (const struct param[]){{0}},
     .ends_chain = true,
