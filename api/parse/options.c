@@ -1,6 +1,7 @@
 #include "api/parse/options.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 
 #define STATELESS (1U << JOB_PROCESS | ASKS_OPERATION | ASKS_BATCH)
@@ -14,6 +15,7 @@
 
 #define FIELD(field) .name = #field, .offset = offsetof(struct options, field)
 #define ENCODE_FIELD(field) .name = #field, .offset = offsetof(struct options, encode.field)
+#define READ_FIELD(field) .name = #field, .offset = offsetof(struct options, read.field)
 #define MANY_ANSWERS_ROUTES "/v1/process, /v1/batch and a stored image's view"
 #define STORE_NAME "^[A-Za-z0-9_-]{1,64}$"
 
@@ -25,6 +27,8 @@ static const char *const archives[] = {"none", "zip", NULL};
 static const char *const subsamplings[] = {"auto", "420", "444", NULL};
 static const char *const tunes[] = {"standard", "web", NULL};
 static const char *const efforts[] = {"normal", "max", NULL};
+/* In the order of enum metadata_choice. */
+static const char *const metadata_choices[] = {"none", "copyright", "all", NULL};
 
 static bool is_any_image(const struct codec *format, const struct encode_options *encode)
 {
@@ -62,6 +66,13 @@ static bool may_have_palette(const struct codec *format, const struct encode_opt
 {
     (void)encode;
     return format == &codec_png;
+}
+
+/* The formats that have a place for a profile have one for EXIF and XMP too. */
+static bool holds_metadata(const struct codec *format, const struct encode_options *encode)
+{
+    (void)encode;
+    return format->holds_profile;
 }
 
 static bool lacks_alpha(const struct codec *format, const struct encode_options *encode)
@@ -110,6 +121,18 @@ const struct option request_options[] = {
     {{FIELD(input_type), .kind = PARAM_CHOICE, .choices = types, .preset = "u8",
       .help = "The type of bare samples."},
      STATELESS | PUT},
+    {{READ_FIELD(page), .kind = PARAM_INT, .min = 0, .max = INT_MAX, .preset = "0",
+      .help = "The frame or page to read, counted from 0."},
+     STATELESS | PUT},
+    {{READ_FIELD(lenient), .kind = PARAM_BOOL, .preset = "false",
+      .help = "A cut-off JPEG or PNG gives what is there, with the warning incomplete."},
+     STATELESS | PUT},
+    {{READ_FIELD(nodata), .kind = PARAM_REAL, .min = -FLT_MAX, .max = FLT_MAX, .optional = true,
+      .help = "The value that replaces NaN and infinity in the input."},
+     STATELESS | PUT},
+    {{FIELD(alpha), .kind = PARAM_BOOL, .preset = "true",
+      .help = "With false, a TIFF's extra bands are read as channels."},
+     STATELESS | PUT},
     {{FIELD(group), .help = "The group whose stored images the operations may name."},
      STATELESS,
      .is_text = true,
@@ -118,7 +141,8 @@ const struct option request_options[] = {
       .help = "For JPEG and WebP."},
      WRITES,
      .affects = is_lossy},
-    {{ENCODE_FIELD(lossless), .kind = PARAM_BOOL, .preset = "false", .help = "For WebP."},
+    {{ENCODE_FIELD(lossless), .kind = PARAM_BOOL, .preset = "false",
+      .help = "For WebP. A lossless input stays so, if its format is kept and no quality is given."},
      WRITES,
      .affects = may_be_lossless},
     {{ENCODE_FIELD(subsampling), .kind = PARAM_CHOICE, .choices = subsamplings, .preset = "auto",
@@ -143,6 +167,11 @@ const struct option request_options[] = {
       .help = "For PNG: a dithered palette of at most so many colours, alpha included."},
      WRITES,
      .affects = may_have_palette},
+    {{FIELD(metadata), .kind = PARAM_CHOICE, .choices = metadata_choices, .preset = "none",
+      .help = "What is kept of EXIF, XMP and IPTC. copyright keeps the maker and the rights, and "
+              "never a position."},
+     WRITES,
+     .affects = holds_metadata},
     {{FIELD(background), .kind = PARAM_COLOR, .preset = "white",
       .help = "What lies under transparent pixels in a format without alpha."},
      WRITES,
@@ -208,9 +237,13 @@ bool option_give(struct parser *parser, const struct option *option, struct span
     options->given |= option_bit(option);
     if (!set_value(parser, option, text, options, err))
         return false;
-    /* The encoder tells a given `false` from the default. */
-    if (option->param.offset == offsetof(struct options, progressive))
+    /* For these, the job tells a given value from the default. */
+    size_t offset = option->param.offset;
+    if (offset == offsetof(struct options, progressive))
         options->encode.progressive = options->progressive ? PROGRESSIVE_YES : PROGRESSIVE_NO;
+    options->read.has_nodata |= offset == offsetof(struct options, read.nodata);
+    options->chooses_loss |= offset == offsetof(struct options, encode.quality) ||
+                             offset == offsetof(struct options, encode.lossless);
     return true;
 }
 
@@ -299,6 +332,8 @@ bool options_apply(const struct options *options, struct arena *arena, struct jo
                    struct error *err)
 {
     request->exact = options->exact;
+    request->read = options->read;
+    request->read.all_bands = !options->alpha;
     return apply_executor(span_unquote(options->executor), arena, request, err) &&
            (!options->input_shape.text ||
             apply_input_shape(span_unquote(options->input_shape), options->input_type, arena,
@@ -310,6 +345,8 @@ bool options_apply_to_output(const struct options *options, struct arena *arena,
 {
     output->options = options->encode;
     output->background = options->background;
+    output->metadata = options->metadata;
+    output->inherits_lossless = !options->chooses_loss;
     if (options->format.text && !apply_format(span_unquote(options->format), arena, output, err))
         return false;
     if (!options->stack)

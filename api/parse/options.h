@@ -20,8 +20,10 @@ struct options {
     struct span ops, outputs, view, executor, format, input_shape, group, from;
     struct encode_options encode;
     struct color background;
-    int input_type, priority, archive;
-    bool exact, stack, progressive;
+    struct read_options read;
+    int input_type, priority, archive, metadata;
+    bool exact, stack, progressive, alpha;
+    bool chooses_loss; /* `quality` or `lossless` was given, here or for the whole request. */
     int width, height, type;
     struct color color;
 };

@@ -153,6 +153,10 @@ bool outputs_parse(struct parser *parser, const struct options *options,
     request->job.output_count = count;
     request->output_given = given;
     /* A wrong option of the request is an error even if every output replaces it. */
-    return options_apply_to_output(options, parser->arena, outputs, err) &&
-           (!list.text || read_list(parser, list, options, outputs, given, err));
+    if (!options_apply_to_output(options, parser->arena, outputs, err) ||
+        (list.text && !read_list(parser, list, options, outputs, given, err)))
+        return false;
+    for (int i = 0; i < count; i++)
+        request->job.read.keeps_metadata |= outputs[i].metadata != METADATA_NONE;
+    return true;
 }

@@ -4,6 +4,7 @@
 #include "compute/base/clock.h"
 #include "compute/base/image.h"
 #include "compute/base/quota.h"
+#include "compute/base/resolution.h"
 #include "compute/base/warning.h"
 
 /*
@@ -13,12 +14,6 @@
 struct file {
     struct bytes bytes;
     struct buffer *buffer;
-};
-
-/* Pixels to the inch; both 0 if the file does not say. */
-struct resolution {
-    double x, y;
-    bool is_relative; /* Only their ratio means anything. */
 };
 
 /* Each is NULL if there is none. `exif` begins with its TIFF header, and `iptc` with a record. */
@@ -35,6 +30,7 @@ struct read_options {
     bool has_nodata;
     double nodata;       /* What stands for NaN and infinity. */
     bool keeps_metadata; /* The header's `metadata` is wanted. */
+    bool square_pixels;  /* A picture of oblong pixels is stretched before the chain. */
 };
 
 /* What a file's header tells. Release it with image_header_release(). */
@@ -48,6 +44,7 @@ struct image_header {
     bool can_shrink;        /* Whether decode() takes `eighths` below 8. */
     bool is_indexed;        /* Whether the file has a palette, or fewer than 8 bits to a pixel. */
     bool is_lossless;       /* Of a format that can be either. */
+    bool holds_integers;    /* Its f32 samples are the file's integers, not from 0 to 1. */
     unsigned warnings;      /* What decoding leaves out of the file. */
     int frames;        /* Or pages; at least 1. All else is about the one that was asked for. */
     bool is_animation; /* Those are frames, not pages. */

@@ -6,6 +6,10 @@
 #include "compute/base/parallel.h"
 #include "compute/color/profile.h"
 
+/* Pixels to the inch, from a billboard's to what PNG's pixels to the metre can hold. */
+#define MIN_RESOLUTION 0.1
+#define MAX_RESOLUTION 5e7
+
 bool image_header_set_shape(const struct codec_env *env, struct image_header *header, int64_t width,
                             int64_t height, int channels, enum sample_type type, struct error *err)
 {
@@ -32,6 +36,47 @@ bool image_header_set_profile(const struct codec_env *env, struct image_header *
     if (quota_take(env->quota, 2 * profile.size, err))
         header->profile = buffer_copy(env->pool, profile, err);
     return header->profile != NULL;
+}
+
+/* 300 to the inch is written as 11811 to the metre, and should come back as 300. */
+static double per_inch(double count, double units)
+{
+    double exact = count * units;
+    return units < 1 && fabs(exact - round(exact)) < units ? round(exact) : exact;
+}
+
+void image_header_set_resolution(struct image_header *header, double x, double y, double units)
+{
+    /* Writers put a ratio of 1 to 1 where they know nothing. */
+    if (units == 0 && x == y)
+        return;
+    struct resolution found = {x, y, true};
+    if (units > 0)
+        found = (struct resolution){per_inch(x, units), per_inch(y, units)};
+    if (found.x >= MIN_RESOLUTION && found.x <= MAX_RESOLUTION && found.y >= MIN_RESOLUTION &&
+        found.y <= MAX_RESOLUTION)
+        header->resolution = found;
+}
+
+bool keep_metadata(const struct codec_env *env, struct buffer **block, struct bytes bytes,
+                   struct error *err)
+{
+    if (bytes_match(bytes, 0, LITERAL("Exif\0")))
+        bytes = bytes_from(bytes, 6);
+    if (!env->read.keeps_metadata || *block || !bytes.size)
+        return true;
+    /* This copy, a filtered one, and one in the answer. */
+    if (quota_take(env->quota, 3 * bytes.size, err))
+        *block = buffer_copy(env->pool, bytes, err);
+    return *block != NULL;
+}
+
+bool check_page(const struct codec_env *env, int count, struct error *err)
+{
+    return env->read.page < count ||
+           fail(err, ERR_BAD_PARAMETER,
+                "page is %d, but the file has %d frame%s or page%s, counted from 0", env->read.page,
+                count, count == 1 ? "" : "s", count == 1 ? "" : "s");
 }
 
 struct row_loop {
@@ -91,7 +136,8 @@ bool image_of_samples(const struct codec_env *env, struct file file, size_t offs
 {
     struct image in_place = {shape, (uint8_t *)file.bytes.data + offset, shape_row_bytes(shape),
                              file.buffer};
-    if (file.buffer && (uintptr_t)in_place.pixels % (size_t)sample_bytes(shape.type) == 0) {
+    bool may_change = shape.type == SAMPLE_F32 && env->read.has_nodata;
+    if (file.buffer && !may_change && (uintptr_t)in_place.pixels % (size_t)sample_bytes(shape.type) == 0) {
         *image = image_retain(&in_place);
         return true;
     }
@@ -108,16 +154,36 @@ static bool check_finite_row(const void *context, int y, struct error *err)
         bad |= !isfinite(row[i]);
     for (int i = 0; bad && i < count; i++)
         if (!isfinite(row[i]))
-            return fail(err, ERR_DAMAGED_IMAGE, "the sample at x=%d, y=%d, channel %d is %s",
+            return fail(err, ERR_DAMAGED_IMAGE, "the sample at x=%d, y=%d, channel %d is %s; nodata=VALUE replaces such samples",
                         i / channels, y, i % channels,
                         isnan(row[i]) ? "NaN" : "infinity, or too large for f32");
     return true;
 }
 
+struct filling {
+    const struct image *image;
+    float nodata;
+};
+
+static bool fill_nodata_row(const void *context, int y, struct error *err)
+{
+    (void)err;
+    const struct filling *filling = context;
+    float *row = (float *)image_at(filling->image, 0, y), nodata = filling->nodata;
+    int count = filling->image->shape.width * filling->image->shape.channels;
+    for (int i = 0; i < count; i++)
+        row[i] = isfinite(row[i]) ? row[i] : nodata;
+    return true;
+}
+
 bool check_finite(const struct codec_env *env, const struct image *image, struct error *err)
 {
-    return image->shape.type != SAMPLE_F32 ||
-           for_each_row(env, image->shape, check_finite_row, image, err);
+    if (image->shape.type != SAMPLE_F32)
+        return true;
+    if (env->read.has_nodata)
+        return for_each_row(env, image->shape, fill_nodata_row,
+                            &(struct filling){image, (float)env->read.nodata}, err);
+    return for_each_row(env, image->shape, check_finite_row, image, err);
 }
 
 static float half_to_float(uint16_t half)

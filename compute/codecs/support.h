@@ -41,11 +41,24 @@ bool image_header_set_shape(const struct codec_env *env, struct image_header *he
 bool image_header_set_profile(const struct codec_env *env, struct image_header *header,
                               struct bytes profile, struct error *err);
 
+/* Keeps a resolution that makes sense. An inch is `units` of its unit long; 0 is no unit. */
+void image_header_set_resolution(struct image_header *header, double x, double y, double units);
+
+/*
+ * Keeps a copy as `*block`, one of the header's metadata, if the request wants those and it has
+ * none yet. EXIF may start with JPEG's "Exif\0\0".
+ */
+bool keep_metadata(const struct codec_env *env, struct buffer **block, struct bytes bytes,
+                   struct error *err);
+
+/* ERR_BAD_PARAMETER, unless a file of `count` frames or pages has the one that is asked for. */
+bool check_page(const struct codec_env *env, int count, struct error *err);
+
 /* The image whose rows lie packed at `offset`: in place if they are aligned, else a copy. */
 bool image_of_samples(const struct codec_env *env, struct file file, size_t offset,
                       struct shape shape, struct image *image, struct error *err);
 
-/* ERR_DAMAGED_IMAGE, saying where, if a sample is NaN or infinite. */
+/* Puts `nodata` in place of NaN and infinity. Without it, ERR_DAMAGED_IMAGE, saying where. */
 bool check_finite(const struct codec_env *env, const struct image *image, struct error *err);
 
 /* A number as NPY and TIFF hold it. The kinds are numpy's: b(ool), u(nsigned), i(nteger), f(loat).

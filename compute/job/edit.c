@@ -150,8 +150,11 @@ static bool make_canvas(struct edit *self, const struct canvas *old, struct rect
                       : canvas_of_image(&self->work.order.context->home, &ran->image, err);
     canvas_release(self->canvas);
     self->canvas = canvas;
-    return canvas && canvas_finish(canvas, self->plan.current.profile,
-                                   self->work.images->target->canvas, err);
+    if (!canvas)
+        return false;
+    canvas->source.resolution = self->plan.resolution;
+    return canvas_finish(canvas, self->plan.current.profile, self->work.images->target->canvas,
+                         err);
 }
 
 static bool run_band(struct edit *self, struct rect rect, struct gpu_lane *lane, struct error *err)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "compute/codecs/support.h"
+
 /* Entropy decoding costs the same at every scale. */
 #define UNSHRINKABLE_SHARE 0.5
 
@@ -22,6 +24,13 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
     if (!(bare.width ? codec_raw_header(env, file, bare, &header, err)
                      : codec_read_header(env, file, &header, err)))
         return NULL;
+    if (!check_page(env, header.frames, err)) {
+        image_header_release(&header);
+        return NULL;
+    }
+    /* Shrinking on load counts on the chain's first step to see the file's own proportions. */
+    if (env->read.square_pixels && header.resolution.x != header.resolution.y)
+        header.can_shrink = false;
     struct file_source *source = malloc(sizeof *source);
     if (!source) {
         image_header_release(&header);
@@ -34,7 +43,9 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
                    .shape = header.shape,
                    .orientation = header.orientation,
                    .profile = header.profile,
-                   .format = header.codec->name},
+                   .format = header.codec->name,
+                   .resolution = header.resolution,
+                   .has_file_values = true},
         .file = {file.bytes, buffer_retain(file.buffer)},
         .header = header,
         .read = env->read,

@@ -31,6 +31,9 @@ static struct encode_options options_of(const struct output *output)
     const struct file_source *file = file_source_of(output->work->input);
     struct encode_options options = request_of(output)->options;
     options.input_was_indexed = file && file->header.is_indexed;
+    if (request_of(output)->inherits_lossless && file && file->header.codec == format_of(output))
+        options.lossless = file->header.is_lossless;
+    options.resolution = output->plan.resolution;
     if (format_of(output)->holds_profile)
         options.profile = buffer_bytes(output->plan.current.profile);
     return options;
@@ -170,6 +173,17 @@ static bool shrink_to_fit(struct file *file, struct buffer_pool *pool, struct er
     return true;
 }
 
+/* The plan knows only the picture. */
+static void describe_file(const struct output *output, struct image_info *info)
+{
+    const struct file_source *file = file_source_of(output->work->input);
+    if (!file)
+        return;
+    info->frames = file->header.frames;
+    info->orientation = file->header.orientation;
+    info->has_alpha &= !file->read.all_bands;
+}
+
 bool output_encode(struct output *output, int threads, struct error *err)
 {
     const struct work_order *order = &output->work->order;
@@ -179,6 +193,8 @@ bool output_encode(struct output *output, int threads, struct error *err)
     if (!plan_finish(&output->plan, &ran->image, ran->tally, &result->findings, err) ||
         (result->format && ran->image.buffer && !write_file(output, threads, err)))
         return false;
+    if (result->findings.kind == FINDINGS_INFO)
+        describe_file(output, &result->findings.info);
     output->work->result.seconds[STAGE_ENCODE] += clock_now() - start;
     output_free(output);
     /* A lone file has been reserved for, but not the text that findings become. */

@@ -24,6 +24,8 @@ struct job_file {
     struct file file;
 };
 
+enum metadata_choice { METADATA_NONE, METADATA_COPYRIGHT, METADATA_ALL };
+
 /* One answer for each input. */
 struct job_output {
     const char *name;              /* For errors. NULL for the only output of a plain request. */
@@ -31,6 +33,8 @@ struct job_output {
     const struct codec *format;    /* NULL for the default; for an edit, NULL asks for no pixels. */
     struct encode_options options; /* Without the profile, which is the picture's. */
     struct color background;
+    enum metadata_choice metadata; /* Any but none needs the request's `read.keeps_metadata`. */
+    bool inherits_lossless;        /* From an input of the same format. */
 };
 
 /* The stored images that a job reads, as of one moment. */

@@ -19,6 +19,7 @@ struct output_result {
     const struct codec *format;
     struct shape shape;
     struct findings findings;
+    unsigned warnings; /* Beside the input's. */
 };
 
 /* What became of one input. A job without input files has one of these too. */

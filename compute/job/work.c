@@ -199,6 +199,7 @@ struct plan_env work_plan_env(struct work *work)
         .threads = context->threads,
         .find_image = find_image,
         .context = work,
+        .square_pixels = work->order.request->read.square_pixels,
         .planned_calls = &context->planned_calls,
     };
 }

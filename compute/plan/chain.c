@@ -1,9 +1,14 @@
 #include "compute/plan/chain.h"
 
+#include <math.h>
+
 #include "compute/plan/build.h"
+#include "kernels/host/kernels.h"
 
 /* Of a call that follows one which waits for a runner, for each pixel. */
 #define USUAL_COST ((struct cost){2e-9, 0.01e-9})
+/* Pixels that are longer than this are a writer's slip; a draft fax's are 4 times as long. */
+#define MAX_PIXEL_ASPECT 8
 
 /* One operation adds a few megabytes of tables at most, so they are counted afterwards. */
 static bool charge_arena(struct plan *plan, struct error *err)
@@ -11,6 +16,19 @@ static bool charge_arena(struct plan *plan, struct error *err)
     size_t grown = plan->arena.bytes - plan->arena_bytes;
     plan->arena_bytes = plan->arena.bytes;
     return plan_charge(plan, grown, err);
+}
+
+/* Whether the step's samples are its input's, or weighted means of them. */
+static bool keeps_scale(const struct step *step)
+{
+    static const struct kernel *const kernels[] = {
+        &kernel_gather, &kernel_filter,   &kernel_box,  &kernel_pool,
+        &kernel_unsharp, &kernel_convolve, &kernel_warp,
+    };
+    for (int i = 0; i < COUNT_OF(kernels); i++)
+        if (step->kernel == kernels[i])
+            return true;
+    return !step->kernel;
 }
 
 static bool plan_call(struct plan *plan, struct call call, struct error *err)
@@ -43,13 +61,35 @@ static bool plan_call(struct plan *plan, struct call call, struct error *err)
         damage_add(&plan->damage, plan->touched);
     plan->changed = rect_intersect(rect_union(plan->changed, plan->touched), shape_rect(after));
     plan->at_input = false;
+    plan->has_file_values &= keeps_scale(plan->current.step);
     return charge_arena(plan, err);
+}
+
+/* The coarser side is stretched, so that no detail is lost. */
+static bool plan_square_pixels(struct plan *plan, struct error *err)
+{
+    struct resolution resolution = plan->resolution;
+    double finer = fmax(resolution.x, resolution.y);
+    if (resolution.x == resolution.y || finer > MAX_PIXEL_ASPECT * fmin(resolution.x, resolution.y))
+        return true;
+    struct shape shape = plan_shape(plan);
+    double width = round(shape.width * finer / resolution.x);
+    double height = round(shape.height * finer / resolution.y);
+    if (!check_image_size("the image in square pixels", width, height, plan->env.max_pixels, err) ||
+        !plan_resize(plan, (struct resize_axis){(int)width, 0, shape.width},
+                     (struct resize_axis){(int)height, 0, shape.height}, FILTER_BICUBIC, err))
+        return false;
+    plan->resolution.x = plan->resolution.y = finer;
+    return true;
 }
 
 static bool start_from(struct plan *plan, struct source *source, struct error *err)
 {
     plan->current = (struct picture){plan_add_source(plan, source, err), source->profile};
-    return plan->current.step && plan_orient(plan, source->orientation, err);
+    plan->resolution = source->resolution;
+    plan->has_file_values = source->has_file_values;
+    return plan->current.step && plan_orient(plan, source->orientation, err) &&
+           (!plan->env.square_pixels || plan_square_pixels(plan, err));
 }
 
 bool plan_open_image(struct plan *plan, struct image_ref ref, struct picture *picture,
@@ -59,7 +99,7 @@ bool plan_open_image(struct plan *plan, struct image_ref ref, struct picture *pi
     if (!source)
         return false;
     struct plan outer = *plan;
-    plan->at_input = plan->env.in_place = false;
+    plan->at_input = plan->env.in_place = plan->env.square_pixels = false;
     plan->env.open_edit = NULL;
     plan->damage = (struct damage){0};
     bool ok = start_from(plan, source, err);
@@ -69,6 +109,8 @@ bool plan_open_image(struct plan *plan, struct image_ref ref, struct picture *pi
 
     plan->env = outer.env;
     plan->current = outer.current;
+    plan->resolution = outer.resolution;
+    plan->has_file_values = outer.has_file_values;
     plan->changed = outer.changed;
     plan->damage = outer.damage;
     plan->touched = outer.touched;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compute/base/buffer.h"
+#include "compute/base/resolution.h"
 #include "kernels/task.h"
 
 struct corners {
@@ -18,6 +19,9 @@ struct image_info {
     struct shape shape;
     bool has_profile;
     char profile_name[128];
+    struct resolution resolution;
+    int frames, orientation; /* The file's. */
+    bool has_alpha;
 };
 
 struct findings {

@@ -52,6 +52,7 @@ struct plan_env {
     struct source *(*find_image)(void *context, const char *name, struct error *err);
     void *context;
     bool in_place;                   /* The chain edits a stored image. */
+    bool square_pixels;              /* Oblong pixels are made square before the chain. */
     struct open_edit *open_edit;     /* What the previous edit or operation left, or NULL. */
     struct runner *runner;           /* NULL until an executor is chosen. */
     _Atomic uint64_t *planned_calls; /* Counts them; may be NULL. */
@@ -80,6 +81,8 @@ struct plan {
     bool reads_no_pixels;   /* There is nothing to decode or run; only finish. */
     bool at_input;          /* The operation being planned is the chain's first. */
     struct tally_layout tally;
+    struct resolution resolution; /* Of the result so far. */
+    bool has_file_values;          /* Likewise; see struct source. */
 
     struct rect changed;  /* Outside it, the result equals the input. */
     struct damage damage; /* The same in more detail, for an edit in place. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "compute/base/image.h"
+#include "compute/base/resolution.h"
 
 struct gpu_lane;
 struct gpu_image;
@@ -16,6 +17,8 @@ struct source {
     int orientation;        /* As EXIF numbers them, 1 to 8. */
     struct buffer *profile; /* NULL for sRGB. */
     const char *format;     /* The file's, for `info`; may be NULL. */
+    struct resolution resolution; /* As the pixels lie. */
+    bool has_file_values;          /* Its samples are a file's, at most moved or filtered. */
     /* Shrunk on load: `shape` is `eighths` / 8 of the full size, rounded up. Else all zero. */
     int eighths, full_width, full_height;
     /* A deferred source's reference to the one that has its pixels, whole, once they exist. */
