@@ -1,5 +1,6 @@
 # What `cmake --install` installs, and the .deb that CPack makes of it.
 install(TARGETS rasterd DESTINATION bin)
+install(TARGETS rasterd-worker DESTINATION libexec/rasterd)
 install(FILES docs/rasterd.8 DESTINATION share/man/man8)
 install(FILES systemd/rasterd.socket DESTINATION lib/systemd/system)
 install(FILES LICENSE DESTINATION share/doc/rasterd RENAME copyright)

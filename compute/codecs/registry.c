@@ -8,16 +8,25 @@
 
 /* TGA comes last, since it has no signature. */
 const struct codec *const codecs[] = {
-    &codec_jpeg,  &codec_png, &codec_webp, &codec_tiff, &codec_npy, &codec_raw,
-    &codec_rgba8, &codec_gif, &codec_bmp,  &codec_pnm,  &codec_tga, NULL,
+    &codec_jpeg,  &codec_png, &codec_webp, &codec_tiff, &codec_npy,  &codec_raw,
+    &codec_rgba8, &codec_gif, &codec_bmp,  &codec_pnm,  &codec_heif, &codec_avif,
+    &codec_jxl,   &codec_svg, &codec_tga,  NULL,
 };
+
+int codec_index(const struct codec *codec)
+{
+    int index = 0;
+    while (codecs[index] && codecs[index] != codec)
+        index++;
+    return index;
+}
 
 const struct codec *codec_find(const char *name)
 {
     static const struct {
         const char *alias, *name;
-    } aliases[] = {{"jpg", "jpeg"}, {"tif", "tiff"}, {"pbm", "pnm"},
-                   {"pgm", "pnm"},  {"ppm", "pnm"},  {"pam", "pnm"}};
+    } aliases[] = {{"jpg", "jpeg"}, {"tif", "tiff"}, {"pbm", "pnm"},  {"pgm", "pnm"},
+                   {"ppm", "pnm"},  {"pam", "pnm"},  {"heic", "heif"}};
 
     for (int i = 0; i < COUNT_OF(aliases); i++)
         if (strcasecmp(name, aliases[i].alias) == 0)
@@ -31,10 +40,8 @@ const struct codec *codec_find(const char *name)
 static bool check_turned_on(const struct codec_env *env, const struct codec *codec,
                             struct error *err)
 {
-    for (int i = 0; codecs[i]; i++)
-        if (codecs[i] == codec && env->formats & 1u << i)
-            return true;
-    return fail(err, ERR_UNSUPPORTED_FORMAT,
+    return env->formats >> codec_index(codec) & 1 ||
+           fail(err, ERR_UNSUPPORTED_FORMAT,
                 "the image is %s, which is turned off on this server (setting: formats)",
                 codec->name);
 }
@@ -54,8 +61,8 @@ static bool check_not_empty(struct file file, struct error *err)
                 "the image is empty; send the file as the body, as curl --data-binary @FILE does");
 }
 
-bool codec_read_header(const struct codec_env *env, struct file file, struct image_header *header,
-                       struct error *err)
+bool codec_identify(const struct codec_env *env, struct file file, struct image_header *header,
+                    struct error *err)
 {
     *header = (struct image_header){.orientation = 1, .frames = 1};
     if (!check_not_empty(file, err))
@@ -65,13 +72,26 @@ bool codec_read_header(const struct codec_env *env, struct file file, struct ima
         explain_unknown(file.bytes, err);
         return false;
     }
-    if (!check_turned_on(env, header->codec, err))
-        return false;
-    if (header->codec->read_header(env, file, header, err))
+    return check_turned_on(env, header->codec, err);
+}
+
+bool codec_keep_header_if(bool ok, struct file file, struct image_header *header, struct error *err)
+{
+    if (ok)
         return true;
     image_header_release(header);
-    (void)explain_if_stripped(file.bytes, err);
+    /* SVG is text, and loses nothing with its line ends. */
+    if (header->codec != &codec_svg)
+        (void)explain_if_stripped(file.bytes, err);
     return false;
+}
+
+bool codec_read_header(const struct codec_env *env, struct file file, struct image_header *header,
+                       struct error *err)
+{
+    return codec_identify(env, file, header, err) &&
+           codec_keep_header_if(header->codec->read_header(env, file, header, err), file, header,
+                                err);
 }
 
 bool codec_raw_header(const struct codec_env *env, struct file file, struct shape shape,
@@ -128,6 +148,7 @@ void image_header_release(struct image_header *header)
     buffer_release(header->metadata.exif);
     buffer_release(header->metadata.xmp);
     buffer_release(header->metadata.iptc);
-    header->profile = NULL;
+    buffer_release(header->tiles);
+    header->profile = header->tiles = NULL;
     header->metadata = (struct metadata){0};
 }

@@ -3,31 +3,14 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "compute/codecs/sniff.h"
 #include "compute/codecs/support.h"
 
-#define READ_FORMATS "rasterd reads JPEG, PNG, WebP, TIFF, GIF, BMP, TGA, PNM and NPY"
+#define READ_FORMATS \
+    "rasterd reads JPEG, PNG, WebP, HEIC, AVIF, JPEG XL, SVG, TIFF, GIF, BMP, TGA, PNM and NPY"
 #define SEND_THE_FILE "send the file's own bytes, as curl --data-binary @FILE does"
 #define TEXT_SAMPLE 1024
 #define LONGEST_FILE_NAME 255
-
-/* The brands of an ISO media file: the major one, a version, then the compatible ones. */
-static const char *name_by_brand(struct bytes bytes)
-{
-    static const struct {
-        char brand[5];
-        const char *name;
-    } brands[] = {
-        {"avif", "AVIF"}, {"avis", "AVIF"}, {"heic", "HEIC"},
-        {"heix", "HEIC"}, {"hevc", "HEIC"}, {"crx ", "a camera's raw file (CR3)"},
-        {"mif1", "HEIF"}, {"msf1", "HEIF"},
-    };
-    size_t end = min_size(min_size(load_be32(bytes.data), bytes.size), TEXT_SAMPLE);
-    for (int i = 0; i < COUNT_OF(brands); i++)
-        for (size_t at = 8; at + 4 <= end; at += 4)
-            if (memcmp(bytes.data + at, brands[i].brand, 4) == 0)
-                return brands[i].name;
-    return "a video (MP4 or QuickTime)";
-}
 
 static const char *name_by_signature(struct bytes bytes)
 {
@@ -35,8 +18,6 @@ static const char *name_by_signature(struct bytes bytes)
         struct bytes signature;
         const char *name;
     } formats[] = {
-        {LITERAL("\xff\x0a"), "JPEG XL"},
-        {LITERAL("\0\0\0\x0cJXL "), "JPEG XL"},
         {LITERAL("\0\0\0\x0cjP  "), "JPEG 2000"},
         {LITERAL("\xff\x4f\xff\x51"), "JPEG 2000"},
         {LITERAL("II\xbc"), "JPEG XR"},
@@ -60,7 +41,8 @@ static const char *name_by_signature(struct bytes bytes)
         if (bytes_match(bytes, 0, formats[i].signature))
             return formats[i].name;
     if (bytes_match(bytes, 4, LITERAL("ftyp")))
-        return name_by_brand(bytes);
+        return has_brand(bytes, "crx ") ? "a camera's raw file (CR3)"
+                                        : "a video (MP4 or QuickTime)";
     return bytes_match(bytes, 128, LITERAL("DICM")) ? "DICOM" : NULL;
 }
 
@@ -115,7 +97,7 @@ static const char *describe_markup(const char *text)
 {
     bool html = strcasestr(text, "<html") || strcasestr(text, "<!doctype html");
     if (!html && (strcasestr(text, "<svg") || strcasestr(text, "<!doctype svg")))
-        return "SVG; " READ_FORMATS;
+        return "markup with SVG in it, but an SVG file must have <svg> as its root element";
     if (!html && starts_with(text, "<?xml"))
         return "XML, not an image; perhaps a download gave an error message";
     return "HTML, not an image; perhaps a download gave an error page";

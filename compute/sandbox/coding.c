@@ -1,0 +1,204 @@
+#include "compute/sandbox/coding.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "compute/codecs/support.h"
+#include "compute/sandbox/call.h"
+#include "compute/sandbox/memfd.h"
+#include "compute/sandbox/reply.h"
+
+/* What a header may take without asking, out of WORKER_SPARE_BYTES. */
+#define FREE_HEADER_BYTES MIB
+#define CLOSING_SECONDS 1.0
+
+/* Makes the request, with a copy of `file` unless that is empty, and then `output` unless it is -1.
+ */
+static bool exchange(struct sandbox_call *call, const struct codec_env *env,
+                     struct worker_request *request, struct bytes file, int output,
+                     struct error *err)
+{
+    if (!file.size)
+        return call_exchange(call, env, request, &output, err);
+    int fds[] = {memfd_of_bytes(file, err), output};
+    if (fds[0] < 0)
+        return false;
+    request->input_bytes = file.size;
+    bool ok = call_exchange(call, env, request, fds, err);
+    close(fds[0]);
+    return ok;
+}
+
+static bool read_header_in_worker(const struct codec_env *env, struct file file,
+                                  struct image_header *header, struct error *err)
+{
+    struct sandbox_call call = {env->sandbox, header->codec, file.bytes.size};
+    struct worker_request request;
+    call_prepare(&call, env, WORKER_READ_HEADER, &request);
+    request.granted_bytes = FREE_HEADER_BYTES;
+    bool ok = quota_check(env->quota, call.memory, err) &&
+              exchange(&call, env, &request, file.bytes, -1, err) &&
+              reply_to_header(env, &call.reply, call.parts, header, err);
+    /* A worker keeps nothing between calls, so decoding copies the file and reads its header again.
+     */
+    header->working_bytes += call.memory;
+    call_finish(&call);
+    return ok;
+}
+
+bool sandbox_read_header(const struct codec_env *env, struct file file, struct image_header *header,
+                         struct error *err)
+{
+    if (!codec_identify(env, file, header, err) ||
+        !sandbox_check_reading(env->sandbox, header->codec, err))
+        return false;
+    bool ok = sandbox_reads(env->sandbox, header->codec)
+                  ? read_header_in_worker(env, file, header, err)
+                  : header->codec->read_header(env, file, header, err);
+    return codec_keep_header_if(ok, file, header, err);
+}
+
+/* The worker writes the pixels where they stay, and cannot change them once they are checked. */
+static bool fetch_image(struct sandbox_call *call, const struct codec_env *env,
+                        struct worker_request *request, struct bytes file, struct image *image,
+                        struct error *err)
+{
+    struct shape shape = request->shape;
+    request->output_bytes = shape_bytes(shape);
+    int fd = memfd_for_output(request->output_bytes, err);
+    if (fd < 0)
+        return false;
+    bool ok =
+        exchange(call, env, request, file, fd, err) && (memfd_freeze(fd) || call_reject(call, err));
+    struct buffer *buffer = ok ? memfd_map(env->pool, fd, request->output_bytes, false, err) : NULL;
+    close(fd);
+    if (!buffer)
+        return false;
+    *image = (struct image){shape, buffer->data, shape_row_bytes(shape), buffer};
+    return keep_image_if(check_finite(env, image, err), image);
+}
+
+bool sandbox_decode(const struct codec_env *env, struct file file,
+                    const struct image_header *header, int eighths, struct image *image,
+                    struct error *err)
+{
+    if (!sandbox_reads(env->sandbox, header->codec))
+        return header->codec->decode(env, file, header, eighths, image, err);
+    struct shape shape = header->shape;
+    shape.width = divide_up(shape.width * eighths, 8);
+    shape.height = divide_up(shape.height * eighths, 8);
+    struct sandbox_call call = {env->sandbox, header->codec,
+                                header->working_bytes + shape_bytes(shape)};
+    struct worker_request request;
+    call_prepare(&call, env, WORKER_DECODE, &request);
+    request.shape = shape;
+    request.eighths = eighths;
+    bool ok = fetch_image(&call, env, &request, file.bytes, image, err);
+    call_finish(&call);
+    return ok;
+}
+
+struct remote_reader {
+    struct frame_reader reader;
+    struct sandbox_call call;
+    struct buffer_pool *pool;
+    struct shape shape;
+};
+
+static bool next_frame(struct frame_reader *reader, const struct codec_env *env,
+                       struct frame *frame, struct error *err)
+{
+    struct remote_reader *self = (struct remote_reader *)reader;
+    struct worker_request request;
+    call_prepare(&self->call, env, WORKER_NEXT_FRAME, &request);
+    request.shape = self->shape;
+    if (!fetch_image(&self->call, env, &request, (struct bytes){0}, &frame->image, err))
+        return false;
+    frame->seconds = self->call.reply.frame_seconds;
+    return true;
+}
+
+static void close_frames(struct frame_reader *reader)
+{
+    struct remote_reader *self = (struct remote_reader *)reader;
+    struct codec_env env = {self->pool, &(struct deadline){clock_now() + CLOSING_SECONDS}, 1};
+    struct worker_request request;
+    struct error ignored;
+    call_prepare(&self->call, &env, WORKER_CLOSE_FRAMES, &request);
+    if (self->call.child)
+        (void)call_exchange(&self->call, &env, &request, NULL, &ignored);
+    call_finish(&self->call);
+    free(self);
+}
+
+struct frame_reader *sandbox_open_frames(const struct codec_env *env, struct file file,
+                                         const struct image_header *header, struct error *err)
+{
+    if (!sandbox_reads(env->sandbox, header->codec))
+        return header->codec->open_frames(env, file, header, err);
+    struct remote_reader *self = malloc(sizeof *self);
+    if (!self) {
+        (void)fail_no_memory(err);
+        return NULL;
+    }
+    /* The worker has each frame twice: the reader's own, and the copy in the memfd. */
+    size_t memory = header->working_bytes + 2 * shape_bytes(header->shape);
+    *self = (struct remote_reader){{next_frame, close_frames},
+                                   {env->sandbox, header->codec, memory},
+                                   env->pool,
+                                   header->shape};
+    struct worker_request request;
+    call_prepare(&self->call, env, WORKER_OPEN_FRAMES, &request);
+    if (exchange(&self->call, env, &request, file.bytes, -1, err))
+        return &self->reader;
+    call_finish(&self->call);
+    free(self);
+    return NULL;
+}
+
+static bool encode_in_worker(const struct codec_env *env, const struct codec *codec,
+                             const struct image *image, const struct encode_options *options,
+                             struct file *file, struct error *err)
+{
+    const struct bytes parts[WORKER_PARTS] = {
+        [WORKER_PROFILE] = options->profile,
+        [WORKER_EXIF] = buffer_bytes(options->metadata.exif),
+        [WORKER_XMP] = buffer_bytes(options->metadata.xmp),
+        [WORKER_IPTC] = buffer_bytes(options->metadata.iptc),
+    };
+    struct sandbox_call call = {env->sandbox, codec,
+                                codec_encode_cost(codec, image->shape, options).bytes};
+    struct worker_request request;
+    call_prepare(&call, env, WORKER_ENCODE, &request);
+    request.shape = image->shape;
+    request.options = *options;
+    request.options.profile = (struct bytes){0};
+    request.options.metadata = (struct metadata){0};
+    request.input_bytes = shape_bytes(image->shape);
+    for (int i = 0; i < WORKER_PARTS; i++) {
+        request.part_bytes[i] = parts[i].size;
+        request.input_bytes += parts[i].size;
+    }
+    int fd = memfd_of_image(image, parts, WORKER_PARTS, err);
+    if (fd < 0)
+        return false;
+    bool ok = call_exchange(&call, env, &request, &fd, err);
+    close(fd);
+    /* The file is sent under the format's media type, so it must at least begin like one. */
+    struct buffer *written = call.parts[WORKER_FILE];
+    ok = ok && ((written && codec->sniff(buffer_bytes(written))) || call_reject(&call, err));
+    if (ok)
+        *file = file_of_buffer(buffer_retain(written));
+    call_finish(&call);
+    return ok;
+}
+
+bool sandbox_encode(const struct codec_env *env, const struct codec *codec,
+                    const struct image *image, const struct encode_options *options,
+                    struct file *file, struct error *err)
+{
+    if (!codec->needs_worker)
+        return codec->encode(env, image, options, file, err);
+    return sandbox_check_writing(env->sandbox, codec, err) &&
+           encode_in_worker(env, codec, image, options, file, err);
+}
