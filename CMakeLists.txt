@@ -18,6 +18,7 @@ add_subdirectory(kernels)
 add_subdirectory(compute)
 add_subdirectory(api)
 add_subdirectory(server)
+add_subdirectory(worker)
 
 if(RASTERD_TESTS)
   enable_testing()

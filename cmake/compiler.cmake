@@ -21,6 +21,7 @@ if(RASTERD_WERROR)
 endif()
 
 if(RASTERD_SANITIZE)
+  add_compile_definitions(RASTERD_SANITIZED)
   string(APPEND CMAKE_C_FLAGS " -fsanitize=${RASTERD_SANITIZE} -fno-sanitize-recover=all"
                               " -fno-omit-frame-pointer -g1")
 endif()

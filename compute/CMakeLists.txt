@@ -5,6 +5,8 @@ pkg_check_modules(COMPUTE_LIBS REQUIRED IMPORTED_TARGET
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/executors/cuda/")
+# These are built into the worker.
+list(FILTER sources EXCLUDE REGEX "/compute/codecs/(heif|avif|jxl|svg)")
 add_library(rasterd_compute STATIC ${sources})
 target_link_libraries(rasterd_compute
                       PUBLIC rasterd_kernels Threads::Threads

@@ -25,6 +25,8 @@ LAYERS = [
     "compute/base/",
     "compute/color/",
     "compute/codecs/",
+    "compute/sandbox/",
+    "worker/",
     "compute/plan/",
     "compute/executors/",
     "compute/store/",

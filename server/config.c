@@ -216,6 +216,17 @@ static int count_cores(void)
     return cgroup_cores("", known ? CPU_COUNT(&allowed) : CPU_SETSIZE);
 }
 
+/* As in struct codec_env. A name may also be "all" or "none". */
+static unsigned set_of_formats(const char *const *names)
+{
+    unsigned set = 0;
+    for (; *names; names++) {
+        const struct codec *codec = codec_find(*names);
+        set |= codec ? 1U << codec_index(codec) : strcmp(*names, "all") == 0 ? ~0U : 0;
+    }
+    return set;
+}
+
 static void fill_defaults(struct settings *settings)
 {
     struct engine_settings *engine = &settings->engine;
@@ -233,10 +244,10 @@ static void fill_defaults(struct settings *settings)
     if (!settings->api.brush_dir)
         settings->api.brush_dir = find_brushes(&settings->arena);
     engine->isa = min_int(settings->isa, isa_detect());
-    engine->formats = settings->formats ? 0 : ~0U;
-    for (int i = 0; settings->formats && settings->formats[i]; i++)
-        for (int bit = 0; codecs[bit]; bit++)
-            engine->formats |= (unsigned)(codecs[bit] == codec_find(settings->formats[i])) << bit;
+    engine->formats = settings->formats ? set_of_formats(settings->formats) : ~0U;
+    static const char *const untrusted[] = {"heif", "avif", "jxl", "svg", "tiff", NULL};
+    engine->sandbox.is_default = !settings->sandbox;
+    engine->sandbox.formats = set_of_formats(settings->sandbox ? settings->sandbox : untrusted);
 }
 
 /* Whether two executors or device ids have a device in common. */

@@ -11,6 +11,8 @@
 #include "server/address.h"
 
 #define FIELD(member) .offset = offsetof(struct settings, member)
+#define READ_FORMAT_NAMES \
+    "jpeg, png, webp, heif, avif, jxl, svg, tiff, gif, bmp, tga, pnm, npy and raw"
 #define TIB 1099511627776.0
 #define YEAR (365 * 86400.0)
 
@@ -33,6 +35,11 @@ static bool is_read_format(const char *text)
 {
     const struct codec *codec = codec_find(text);
     return (codec && codec->decode) || strcmp(text, "all") == 0;
+}
+
+static bool is_read_format_or_none(const char *text)
+{
+    return is_read_format(text) || strcmp(text, "none") == 0;
 }
 
 static bool is_origin(const char *text)
@@ -103,8 +110,10 @@ const struct setting all_settings[] = {
     {"exact", SETTING_BOOL, FIELD(api.exact), .preset = "false",
      .help = "the default of the request option exact"},
     {"formats", SETTING_LIST, FIELD(formats), .preset = "all", .is_valid = is_read_format,
-     .wanted = "all, or a list of jpeg, png, webp, tiff, gif, bmp, tga, pnm, npy and raw",
-     .help = "which decoders are on"},
+     .wanted = "all, or a list of " READ_FORMAT_NAMES, .help = "which decoders are on"},
+    {"sandbox", SETTING_LIST, FIELD(sandbox), .is_valid = is_read_format_or_none,
+     .wanted = "all, none, or a list of " READ_FORMAT_NAMES,
+     .help = "the formats that only confined workers parse (heif, avif, jxl, svg, tiff)"},
     {"token", SETTING_TEXT, FIELD(api.token), .is_valid = is_token, .is_secret = true,
      .wanted = "printable ASCII without spaces", .help = "the bearer token for all of /v1"},
     {"token-file", SETTING_TEXT, FIELD(token_file), .help = "a file that holds the token"},

@@ -1,5 +1,5 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-set(libraries_under_test rasterd_server rasterd_api rasterd_compute)
+set(libraries_under_test rasterd_server rasterd_api rasterd_worker rasterd_compute)
 
 # Each unit/test_*.c is a cmocka program.
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)

@@ -16,6 +16,7 @@ struct buffer_pool {
     struct buffer *idle; /* Most recently used first: its pages are likeliest to be in cache. */
     size_t idle_bytes, idle_limit;
     atomic_size_t live_bytes, ceiling;
+    struct buffer *_Atomic offered;
 };
 
 struct buffer_pool *buffer_pool_new(size_t idle_limit)
@@ -53,7 +54,7 @@ static void destroy(struct buffer *buffer)
     ASAN_UNPOISON_MEMORY_REGION(buffer->data, footprint(buffer));
     if (buffer->unpin)
         buffer->unpin(buffer->data);
-    if (footprint(buffer) >= POOLED_BYTES)
+    if (buffer->is_foreign || footprint(buffer) >= POOLED_BYTES)
         munmap(buffer->data, footprint(buffer));
     free(buffer);
 }
@@ -145,8 +146,31 @@ static struct buffer *create(struct buffer_pool *pool, size_t bytes)
     return buffer;
 }
 
+struct buffer *buffer_of_mapping(struct buffer_pool *pool, void *data, size_t size,
+                                 struct error *err)
+{
+    struct buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer) {
+        munmap(data, size + BUFFER_SLACK);
+        (void)fail_no_memory(err);
+        return NULL;
+    }
+    *buffer = (struct buffer){data, size, size, .references = 1, .pool = pool, .is_foreign = true};
+    make_room(pool, footprint(buffer));
+    atomic_fetch_add(&pool->live_bytes, footprint(buffer));
+    return buffer;
+}
+
+void buffer_pool_offer(struct buffer_pool *pool, struct buffer *buffer)
+{
+    atomic_store(&pool->offered, buffer);
+}
+
 struct buffer *buffer_new(struct buffer_pool *pool, size_t size, struct error *err)
 {
+    struct buffer *offered = atomic_load(&pool->offered);
+    if (offered && offered->capacity == size && atomic_exchange(&pool->offered, NULL))
+        return buffer_retain(offered);
     size_t bytes = size_class(min_size(size, SIZE_MAX / 4) + BUFFER_SLACK);
     struct buffer *buffer = bytes >= POOLED_BYTES ? take_idle(pool, bytes) : NULL;
     if (!buffer)
@@ -199,7 +223,7 @@ void buffer_release(struct buffer *buffer)
     struct buffer_pool *pool = buffer->pool;
     size_t bytes = footprint(buffer);
     atomic_fetch_sub(&pool->live_bytes, bytes);
-    if (bytes < POOLED_BYTES || bytes > pool->idle_limit) {
+    if (buffer->is_foreign || bytes < POOLED_BYTES || bytes > pool->idle_limit) {
         destroy(buffer);
         return;
     }

@@ -22,6 +22,7 @@ struct buffer {
     struct buffer_pool *pool;
     struct buffer *next_idle;
     unsigned reuses;
+    bool is_foreign; /* Its pages are not the pool's to reuse. */
     atomic_flag pin_tried;
     void (*unpin)(void *data);
 };
@@ -47,6 +48,13 @@ struct buffer_pool_usage buffer_pool_usage(struct buffer_pool *pool);
 struct buffer *buffer_new(struct buffer_pool *pool, size_t size, struct error *err);
 
 struct buffer *buffer_copy(struct buffer_pool *pool, struct bytes bytes, struct error *err);
+
+/* Takes over a mapping of `size` + BUFFER_SLACK bytes, even if it fails. */
+struct buffer *buffer_of_mapping(struct buffer_pool *pool, void *data, size_t size,
+                                 struct error *err);
+
+/* The next buffer_new() of just its size gives a reference to this buffer. NULL withdraws it. */
+void buffer_pool_offer(struct buffer_pool *pool, struct buffer *buffer);
 
 /* Makes room for `capacity` bytes, keeping those in use. For the only holder; *buffer may move. */
 bool buffer_reserve(struct buffer **buffer, size_t capacity, struct error *err);

@@ -51,6 +51,9 @@ struct image_header {
     int plays;         /* How often an animation is shown in all; 0 is for ever. */
     struct resolution resolution; /* As the pixels lie. */
     struct metadata metadata;
+    /* Where a device's decoder finds the coded data, in the codec's own form; or NULL. Untrusted.
+     */
+    struct buffer *tiles;
 };
 
 /* What coding may use. */
@@ -64,6 +67,7 @@ struct codec_env {
     struct quota *quota;
     struct read_options read; /* The same for a file's header and its pixels. */
     atomic_uint *warnings;    /* For what only decoding finds out; may be NULL. */
+    struct sandbox *sandbox;  /* For compute/sandbox/coding.h; may be NULL. */
 };
 
 enum effort { EFFORT_NORMAL, EFFORT_MAX };
@@ -148,6 +152,7 @@ struct codec {
                                            struct error *err);
     unsigned types;    /* Bit t: encode() takes enum sample_type t. */
     unsigned channels; /* Bit n: encode() takes n channels. */
+    bool needs_worker; /* Its calls fail in the daemon: see compute/sandbox/coding.h. */
     bool holds_profile;
     bool keeps_hdr; /* It can name PQ and HLG, or holds bare values. Others get them tone-mapped. */
     int max_side;   /* Of what it writes. */
@@ -162,6 +167,10 @@ extern const struct codec *const codecs[];
 
 extern const struct codec codec_jpeg, codec_png, codec_webp, codec_tiff, codec_npy, codec_raw;
 extern const struct codec codec_rgba8, codec_gif, codec_bmp, codec_pnm, codec_tga;
+extern const struct codec codec_heif, codec_avif, codec_jxl, codec_svg;
+
+/* Its place in codecs[]. */
+int codec_index(const struct codec *codec);
 
 /* By name or alias (`jpg`), in any letter case. NULL if there is none. */
 const struct codec *codec_find(const char *name);
@@ -172,6 +181,12 @@ const struct codec *codec_sniff(struct bytes bytes);
 /* Finds the format from the bytes and reads the header; the error says what they are instead. */
 bool codec_read_header(const struct codec_env *env, struct file file, struct image_header *header,
                        struct error *err);
+
+/* The steps before and after the format's own read_header(), for those who call it elsewhere. */
+bool codec_identify(const struct codec_env *env, struct file file, struct image_header *header,
+                    struct error *err);
+bool codec_keep_header_if(bool ok, struct file file, struct image_header *header,
+                          struct error *err);
 
 /* The header of bare samples, whose length must match `shape`. */
 bool codec_raw_header(const struct codec_env *env, struct file file, struct shape shape,

@@ -26,6 +26,9 @@ static bool open_context(struct context *context, const struct engine_settings *
     canvas_home_init(&context->home, context->pool);
     if (!context->pool || !context->store)
         return fail_no_memory(err);
+    context->sandbox = sandbox_open(settings->sandbox, err);
+    if (!context->sandbox)
+        return false;
     return !settings->asset_dir || assets_load(&context->assets, settings->asset_dir,
                                                &context->home, settings->max_pixels, err);
 }
@@ -110,6 +113,7 @@ bool engine_close(struct engine *engine)
         return false;
 
     struct context *context = &engine->context;
+    sandbox_close(context->sandbox);
     store_free(context->store);
     assets_free(&context->assets);
     /* Pinned buffers go while their devices are there to unpin them. */

@@ -10,6 +10,7 @@ static void sweep(struct engine *engine, int quiet_sweeps, uint32_t working, uin
 {
     struct context *context = &engine->context;
     store_expire(context->store);
+    sandbox_tend(context->sandbox);
     /* An eighth is left for what does not come from the pool: plans, and the codecs' own memory. */
     buffer_pool_set_ceiling(context->pool,
                             engine->settings.memory / 8 * 7 + store_usage(context->store).bytes);

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "compute/sandbox/sandbox.h"
 #include "kernels/isa.h"
 
 /* The engine keeps the strings. */
@@ -18,4 +19,5 @@ struct engine_settings {
     int max_dabs;
     unsigned formats;      /* As in struct codec_env. */
     const char *asset_dir; /* May be NULL. */
+    struct sandbox_settings sandbox;
 };

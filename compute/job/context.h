@@ -14,12 +14,13 @@ struct context {
     struct store *store;
     struct canvas_home home;
     struct assets assets;
+    struct sandbox *sandbox;
     _Atomic uint64_t planned_calls;
 };
 
 static inline struct codec_env context_codec_env(const struct context *context,
                                                  const struct deadline *deadline, int threads)
 {
-    return (struct codec_env){context->pool, deadline, threads, context->max_pixels,
-                              context->formats};
+    return (struct codec_env){context->pool,       deadline,         threads,
+                              context->max_pixels, context->formats, .sandbox = context->sandbox};
 }

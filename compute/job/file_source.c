@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "compute/sandbox/coding.h"
+
 #include "compute/codecs/support.h"
 
 /* Entropy decoding costs the same at every scale. */
@@ -22,7 +24,7 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
 {
     struct image_header header = {0};
     if (!(bare.width ? codec_raw_header(env, file, bare, &header, err)
-                     : codec_read_header(env, file, &header, err)))
+                     : sandbox_read_header(env, file, &header, err)))
         return NULL;
     if (!check_page(env, header.frames, err)) {
         image_header_release(&header);
@@ -91,8 +93,7 @@ bool file_source_decode(struct file_source *file, const struct codec_env *env, s
     struct codec_env own = *env;
     own.read = file->read;
     own.warnings = &file->warnings;
-    if (!file->header.codec->decode(&own, file->file, &file->header, file_source_eighths(file),
-                                    &image, err))
+    if (!sandbox_decode(&own, file->file, &file->header, file_source_eighths(file), &image, err))
         return false;
     file->source.pixels = source_of_image(&image, err);
     image_release(&image);

@@ -2,6 +2,7 @@
 
 #include "compute/executors/gpu/source.h"
 #include "compute/plan/build.h"
+#include "compute/sandbox/coding.h"
 
 static const struct job_output *request_of(const struct output *output)
 {
@@ -62,7 +63,8 @@ static bool fit_format(struct output *output, struct error *err)
 {
     struct plan *plan = &output->plan;
     return plan->rest.count || !plan->answers_image ||
-           plan_fit_format(plan, format_of(output), request_of(output)->background, err);
+           (sandbox_check_writing(output->work->order.context->sandbox, format_of(output), err) &&
+            plan_fit_format(plan, format_of(output), request_of(output)->background, err));
 }
 
 bool output_plan(struct output *output, const struct plan_env *env, struct source *input,
@@ -154,7 +156,7 @@ static bool write_file(struct output *output, int threads, struct error *err)
     struct file file;
     size_t bytes = shape_bytes(image->shape) + encode_cost_of(output, image->shape).bytes;
     if (!quota_check(order->quota, bytes, err) ||
-        !format_of(output)->encode(&env, image, &options, &file, err))
+        !sandbox_encode(&env, format_of(output), image, &options, &file, err))
         return false;
     result_of(output)->file = file;
     return true;

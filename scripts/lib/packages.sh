@@ -8,6 +8,7 @@ build_packages=(
     libinih-dev libjansson-dev libmicrohttpd-dev ocl-icd-opencl-dev
     libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
     libdeflate-dev zlib1g-dev libmypaint-dev mypaint-brushes
+    libseccomp-dev librsvg2-dev libpango1.0-dev fonts-dejavu-core
 )
 cuda_packages=(g++)
 opencl_packages=(pocl-opencl-icd)

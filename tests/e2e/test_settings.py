@@ -102,7 +102,7 @@ def test_a_bad_file_is_told_where_and_why(save, content, words):
         ("listen", "localhost:99999", "HOST:PORT"),
         ("listen", "http://localhost:80", "HOST:PORT"),
         ("executors", "cuda,gpu", '"gpu"'),
-        ("formats", "jpeg,heic", '"heic"'),
+        ("formats", "jpeg,psd", '"psd"'),
         ("isa", "sse", "base, avx2 or avx512"),
         ("cors-origins", "example.com", "https://"),
         ("asset-dir", "/no/such/folder", "folder"),

@@ -79,7 +79,7 @@ static void files_depend_on_no_stride_thread_count_or_stale_byte(void **state)
 {
     struct codec_env *env = *state;
     for (int i = 0; codecs[i]; i++) {
-        if (!codecs[i]->encode)
+        if (!codecs[i]->encode || codecs[i]->needs_worker)
             continue;
         struct shape shape = codecs[i] == &codec_webp ? small : banded;
         shape.channels = codecs[i] == &codec_rgba8 ? 4 : 3;
