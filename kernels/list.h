@@ -63,6 +63,7 @@ GPU_ENTRY(warp)
 GPU_ENTRY(warp_rgb8)
 
 /* The JPEG codec launches these itself, outside any plan. */
+GPU_ENTRY(jpeg_unstuff)
 GPU_ENTRY(jpeg_walk)
 GPU_ENTRY(jpeg_find_blocks)
 GPU_ENTRY(jpeg_planes)

@@ -1,11 +1,11 @@
 /*
- * JPEG decoding, in the order of the launches. The first three have a row of groups to each scan of
- * a batch, and the scans in src0. Those that fill planes set a picture's byte in src2 if its values
- * overflow.
+ * JPEG decoding, in the order of the launches. The first four have a row of groups to each scan of
+ * a batch, and all but the first have the scans in src0. Those that fill planes set a picture's
+ * byte in src2 if its values overflow.
  */
 #pragma once
 
-#include "kernels/gpu/thread.h"
+#include "kernels/gpu/scan.h"
 #include "kernels/maths/huffman.h"
 #include "kernels/maths/jpeg_decode.h"
 
@@ -17,6 +17,40 @@ K_FN GLOBAL const struct huffman_scan *scan_at(GLOBAL const u8 *scans, struct hu
 K_FN u32 thread_in_row(void)
 {
     return (u32)(group_x() * GPU_GROUP_SIZE + group_thread());
+}
+
+/* A group to each run, and a thread to 16 of its bytes. It fills the data of the scans in dst. */
+K_ENTRY void k_jpeg_unstuff(TASK_PARAMETERS, struct huffman_args args)
+{
+    SHARED_ARRAY u32 scratch[SCAN_WORDS];
+    SHARED_ARRAY u8 packed[HUFFMAN_RUN_BYTES];
+    GLOBAL u8 *base = dst_pixels + args.places[group_y()].scan_offset;
+    GLOBAL const struct huffman_scan *scan = (GLOBAL const struct huffman_scan *)base;
+    u32 first = 16 * thread_in_row(), kept = 0, count = 0;
+    struct words4 bytes = {{0}};
+    if (first < scan->stuffed_size) {
+        GLOBAL const u8 *from = base + scan->stuffed_offset + first;
+        u32 before = first ? from[-1] : 0;
+        bytes = load_words4(from);
+        UNROLL
+        for (i32 i = 0; i < 16; i++) {
+            u32 byte = byte_of(bytes.word[i / 4], i % 4);
+            u32 keeps = first + (u32)i < scan->stuffed_size && !huffman_is_stuffing(before, byte);
+            kept |= keeps << i;
+            count += keeps;
+            before = byte;
+        }
+    }
+    struct prefix prefix = group_scan(scratch, group_thread(), count);
+    UNROLL
+    for (i32 i = 0; i < 16; i++)
+        if (kept >> i & 1)
+            packed[prefix.before++] = (u8)byte_of(bytes.word[i / 4], i % 4);
+    group_barrier();
+    GLOBAL const u32 *run_starts = (GLOBAL const u32 *)(base + scan->runs_offset);
+    GLOBAL u8 *to = base + scan->data_offset + (prefix.total ? run_starts[group_x()] : 0);
+    for (u32 i = (u32)group_thread(); i < prefix.total; i += GPU_GROUP_SIZE)
+        to[i] = packed[i];
 }
 
 /* A thread to each piece; it writes a struct huffman_walk. */

@@ -25,6 +25,10 @@
 #define HUFFMAN_ADVANCE_SHIFT 9
 #define HUFFMAN_END_OF_BLOCK 64 /* As an advance. That of an invalid code is 0. */
 
+/* A group of threads removes the stuffing from so many bytes of the file. */
+#define HUFFMAN_RUN_BYTES 4096
+#define HUFFMAN_READ_AHEAD 16 /* Bytes. */
+
 /* Bit positions in the data. */
 struct huffman_piece {
     u32 run_up, begin, end;
@@ -38,7 +42,11 @@ struct huffman_scan {
     u32 period;              /* After this many blocks their tables repeat. */
     u32 block_tables;        /* Four bits for each: its DC table, and above it its AC table. */
     u32 piece_count, pieces_offset;
-    u32 data_offset; /* The coded bytes, without stuffing or markers; 16 more are readable. */
+    u32 runs_offset; /* A u32 for each run: where its bytes begin in the data. */
+    /* Only the device has these two: the coded bytes without their stuffing, and with it. */
+    u32 data_offset, stuffed_offset;
+    u32 stuffed_size;
+    u32 file_tail; /* The coded bytes begin this far before the file's end. */
 };
 
 struct huffman_state {
@@ -87,6 +95,11 @@ struct huffman_symbol {
     i32 value;
     bool is_dc, ends_block, is_invalid;
 };
+
+K_FN bool huffman_is_stuffing(u32 before, u32 byte)
+{
+    return before == 0xff && byte == 0;
+}
 
 /* A code and its value have at most 27 bits, so a walk stops that close after a boundary. */
 K_FN u16 huffman_pack(struct huffman_state state, u32 boundary)

@@ -1,13 +1,12 @@
 /* The check that a JPEG passes before a device decodes it. */
 #include "compute/executors/gpu/jpeg/scan.h"
-#include "kernels/maths/huffman.h"
 
-/* Walks each piece as a device would, so that the sanitizers see what that reads. */
-static void walk(const struct huffman_scan *scan)
+/* Walks each piece, so that the sanitizers see what that reads. */
+static void walk(struct huffman_scan *scan, struct bytes file)
 {
     for (u32 i = 0; i < scan->piece_count; i++) {
         struct huffman_piece piece = huffman_pieces(scan)[i];
-        struct huffman_walk walked = huffman_walk_piece(scan, piece, huffman_run_up(scan, piece));
+        struct huffman_walk walked = jpeg_scan_walk(scan, file, piece, 0);
         if (huffman_unpack(walked.left, piece.end).block >= scan->period)
             __builtin_trap();
     }
@@ -22,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct buffer_pool *pool = buffer_pool_new(0);
     struct buffer *scan = jpeg_scan_new(&layout, pool, &err);
     if (scan)
-        walk((const struct huffman_scan *)scan->data);
+        walk(scan_in(scan), (struct bytes){data, size});
     buffer_release(scan);
     buffer_pool_free(pool);
     return 0;

@@ -73,10 +73,11 @@ static bool is_sound(const struct bench *bench, struct bytes file)
     struct jpeg_layout layout;
     struct buffer *scan =
         jpeg_layout_read(file, &layout) ? jpeg_scan_new(&layout, bench->pool, &err) : NULL;
+    struct gpu_decode decode = {{file}, .scan = scan};
     struct screening screening = {0};
     if (scan)
-        assert_true(jpeg_screen(bench->lane, bench->pool, (struct buffer *[]){scan, scan}, 2,
-                                &screening, &err));
+        assert_true(jpeg_screen(bench->lane, bench->pool, (struct gpu_decode *[]){&decode, &decode},
+                                2, &screening, &err));
     assert_int_equal(screening.sound[0], screening.sound[1]);
     screening_release(&screening);
     buffer_release(scan);
@@ -157,6 +158,33 @@ static void so_do_mixed_batches(void **bench)
             recipe->seed = seed;
         }
         assert_batch_decodes(*bench, recipes, BATCH);
+    }
+}
+
+/* The host removes the stuffing of only those pieces that it walks again, wherever they lie. */
+static void the_host_can_walk_any_piece(void **state)
+{
+    const struct bench *bench = *state;
+    for (int interval = 0; interval < 40; interval += 13) {
+        struct jpeg_file made = make_file((struct recipe){WIDEST, 200, 3, 2, 2, 100, interval});
+        struct bytes file = {made.data, made.size};
+        struct error err;
+        struct jpeg_layout layout;
+        assert_true(jpeg_layout_read(file, &layout));
+        struct buffer *buffer = jpeg_scan_new(&layout, bench->pool, &err);
+        struct huffman_scan *scan = scan_in(buffer);
+        assert_true(scan->stuffed_size > 20 * HUFFMAN_RUN_BYTES);
+        u32 blocks = 0, entered = 0;
+        for (u32 i = 0; i < scan->piece_count; i++) {
+            struct huffman_piece piece = huffman_pieces(scan)[i];
+            struct huffman_walk walk = jpeg_scan_walk(scan, file, piece, entered);
+            assert_false(walk.invalid);
+            blocks += walk.blocks;
+            entered = piece.blocks_due ? 0 : walk.left;
+        }
+        assert_int_equal(blocks, jpeg_block_count(scan->grid));
+        buffer_release(buffer);
+        free(made.data);
     }
 }
 
@@ -359,6 +387,7 @@ static int run_on(const struct gpu_backend *backend)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(plain_files_give_libjpegs_pixels, &bench),
         cmocka_unit_test_prestate(so_do_mixed_batches, &bench),
+        cmocka_unit_test_prestate(the_host_can_walk_any_piece, &bench),
         cmocka_unit_test_prestate(encoding_gives_the_cpus_bytes, &bench),
         cmocka_unit_test_prestate(and_so_it_does_for_large_and_awkward_shapes, &bench),
         cmocka_unit_test_prestate(other_kinds_are_left_to_the_cpu, &bench),

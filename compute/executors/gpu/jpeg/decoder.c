@@ -54,7 +54,7 @@ struct prepare_cost jpeg_prepare_cost(struct file file, const struct image_heade
     struct jpeg_grid grid;
     if (!has_several_scans(file.bytes) || !jpeg_script_open(file.bytes, &script) ||
         !jpeg_grid_read(&script, &grid))
-        return (struct prepare_cost){0.3e-9 * (double)size, 128 * KIB + size + size / 4};
+        return (struct prepare_cost){0.1e-9 * (double)size, 128 * KIB + size};
     return (struct prepare_cost){
         jpeg_entropy_seconds(&script.markers, size),
         jpeg_entropy_bytes(&script.markers, size) + jpeg_coefficients_bytes(grid),
@@ -110,19 +110,16 @@ static void admit_plain(struct passes *passes, struct gpu_decode *file, int inde
 static bool admit(struct passes *passes, struct buffer_pool *pool, struct gpu_decode *const *files,
                   int count, struct error *err)
 {
-    struct gpu_decode *plain[HUFFMAN_MAX_SCANS], *others[HUFFMAN_MAX_SCANS];
-    struct buffer *scans[HUFFMAN_MAX_SCANS] = {0};
+    struct gpu_decode *plain[HUFFMAN_MAX_SCANS] = {0}, *others[HUFFMAN_MAX_SCANS];
     int plain_count = 0, other_count = 0;
     for (int i = 0; i < count; i++) {
-        if (has_several_scans(files[i]->file.bytes)) {
+        if (has_several_scans(files[i]->file.bytes))
             others[other_count++] = files[i];
-        } else {
-            scans[plain_count] = files[i]->scan;
+        else
             plain[plain_count++] = files[i];
-        }
     }
     if (plain_count &&
-        !jpeg_screen(passes->lane, pool, scans, plain_count, &passes->screening, err))
+        !jpeg_screen(passes->lane, pool, plain, plain_count, &passes->screening, err))
         return false;
     for (int i = 0; i < plain_count; i++)
         admit_plain(passes, plain[i], i);

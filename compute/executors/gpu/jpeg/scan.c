@@ -1,7 +1,7 @@
 #include "compute/executors/gpu/jpeg/scan.h"
 
 #include "compute/codecs/jpeg/markers.h"
-#include "kernels/maths/huffman.h"
+#include "compute/executors/gpu/jpeg/stuffing.h"
 
 /* Long pieces spend less on running up to them; short ones have a small file done sooner. */
 #define SHORT_PIECE_BITS 2048
@@ -12,6 +12,7 @@
 #define LARGEST_SCAN (256 * MIB) /* So that bit positions fit 32 bits. */
 /* Each list but a table's last is filled, by two of its 162 codes or more. */
 #define MOST_ENTRIES (HUFFMAN_TABLES * (HUFFMAN_SHORT_ENTRIES + 82 * HUFFMAN_LIST_ENTRIES))
+#define HOST_DATA_BYTES (HUFFMAN_RUN_BYTES + LONG_PIECE_BITS / 8 + HUFFMAN_READ_AHEAD)
 #define INVALID_ENTRY 1
 
 #define END_OF_BLOCK 0x00
@@ -81,15 +82,18 @@ static void append_tables(struct buffer *out, const struct jpeg_layout *layout)
     }
 }
 
-/* Cuts up what lies between two markers: the bytes of `out` from `start` on. */
-static void add_pieces(struct buffer *out, size_t start, int blocks, u32 piece_bits)
+/* The ones that fill the last byte before the marker that the cursor has just passed. */
+static u32 padding_bits(const struct stuffing_cursor *cursor)
 {
-    struct huffman_scan *scan = (struct huffman_scan *)out->data;
-    struct huffman_piece *pieces = (struct huffman_piece *)(out->data + scan->pieces_offset);
-    /* The last byte is padded with ones. Every code has a zero, so none starts among them. */
-    u32 padding = min_int(__builtin_ctz(~(unsigned)out->data[out->size - 1]), 7);
-    u32 first = (u32)(start - scan->data_offset) * 8;
-    u32 end = (u32)(out->size - scan->data_offset) * 8 - padding;
+    const uint8_t *last = cursor->coded.data + cursor->offset - 3;
+    unsigned byte = huffman_is_stuffing(last[-1], *last) ? 0xff : *last;
+    return (u32)min_int(__builtin_ctz(~byte), 7);
+}
+
+/* Cuts up the bits between two markers. */
+static void add_pieces(struct huffman_scan *scan, u32 first, u32 end, int blocks, u32 piece_bits)
+{
+    struct huffman_piece *pieces = (struct huffman_piece *)((u8 *)scan + scan->pieces_offset);
     for (u32 begin = first; begin < end; begin += piece_bits) {
         bool is_last = end - begin <= piece_bits;
         pieces[scan->piece_count++] = (struct huffman_piece){
@@ -101,20 +105,29 @@ static void add_pieces(struct buffer *out, size_t start, int blocks, u32 piece_b
     }
 }
 
-static bool append_data(struct buffer *out, const struct jpeg_layout *layout, int interval,
+static u32 *run_starts_of(struct huffman_scan *scan)
+{
+    return (u32 *)((u8 *)scan + scan->runs_offset);
+}
+
+/* Markers stay in the data, between the pieces. */
+static bool find_pieces(struct huffman_scan *scan, const struct jpeg_layout *layout, int interval,
                         u32 piece_bits)
 {
-    struct bytes coded = layout->scan;
+    struct stuffing_cursor cursor = {layout->scan, .run_starts = run_starts_of(scan)};
+    if (layout->scan.data[-1] == 0xff)
+        return false;
     for (int left = layout->grid.mcu_count, index = 0; left > 0; left -= interval, index++) {
-        size_t start = out->size;
-        uint8_t *end = out->data + start;
-        int marker = jpeg_unstuff(&coded, &end);
-        out->size = (size_t)(end - out->data);
-        if (marker != (left <= interval ? MARKER_EOI : MARKER_RST0 + index % 8) ||
-            out->size == start)
+        u32 start = (u32)(cursor.offset - cursor.stuffing);
+        int marker = stuffing_next_marker(&cursor);
+        u32 end = (u32)(cursor.offset - cursor.stuffing) - 2;
+        if (marker != (left <= interval ? MARKER_EOI : MARKER_RST0 + index % 8) || end == start)
             return false;
-        add_pieces(out, start, min_int(left, interval) * layout->grid.mcu_blocks, piece_bits);
+        /* Every code has a zero, so none starts in the padding. */
+        add_pieces(scan, 8 * start, 8 * end - padding_bits(&cursor),
+                   min_int(left, interval) * layout->grid.mcu_blocks, piece_bits);
     }
+    scan->stuffed_size = (u32)cursor.offset;
     return true;
 }
 
@@ -131,22 +144,51 @@ struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, struct buffer_poo
     size_t head = round_up(sizeof(struct huffman_scan) + MOST_ENTRIES * sizeof(uint16_t), 16);
     u32 piece_bits = size < LONG_PIECES_FROM ? SHORT_PIECE_BITS : LONG_PIECE_BITS;
     size_t pieces = (size / (piece_bits / 8) + intervals) * sizeof(struct huffman_piece);
-    struct buffer *out = buffer_new(pool, head + pieces + size, err);
+    size_t runs = round_up((size / HUFFMAN_RUN_BYTES + 1) * sizeof(u32), 16);
+    struct buffer *out = buffer_new(pool, head + runs + pieces + HOST_DATA_BYTES, err);
     if (!out)
         return NULL;
 
-    struct huffman_scan *scan = (struct huffman_scan *)out->data;
-    *scan = (struct huffman_scan){layout->grid};
+    struct huffman_scan *scan = scan_in(out);
+    *scan = (struct huffman_scan){layout->grid, .file_tail = (u32)size};
     for (int i = 0; i < COUNT_OF(layout->quantizers) && layout->quantizers[i]; i++)
         for (int k = 0; k < 64; k++)
             scan->coefficients[i][k] = jpeg_zigzag(k) | layout->quantizers[i][k] << 8;
     append_tables(out, layout);
-    scan->pieces_offset = (u32)out->size;
-    out->size += pieces;
+    scan->runs_offset = (u32)out->size;
+    scan->pieces_offset = (u32)(out->size + runs);
+    if (!find_pieces(scan, layout, interval, piece_bits)) {
+        buffer_release(out);
+        set_error(err, ERR_DAMAGED_IMAGE, "the JPEG is cut off, or its markers are irregular");
+        return NULL;
+    }
+    out->size = scan->pieces_offset + scan->piece_count * sizeof(struct huffman_piece);
     scan->data_offset = (u32)out->size;
-    if (append_data(out, layout, interval, piece_bits))
-        return out;
-    buffer_release(out);
-    set_error(err, ERR_DAMAGED_IMAGE, "the JPEG is cut off, or its markers are irregular");
-    return NULL;
+    scan->stuffed_offset = (u32)round_up(out->size + scan->stuffed_size + HUFFMAN_READ_AHEAD, 16);
+    return out;
+}
+
+struct bytes jpeg_scan_stuffed(const struct huffman_scan *scan, struct bytes file)
+{
+    return (struct bytes){file.data + file.size - scan->file_tail, scan->stuffed_size};
+}
+
+/* The host's data begins with the piece's run. A walk is the same wherever its piece lies. */
+struct huffman_walk jpeg_scan_walk(struct huffman_scan *scan, struct bytes file,
+                                   struct huffman_piece piece, u32 state)
+{
+    const u32 *starts = run_starts_of(scan);
+    u32 run = 0;
+    for (u32 end = (scan->stuffed_size - 1) / HUFFMAN_RUN_BYTES + 1; end - run > 1;) {
+        u32 middle = (run + end) / 2;
+        if (8 * starts[middle] <= piece.begin)
+            run = middle;
+        else
+            end = middle;
+    }
+    piece.begin -= 8 * starts[run];
+    piece.end -= 8 * starts[run];
+    stuffing_remove((u8 *)scan + scan->data_offset, piece.end / 8 + HUFFMAN_READ_AHEAD,
+                    jpeg_scan_stuffed(scan, file), (size_t)run * HUFFMAN_RUN_BYTES);
+    return huffman_walk_piece(scan, piece, huffman_unpack(state, piece.begin));
 }

@@ -1,5 +1,7 @@
 #include "compute/executors/gpu/jpeg/screen.h"
 
+#include "compute/executors/gpu/jpeg/scan.h"
+
 /*
  * Walking a piece again takes the host some 10 us, which the whole batch waits for. Flat areas
  * repeat a few codes and may never fall into step, but they have hundreds of blocks to a piece.
@@ -10,7 +12,7 @@
 
 struct totals {
     size_t scan_bytes, pieces;
-    int most_pieces;
+    int most_pieces, most_runs;
 };
 
 static struct huffman_start start_after(struct huffman_start start, const struct huffman_walk *walk,
@@ -27,9 +29,10 @@ static struct huffman_start start_after(struct huffman_start start, const struct
 }
 
 /* Walks again where a walk had not yet fallen into step. False if the scan is not sound. */
-static bool string_together(const struct huffman_scan *scan, struct huffman_walk *walks,
+static bool string_together(const struct gpu_decode *file, struct huffman_walk *walks,
                             struct huffman_start *starts)
 {
+    struct huffman_scan *scan = scan_in(file->scan);
     u32 rewalks_left = REWALKS_ALWAYS_ALLOWED + scan->piece_count / PIECES_FOR_EACH_REWALK +
                        (u32)jpeg_block_count(scan->grid) / BLOCKS_FOR_EACH_REWALK;
     u32 blocks_due = 0;
@@ -39,7 +42,7 @@ static bool string_together(const struct huffman_scan *scan, struct huffman_walk
         if (walks[i].entered != start.state) {
             if (!rewalks_left--)
                 return false;
-            walks[i] = huffman_walk_piece(scan, piece, huffman_unpack(start.state, piece.begin));
+            walks[i] = jpeg_scan_walk(scan, file->file.bytes, piece, start.state);
         }
         if (walks[i].invalid)
             return false;
@@ -56,35 +59,57 @@ static bool string_together(const struct huffman_scan *scan, struct huffman_walk
     return true;
 }
 
-static struct totals arrange(struct buffer *const *scans, int count, struct huffman_place *places)
+static struct totals arrange(struct gpu_decode *const *files, int count,
+                             struct huffman_place *places)
 {
     struct totals totals = {0};
     for (int i = 0; i < count; i++) {
+        const struct huffman_scan *scan = scan_in(files[i]->scan);
         places[i] = (struct huffman_place){(u32)totals.scan_bytes, (u32)totals.pieces};
-        totals.scan_bytes += round_up(scans[i]->size, GPU_ROW_ALIGNMENT);
-        totals.pieces += scan_in(scans[i])->piece_count;
-        totals.most_pieces = max_int(totals.most_pieces, (int)scan_in(scans[i])->piece_count);
+        totals.scan_bytes += round_up(scan->stuffed_offset + scan->stuffed_size, GPU_ROW_ALIGNMENT);
+        totals.pieces += scan->piece_count;
+        totals.most_pieces = max_int(totals.most_pieces, (int)scan->piece_count);
+        totals.most_runs =
+            max_int(totals.most_runs, divide_up((int)scan->stuffed_size, HUFFMAN_RUN_BYTES));
     }
     return totals;
 }
 
-static bool queue_walks(struct gpu_lane *lane, const struct gpu_launch *launch,
-                        struct buffer *const *scans, struct buffer *walks, struct error *err)
+/* The coded bytes go straight from the buffer in which they arrived. */
+static bool upload_scan(struct gpu_lane *lane, struct gpu_buffer *to, size_t offset,
+                        const struct gpu_decode *file, struct error *err)
 {
-    const struct huffman_args *args = launch->args;
-    for (int i = 0; i < launch->grid.groups_y; i++)
-        if (!gpu_upload_buffer(lane, launch->buffers[1], args->places[i].scan_offset, scans[i],
-                               err))
-            return false;
-    return lane->device->backend->launch(lane, launch, err) &&
-           gpu_download_buffer(lane, walks, launch->buffers[0], err);
+    const struct huffman_scan *scan = scan_in(file->scan);
+    struct bytes coded = jpeg_scan_stuffed(scan, file->file.bytes);
+    struct gpu_rows on_device = {to, offset + scan->stuffed_offset, coded.size};
+    struct host_rows on_host = {(uint8_t *)coded.data, coded.size, file->file.buffer};
+    return gpu_upload_buffer(lane, to, offset, file->scan, err) &&
+           lane->device->backend->upload(lane, on_device, on_host, coded.size, 1, err);
 }
 
-bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct buffer *const *scans,
+static bool queue_walks(struct gpu_lane *lane, const struct gpu_launch *walk, int most_runs,
+                        struct gpu_decode *const *files, struct buffer *walks, struct error *err)
+{
+    const struct huffman_args *args = walk->args;
+    struct gpu_launch unstuff = {
+        .grid = {GPU_jpeg_unstuff, most_runs, walk->grid.groups_y},
+        .buffers = {walk->buffers[1]},
+        .args = args,
+        .args_size = sizeof *args,
+    };
+    for (int i = 0; i < walk->grid.groups_y; i++)
+        if (!upload_scan(lane, walk->buffers[1], args->places[i].scan_offset, files[i], err))
+            return false;
+    return lane->device->backend->launch(lane, &unstuff, err) &&
+           lane->device->backend->launch(lane, walk, err) &&
+           gpu_download_buffer(lane, walks, walk->buffers[0], err);
+}
+
+bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct gpu_decode *const *files,
                  int count, struct screening *screening, struct error *err)
 {
     *screening = (struct screening){0};
-    struct totals totals = arrange(scans, count, screening->args.places);
+    struct totals totals = arrange(files, count, screening->args.places);
     if (totals.scan_bytes > UINT32_MAX)
         return fail(err, ERR_DEVICE_MEMORY, "the JPEGs are too large to check together");
     struct gpu_launch launch = {
@@ -101,11 +126,12 @@ bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct buffer 
     if (launch.buffers[0])
         launch.buffers[1] = screening->scans = gpu_buffer_new(lane->device, totals.scan_bytes, err);
     bool ok =
-        launch.buffers[1] && gpu_settle(lane, queue_walks(lane, &launch, scans, walks, err), err);
+        launch.buffers[1] &&
+        gpu_settle(lane, queue_walks(lane, &launch, totals.most_runs, files, walks, err), err);
     for (int i = 0; ok && i < count; i++) {
         u32 first = screening->args.places[i].first_piece;
         screening->sound[i] =
-            string_together(scan_in(scans[i]), (struct huffman_walk *)walks->data + first,
+            string_together(files[i], (struct huffman_walk *)walks->data + first,
                             (struct huffman_start *)screening->starts->data + first);
     }
     gpu_buffer_release(launch.buffers[0]);

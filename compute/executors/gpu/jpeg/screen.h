@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "compute/executors/gpu/gpu.h"
+#include "compute/executors/gpu/codec.h"
 #include "kernels/maths/huffman.h"
 
 /* What is known of a batch of scans. */
@@ -19,13 +19,8 @@ struct screening {
     struct buffer *starts; /* A struct huffman_start for each piece of a sound scan. */
 };
 
-/* Takes results of jpeg_scan_new(), and waits. Release the screening after a failure too. */
-bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct buffer *const *scans,
+/* Takes files with results of jpeg_scan_new(), and waits. Release the screening in any case. */
+bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct gpu_decode *const *files,
                  int count, struct screening *screening, struct error *err);
 
 void screening_release(struct screening *screening);
-
-static inline const struct huffman_scan *scan_in(const struct buffer *buffer)
-{
-    return (const struct huffman_scan *)buffer->data;
-}
