@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/parse/brushes.h"
+#include "api/parse/imgproxy.h"
 #include "api/render/metrics.h"
 #include "compute/engine/engine.h"
 
@@ -13,6 +14,7 @@ struct api_settings {
     const char *token;               /* NULL asks for none. */
     const char *const *cors_origins; /* Ended by NULL; "*" allows all. May be NULL. */
     const char *brush_dir;           /* May be NULL. */
+    struct imgproxy_settings imgproxy;
 };
 
 struct api {

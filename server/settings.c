@@ -64,6 +64,16 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && access(path, R_OK | X_OK) == 0;
 }
 
+static bool is_path_prefix(const char *text)
+{
+    return text[0] == '/' && span_is_made_of(span_of(text), "/-._~");
+}
+
+static bool is_asset_name(const char *text)
+{
+    return span_is_made_of(span_of(text), "-_.");
+}
+
 /* Each in the order of its enum. */
 static const char *const isas[] = {"base", "avx2", "avx512", NULL};
 static const char *const log_formats[] = {"text", "json", NULL};
@@ -125,6 +135,25 @@ const struct setting all_settings[] = {
     {"brush-dir", SETTING_TEXT, FIELD(api.brush_dir), .is_valid = is_folder,
      .wanted = "a folder that can be read",
      .help = "MyPaint brushes, read at start (those of mypaint-brushes)"},
+    {"imgproxy-prefix", SETTING_TEXT, FIELD(api.imgproxy.prefix), .is_valid = is_path_prefix,
+     .wanted = "a path such as / or /imgproxy", .help = "serves imgproxy's URLs under this path"},
+    {"imgproxy-key", SETTING_TEXT, FIELD(api.imgproxy.keys), .is_secret = true, .wanted = "in hex",
+     .help = "the key of their signatures in hex, or several"},
+    {"imgproxy-salt", SETTING_TEXT, FIELD(api.imgproxy.salts), .is_secret = true,
+     .wanted = "in hex", .help = "the salt for each key, in hex"},
+    {"imgproxy-signature-size", SETTING_COUNT, FIELD(api.imgproxy.signature_size), .preset = "32",
+     .min = 1, .max = 32, .help = "the bytes of a signature that are sent"},
+    {"imgproxy-base-url", SETTING_TEXT, FIELD(api.imgproxy.base_url),
+     .help = "what goes before the source of each such URL"},
+    {"imgproxy-presets", SETTING_TEXT, FIELD(api.imgproxy.presets),
+     .help = "such as thumb=rs:fill:200:200/q:70,wide=w:1200"},
+    {"imgproxy-only-presets", SETTING_BOOL, FIELD(api.imgproxy.only_presets), .preset = "false",
+     .help = "whether such a URL lists presets in place of options"},
+    {"imgproxy-auto-format", SETTING_BOOL, FIELD(api.imgproxy.auto_format), .preset = "false",
+     .help = "whether one that names no format gets one of auto-formats"},
+    {"imgproxy-watermark", SETTING_TEXT, FIELD(api.imgproxy.watermark), .is_valid = is_asset_name,
+     .wanted = "the name of an image of asset-dir, without its extension",
+     .help = "the image of asset-dir that the option watermark lays on"},
     {"drain-delay", SETTING_DURATION, FIELD(drain_delay), .preset = "0s", .max = 86400,
      .help = "after SIGTERM, how long to go on serving while /ready says 503"},
     {"log-format", SETTING_CHOICE, FIELD(log_format), .preset = "text", .choices = log_formats,

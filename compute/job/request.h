@@ -26,12 +26,19 @@ struct job_file {
 
 enum metadata_choice { METADATA_NONE, METADATA_COPYRIGHT, METADATA_ALL };
 
+struct format_quality {
+    const struct codec *format; /* NULL ends a list. */
+    int quality;                /* 0 for the output's own. */
+};
+
 /* One answer for each input. */
 struct job_output {
     const char *name;              /* For errors. NULL for the only output of a plain request. */
     struct chain chain;            /* It goes on from the request's. */
     const struct codec *format;    /* NULL for the default; for an edit, NULL asks for no pixels. */
     struct encode_options options; /* Without the profile, which is the picture's. */
+    const struct format_quality *qualities; /* For some formats, in place of that one; or NULL. */
+    size_t max_bytes; /* If not 0, a larger still is written again at lower qualities. */
     struct color background;
     enum metadata_choice metadata; /* Any but none needs the request's `read.keeps_metadata`. */
     bool inherits_lossless;        /* From an input of the same format. */

@@ -137,10 +137,42 @@ static bool add_forecast(const struct plan *plan, struct call call, struct forec
     return reads;
 }
 
+bool chain_join(struct arena *arena, struct chain first, struct chain second, struct chain *joined,
+                struct error *err)
+{
+    *joined = first.count ? first : second;
+    if (!first.count || !second.count)
+        return true;
+    struct call *calls = arena_alloc(arena, (size_t)(first.count + second.count) * sizeof *calls);
+    if (!calls)
+        return fail_no_memory(err);
+    memcpy(calls, first.calls, (size_t)first.count * sizeof *calls);
+    memcpy(calls + first.count, second.calls, (size_t)second.count * sizeof *calls);
+    *joined = (struct chain){calls, first.count + second.count};
+    return true;
+}
+
+/* Replaces the next call by those that it stands for, until it is a plain one or none is left. */
+static bool expand_next(struct plan *plan, struct error *err)
+{
+    struct chain *rest = &plan->rest;
+    while (rest->count && rest->calls->op->expand) {
+        struct chain calls, later = {rest->calls + 1, rest->count - 1};
+        if (!rest->calls->op->expand(plan, rest->calls->args, &calls, err) ||
+            !chain_join(&plan->arena, calls, later, rest, err))
+            return false;
+    }
+    return true;
+}
+
 static bool plan_rest(struct plan *plan, struct error *err)
 {
     struct chain *rest = &plan->rest;
-    for (; rest->count; rest->calls++, rest->count--) {
+    for (;; rest->calls++, rest->count--) {
+        if (!expand_next(plan, err))
+            return false;
+        if (!rest->count)
+            break;
         if (!plan->env.runner && add_forecast(plan, *rest->calls, &(struct forecast){0}))
             break;
         if (!plan_call(plan, *rest->calls, err))

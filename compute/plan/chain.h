@@ -7,6 +7,10 @@
  * not. */
 double chain_shrink(struct chain chain, const struct source *input);
 
+/* The result may be either of them, or lie in `arena`. */
+bool chain_join(struct arena *arena, struct chain first, struct chain second, struct chain *joined,
+                struct error *err);
+
 /* Plans `chain` on the upright `input`. Free the plan whether or not this succeeds. */
 bool plan_build(struct plan *plan, const struct plan_env *env, struct source *input,
                 struct chain chain, struct error *err);

@@ -100,6 +100,8 @@ struct op {
     bool (*forecast)(const struct plan *plan, const void *args, struct forecast *forecast);
     /* How many times smaller than that upright shape its input may be decoded. NULL: never. */
     double (*shrink)(const void *args, struct shape input);
+    /* In place of plan(), outside layer groups: the calls that it stands for on this picture. */
+    bool (*expand)(struct plan *plan, const void *args, struct chain *calls, struct error *err);
 };
 
 /* The image that parameter `param` of a call names; NULL if the parameter is of another kind. */
