@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "compute/color/profile.h"
+#include "kernels/maths/pixel.h"
 
 struct cmyk {
     cmsHTRANSFORM transform; /* NULL without a profile. */
@@ -47,28 +48,50 @@ void cmyk_free(struct cmyk *cmyk)
     free(cmyk);
 }
 
-static inline uint32_t light_left(uint32_t ink, uint32_t black, uint32_t full)
+/*
+ * Without a profile, Neugebauer's model of a halftone: the dots of cyan, magenta and yellow cut the
+ * paper into areas of eight colours, which mix by their shares, and black dots darken them all.
+ * These are the sRGB of solid inks on coated paper, between American and European presses. Cyan and
+ * green lie outside sRGB, so their red is negative until the mixture is clipped.
+ */
+static const float solids[2][2][2][3] = {
+    /* By cyan, magenta and yellow. */
+    {{{255, 255, 255}, {262, 238, 4}}, {{233, 5, 131}, {232, 22, 29}}},
+    {{{-78, 165, 231}, {-25, 158, 74}}, {{45, 42, 135}, {52, 48, 46}}},
+};
+static const float solid_black[3] = {29.0f / 255, 27.0f / 255, 28.0f / 255};
+
+/* Dots spread, but sRGB's curve works the other way, and a little more strongly. */
+static inline float coverage(float ink)
 {
-    return ((full - ink) * (full - black) + full / 2) / full;
+    return ink - 0.17f * ink * (1 - ink);
 }
 
-static void subtract_u8(const uint8_t *inks, uint8_t *rgb, int pixels, bool alpha)
+/* Inks and the result run from 0 to 1. */
+static inline void print_inks(const float inks[static 4], float rgb[static 3])
 {
-    for (int x = 0; x < pixels; x++, inks += 4 + alpha, rgb += 3 + alpha) {
-        for (int c = 0; c < 3; c++)
-            rgb[c] = (uint8_t)light_left(inks[c], inks[3], UINT8_MAX);
-        if (alpha)
-            rgb[3] = inks[4];
+    float cyan = coverage(inks[0]), magenta = coverage(inks[1]), yellow = coverage(inks[2]);
+    float black = coverage(inks[3]);
+    for (int c = 0; c < 3; c++) {
+        float by_cyan[2];
+        for (int i = 0; i < 2; i++)
+            by_cyan[i] = lerp_float(lerp_float(solids[i][0][0][c], solids[i][0][1][c], yellow),
+                             lerp_float(solids[i][1][0][c], solids[i][1][1][c], yellow), magenta);
+        rgb[c] = clamp_unit(lerp_float(by_cyan[0], by_cyan[1], cyan) / 255) * lerp_float(1, solid_black[c], black);
     }
 }
 
-static void subtract_u16(const uint16_t *inks, uint16_t *rgb, int pixels, bool alpha)
+static inline void print_row(const u8 *from, u8 *to, int pixels, int type, bool alpha)
 {
-    for (int x = 0; x < pixels; x++, inks += 4 + alpha, rgb += 3 + alpha) {
+    for (int x = 0; x < pixels; x++) {
+        float inks[4], rgb[3];
+        for (int c = 0; c < 4; c++)
+            inks[c] = load_sample(from, x * (4 + alpha) + c, type);
+        print_inks(inks, rgb);
         for (int c = 0; c < 3; c++)
-            rgb[c] = (uint16_t)light_left(inks[c], inks[3], UINT16_MAX);
+            store_sample(to, x * (3 + alpha) + c, type, rgb[c]);
         if (alpha)
-            rgb[3] = inks[4];
+            store_sample(to, x * 4 + 3, type, load_sample(from, x * 5 + 4, type));
     }
 }
 
@@ -77,7 +100,7 @@ void cmyk_to_srgb(const struct cmyk *cmyk, const void *inks, void *rgb, int pixe
     if (cmyk->transform)
         cmsDoTransform(cmyk->transform, inks, rgb, (cmsUInt32Number)pixels);
     else if (cmyk->type == SAMPLE_U8)
-        subtract_u8(inks, rgb, pixels, cmyk->alpha);
+        print_row(inks, rgb, pixels, SAMPLE_U8, cmyk->alpha);
     else
-        subtract_u16(inks, rgb, pixels, cmyk->alpha);
+        print_row(inks, rgb, pixels, SAMPLE_U16, cmyk->alpha);
 }

@@ -13,7 +13,7 @@ struct cmyk;
 
 /*
  * For u8 or u16 samples, with or without a fifth that is alpha. Without a usable CMYK profile,
- * each ink simply takes away its share of the light.
+ * the inks look as they do from an offset press on coated paper.
  */
 struct cmyk *cmyk_new(struct bytes profile, enum sample_type type, bool alpha, struct error *err);
 

@@ -204,6 +204,17 @@ bool profile_transform(struct bytes from, struct bytes to, struct arena *arena,
     return ok;
 }
 
+bool profile_curves(struct bytes profile, struct arena *arena, struct profile_transform *transform,
+                    struct error *err)
+{
+    struct shaper shaper;
+    /* Tone mapping would clip the highlights of HDR. */
+    if (profile_is_hdr(profile, NULL) || !shaper_read(profile, &shaper) ||
+        !shaper_suffices(profile, &shaper))
+        shaper_read((struct bytes){0}, &shaper);
+    return make_matrix(&shaper, &shaper, arena, transform, err);
+}
+
 static bool can_convert_from(cmsHPROFILE profile, struct bytes bytes)
 {
     cmsProfileClassSignature class = cmsGetDeviceClass(profile);

@@ -24,6 +24,10 @@ struct profile_transform {
 bool profile_transform(struct bytes from, struct bytes to, struct arena *arena,
                        struct profile_transform *transform, struct error *err);
 
+/* The curves to linear light and back, as a TRANSFORM_MATRIX; sRGB's if its own do not serve. */
+bool profile_curves(struct bytes profile, struct arena *arena, struct profile_transform *transform,
+                    struct error *err);
+
 /* Whether the bytes are a profile that colours can be converted from. Empty bytes are not. */
 bool profile_is_usable(struct bytes profile);
 
