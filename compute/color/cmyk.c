@@ -75,9 +75,11 @@ static inline void print_inks(const float inks[static 4], float rgb[static 3])
     for (int c = 0; c < 3; c++) {
         float by_cyan[2];
         for (int i = 0; i < 2; i++)
-            by_cyan[i] = lerp_float(lerp_float(solids[i][0][0][c], solids[i][0][1][c], yellow),
-                             lerp_float(solids[i][1][0][c], solids[i][1][1][c], yellow), magenta);
-        rgb[c] = clamp_unit(lerp_float(by_cyan[0], by_cyan[1], cyan) / 255) * lerp_float(1, solid_black[c], black);
+            by_cyan[i] =
+                lerp_float(lerp_float(solids[i][0][0][c], solids[i][0][1][c], yellow),
+                           lerp_float(solids[i][1][0][c], solids[i][1][1][c], yellow), magenta);
+        rgb[c] = clamp_unit(lerp_float(by_cyan[0], by_cyan[1], cyan) / 255) *
+                 lerp_float(1, solid_black[c], black);
     }
 }
 
