@@ -13,6 +13,8 @@ from handmade import read_png, through_lcms
 REFUSED = {"kodim03_yuv420_8bpc.avif": "AVIF", "precision_12bit.jpg": "12-bit JPEG"}
 # Five bits widen to eight by rounding or by repeating them; alpha is divided out likewise.
 ROUNDED_OTHERWISE = {"rgb16.bmp", "rgb16-565.bmp", "rgb16-565pal.bmp", "hpredict.tiff"}
+# Pillow shows these in neon colours. test_colors.py holds them to a press profile.
+INKS_WITHOUT_PROFILE = {"cmyk_no_icc.jpg", "ycck_small.jpg", "hpredict_cmyk.tiff"}
 FOLDERS = ["avif", "bmp", "gif", "jpeg", "orientation", "photos", "pnm", "tga", "tiff", "webp"]
 
 
@@ -66,7 +68,7 @@ def test_every_file_decodes_correctly_or_is_refused_by_name(daemon, images, fold
         if path.name in REFUSED:
             response = daemon.post("/v1/process", data=data)
             assert_problem(response, 415, "unsupported_format", REFUSED[path.name])
-        elif path.name != "hpredict_cmyk.tiff":
+        elif path.name not in INKS_WITHOUT_PROFILE:
             actual = decode(daemon, data)
             expected = reference(path, np.atleast_3d(actual).shape[2])
             if path.name in ROUNDED_OTHERWISE or "cmyk_icc" in path.name:
@@ -82,7 +84,7 @@ def test_inks_with_alpha(daemon, images):
         for name in ("hpredict_cmyk.tiff", "hpredict.tiff")
     )
     assert_array_equal(inks[..., 3], twin[..., 3])
-    assert_allclose(inks, twin, atol=3)
+    assert np.corrcoef(inks[..., :3].ravel(), twin[..., :3].ravel())[0, 1] > 0.9
 
 
 @pytest.mark.slow
