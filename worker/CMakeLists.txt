@@ -30,4 +30,6 @@ add_worker_codec(svg librsvg-2.0 pangocairo fontconfig freetype2 harfbuzz)
 
 add_executable(rasterd-worker main.c)
 target_link_libraries(rasterd-worker PRIVATE rasterd_worker)
+# The libraries must find the functions of compute/codecs/svg/fonts.c.
+set_target_properties(rasterd-worker PROPERTIES ENABLE_EXPORTS ON)
 add_dependencies(rasterd rasterd-worker)

@@ -1,5 +1,7 @@
 #include "worker/codec_list.h"
 
+#include "compute/codecs/svg/svg.h"
+
 const struct codec *worker_codec(const struct codec *format)
 {
 #ifdef HAVE_HEIF
@@ -23,4 +25,7 @@ const struct codec *worker_codec(const struct codec *format)
 
 void worker_codecs_load(void)
 {
+#ifdef HAVE_SVG
+    svg_load();
+#endif
 }

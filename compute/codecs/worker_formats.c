@@ -52,7 +52,8 @@ static bool sniff_jxl(struct bytes start)
 }
 
 const struct codec codec_heif = {"heif", "image/heif", sniff_heif, READ_IN_WORKER};
-const struct codec codec_svg = {"svg", "image/svg+xml", begins_like_svg, READ_IN_WORKER};
+const struct codec codec_svg = {"svg", "image/svg+xml", begins_like_svg, READ_IN_WORKER,
+                                .is_vector = true};
 
 /* The bytes are the worker's limit. They include its copy of the pixels, and the file twice. */
 static struct encode_cost avif_cost(struct shape shape, const struct encode_options *options)

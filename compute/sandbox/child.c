@@ -126,13 +126,37 @@ bool child_send(struct child *child, const void *data, size_t size, const int *f
            fail_gone(child, err);
 }
 
+static _Thread_local const struct child *awaited;
+
+bool child_is_awaited(void)
+{
+    return awaited;
+}
+
+void child_pause_awaited(bool pauses)
+{
+    if (awaited)
+        kill(awaited->pid, pauses ? SIGSTOP : SIGCONT);
+}
+
+static bool check_deadline_awaiting(const struct child *child, const struct deadline *deadline,
+                                    struct error *err)
+{
+    awaited = child;
+    bool ok = deadline_check(deadline, err);
+    awaited = NULL;
+    return ok;
+}
+
 bool child_receive(struct child *child, void *data, size_t size, const struct deadline *deadline,
                    struct error *err)
 {
     for (size_t done = 0; done < size;) {
-        if (!deadline_check(deadline, err))
+        bool is_ready = poll(&(struct pollfd){child->socket, POLLIN}, 1, POLL_MILLISECONDS) > 0;
+        if (!(is_ready ? deadline_check(deadline, err)
+                       : check_deadline_awaiting(child, deadline, err)))
             return false;
-        if (poll(&(struct pollfd){child->socket, POLLIN}, 1, POLL_MILLISECONDS) <= 0)
+        if (!is_ready)
             continue;
         ssize_t count = recv(child->socket, (char *)data + done, size - done, MSG_DONTWAIT);
         if (count <= 0)

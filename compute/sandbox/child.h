@@ -38,5 +38,11 @@ bool child_send(struct child *child, const void *data, size_t size, const int *f
 bool child_receive(struct child *child, void *data, size_t size, const struct deadline *deadline,
                    struct error *err);
 
+/* Whether this thread is inside child_receive(), so that a worker computes on its behalf. */
+bool child_is_awaited(void);
+
+/* Stops or continues that worker, if there is one, as its job gives up its core or regains it. */
+void child_pause_awaited(bool pauses);
+
 /* Kills it, frees it, and returns its status as waitpid() gives it. */
 int child_end(struct child *child);

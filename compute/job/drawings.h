@@ -1,0 +1,16 @@
+/*
+ * A vector file has no pixels of its own, so it is drawn at the size that a chain's first operation
+ * resizes it to. Outputs that want different sizes each get a drawing. Call these before decoding.
+ */
+#pragma once
+
+#include "compute/job/file_source.h"
+#include "compute/plan/op.h"
+
+/* Replaces *input by its drawing for that chain, if it is a vector file. */
+bool drawing_choose(struct source **input, struct chain chain, const struct codec_env *env,
+                    struct error *err);
+
+/* What that chain should start from: `input`, or another drawing that `input` then holds. */
+struct source *drawing_for(struct source *input, struct chain chain, const struct codec_env *env,
+                           struct error *err);
