@@ -1,2 +1,3 @@
 add_subdirectory(kernels)
 add_subdirectory(mypaint)
+add_subdirectory(sandbox)

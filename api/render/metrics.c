@@ -328,6 +328,22 @@ static void put_work(struct page *page, const struct engine_status *status)
                (double)status->planned_calls);
 }
 
+static void put_sandbox(struct page *page, const struct sandbox_status *status)
+{
+    static const char *const reasons[SANDBOX_ENDS] = {"reason=\"retired\"", "reason=\"cancelled\"",
+                                                      "reason=\"crashed\""};
+    put_single(page, "sandbox_confined", "gauge", "1 if there are confined workers.",
+               status->is_confined);
+    begin_family(page, "sandbox_workers", "gauge", "Worker processes.");
+    put_sample(page, "", "state=\"idle\"", status->idle);
+    put_sample(page, "", "state=\"busy\"", status->busy);
+    put_single(page, "sandbox_calls_total", "counter", "Times that a job took a worker.",
+               (double)status->calls);
+    begin_family(page, "sandbox_workers_ended_total", "counter", "Workers that ended, by why.");
+    for (int i = 0; i < SANDBOX_ENDS; i++)
+        put_sample(page, "", reasons[i], (double)status->ended[i]);
+}
+
 struct buffer *metrics_text(struct metrics *metrics, const struct daemon_state *daemon)
 {
     struct page page = {writer_begin(engine_pool(daemon->engine), 60 * KIB)};
@@ -347,5 +363,6 @@ struct buffer *metrics_text(struct metrics *metrics, const struct daemon_state *
     put_device_figures(&page, &status);
     put_stages(&page, &status);
     put_work(&page, &status);
+    put_sandbox(&page, &status.sandbox);
     return page.out.buffer;
 }

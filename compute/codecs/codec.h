@@ -23,10 +23,11 @@ struct metadata {
 
 /* What a request says about reading its input. Zero is the default. */
 struct read_options {
-    int page;        /* The frame or page, from 0. */
-    bool all_frames; /* The chain runs on every frame of an animation. */
-    bool lenient;    /* A cut-off file gives what is there. */
-    bool all_bands;  /* Every channel is data, and none is alpha. */
+    int page;          /* The frame or page, from 0. */
+    int width, height; /* That a vector file is drawn at, in place of its own size. */
+    bool all_frames;   /* The chain runs on every frame of an animation. */
+    bool lenient;      /* A cut-off file gives what is there. */
+    bool all_bands;    /* Every channel is data, and none is alpha. */
     bool has_nodata;
     double nodata;       /* What stands for NaN and infinity. */
     bool keeps_metadata; /* The header's `metadata` is wanted. */
@@ -152,6 +153,7 @@ struct codec {
                                            struct error *err);
     unsigned types;    /* Bit t: encode() takes enum sample_type t. */
     unsigned channels; /* Bit n: encode() takes n channels. */
+    bool is_vector;    /* It takes the width and height of struct read_options. */
     bool needs_worker; /* Its calls fail in the daemon: see compute/sandbox/coding.h. */
     bool holds_profile;
     bool keeps_hdr; /* It can name PQ and HLG, or holds bare values. Others get them tone-mapped. */

@@ -29,8 +29,10 @@ static bool open_context(struct context *context, const struct engine_settings *
     context->sandbox = sandbox_open(settings->sandbox, err);
     if (!context->sandbox)
         return false;
-    return !settings->asset_dir || assets_load(&context->assets, settings->asset_dir,
-                                               &context->home, settings->max_pixels, err);
+    struct codec_env env = context_codec_env(context, NULL, 1);
+    env.formats = ~0U; /* That setting is for what clients send. */
+    return !settings->asset_dir ||
+           assets_load(&context->assets, settings->asset_dir, &context->home, &env, err);
 }
 
 /* One for each core and one more, the urgent one, and some that are always free for light tasks. */

@@ -79,6 +79,9 @@ static const struct gpu_coder *find_decoder(const struct job_task *task,
     if (!file || file->source.eighths || task->decodes_on_host || task->job->request.exact ||
         !(survey->may_decode >> device & 1))
         return NULL;
+    /* A device's decoder runs in the daemon, so of a sandboxed file it gets only checked tiles. */
+    if (sandbox_reads(engine_of(task)->context.sandbox, file->header.codec) && !file->header.tiles)
+        return NULL;
     return gpu_find_decoder(&engine_of(task)->devices[device].coders, file->file, &file->header);
 }
 

@@ -4,6 +4,7 @@
 #include "compute/base/histogram.h"
 #include "compute/executors/gpu/codec.h"
 #include "compute/job/result.h"
+#include "compute/sandbox/sandbox.h"
 
 #define MAX_DEVICES 32
 
@@ -46,6 +47,7 @@ struct engine_status {
     size_t memory_reserved, memory_idle;
     size_t store_bytes;
     int store_images;
+    struct sandbox_status sandbox;
 };
 
 /* Zeroed if the device does not code that format. */

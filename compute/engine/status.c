@@ -109,4 +109,5 @@ void engine_status(struct engine *engine, struct engine_status *status)
     struct store_usage stored = store_usage(engine->context.store);
     status->store_bytes = stored.bytes;
     status->store_images = stored.images;
+    status->sandbox = sandbox_status(engine->context.sandbox);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "compute/base/parallel.h"
+#include "compute/sandbox/child.h"
 
 /* The most tasks that may be paused, for each core and beside that. */
 #define PAUSED_PER_CORE 3
@@ -209,8 +210,10 @@ static void pause_task(struct worker *worker, struct job_task *task)
     task->paused_on = worker;
     pool->paused++;
     wake_if_needed(engine, NULL);
+    child_pause_awaited(true);
     while (task->paused_on)
         pthread_cond_wait(&worker->wake, &engine->lock);
+    child_pause_awaited(false);
     pool->paused--;
 }
 
@@ -220,7 +223,7 @@ static bool has_outlasted_light_phase(struct worker *worker)
     double cpu_seconds = clock_thread_seconds();
     if (!worker->cpu_mark)
         worker->cpu_mark = cpu_seconds;
-    return cpu_seconds - worker->cpu_mark >= SLICE_SECONDS;
+    return cpu_seconds - worker->cpu_mark >= SLICE_SECONDS || child_is_awaited();
 }
 
 /* False if the task is to begin again, from a queue in which it holds no worker. */

@@ -34,21 +34,20 @@ static struct buffer *read_file(struct buffer_pool *pool, const char *path, stru
     return buffer;
 }
 
-static struct canvas *load_canvas(const char *path, struct canvas_home *home, int64_t max_pixels,
-                                  struct error *err)
+static struct canvas *load_canvas(const char *path, struct canvas_home *home,
+                                  const struct codec_env *env, struct error *err)
 {
-    struct codec_env env = {home->pool, NULL, 1, max_pixels, UINT_MAX};
     struct buffer *buffer = read_file(home->pool, path, err);
     if (!buffer)
         return NULL;
     struct file_source *file =
-        file_source_new(&env, (struct file){buffer_bytes(buffer), buffer}, (struct shape){0}, err);
+        file_source_new(env, (struct file){buffer_bytes(buffer), buffer}, (struct shape){0}, err);
     buffer_release(buffer);
     if (!file)
         return NULL;
 
     struct canvas *canvas =
-        file_source_decode(file, &env, err)
+        file_source_decode(file, env, err)
             ? canvas_of_image(home, file->source.pixels->class->image(file->source.pixels), err)
             : NULL;
     if (canvas && canvas_finish(canvas, file->source.profile, NULL, err)) {
@@ -62,7 +61,7 @@ static struct canvas *load_canvas(const char *path, struct canvas_home *home, in
 }
 
 static bool add_asset(struct assets *assets, const char *path, struct canvas_home *home,
-                      int64_t max_pixels, struct error *err)
+                      const struct codec_env *env, struct error *err)
 {
     struct asset asset = {.next = assets->first};
     snprintf(asset.name, sizeof asset.name, "%s", strrchr(path, '/') + 1);
@@ -75,7 +74,7 @@ static bool add_asset(struct assets *assets, const char *path, struct canvas_hom
     struct asset *kept = malloc(sizeof *kept);
     if (!kept)
         return fail_no_memory(err);
-    asset.canvas = load_canvas(path, home, max_pixels, err);
+    asset.canvas = load_canvas(path, home, env, err);
     if (!asset.canvas) {
         free(kept);
         return false;
@@ -91,7 +90,7 @@ static int is_visible(const struct dirent *entry)
 }
 
 bool assets_load(struct assets *assets, const char *folder, struct canvas_home *home,
-                 int64_t max_pixels, struct error *err)
+                 const struct codec_env *env, struct error *err)
 {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_visible, alphasort);
@@ -102,7 +101,7 @@ bool assets_load(struct assets *assets, const char *folder, struct canvas_home *
         char path[PATH_MAX + NAME_MAX + 2];
         struct error why;
         snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
-        if (!add_asset(assets, path, home, max_pixels, &why))
+        if (!add_asset(assets, path, home, env, &why))
             log_warning("asset-dir: skipping %s: %s", path, why.detail);
         free(entries[i]);
     }

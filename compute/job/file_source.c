@@ -12,6 +12,7 @@
 static void destroy(struct source *source)
 {
     struct file_source *file = (struct file_source *)source;
+    source_release((struct source *)file->next_drawing);
     image_header_release(&file->header);
     buffer_release(file->file.buffer);
     free(file);

@@ -10,6 +10,8 @@ struct file_source {
     struct file file; /* With a reference of its own. */
     struct image_header header;
     struct read_options read;
+    struct file_source
+        *next_drawing;    /* A reference: see drawings.h. It is decoded with this one. */
     atomic_uint warnings; /* The header's, and those of decoding. */
 };
 

@@ -196,7 +196,8 @@ bool decode_within_quota(struct file_source *file, const struct codec_env *env, 
 {
     return quota_take(quota, shape_bytes(file->source.shape), err) &&
            quota_check(quota, file->header.working_bytes, err) &&
-           file_source_decode(file, env, err);
+           file_source_decode(file, env, err) &&
+           (!file->next_drawing || decode_within_quota(file->next_drawing, env, quota, err));
 }
 
 bool images_decode(const struct images *images, const struct codec_env *env, struct quota *quota,

@@ -1,6 +1,7 @@
 #include "compute/job/output.h"
 
 #include "compute/executors/gpu/source.h"
+#include "compute/job/drawings.h"
 #include "compute/plan/build.h"
 #include "compute/sandbox/coding.h"
 
@@ -71,7 +72,9 @@ bool output_plan(struct output *output, const struct plan_env *env, struct sourc
                  struct chain chain, struct error *err)
 {
     struct plan *plan = &output->plan;
-    if (!plan_build(plan, env, input, chain, err) || !fit_format(output, err))
+    struct codec_env reading = context_codec_env(output->work->order.context, env->deadline, 1);
+    input = drawing_for(input, chain, &reading, err);
+    if (!input || !plan_build(plan, env, input, chain, err) || !fit_format(output, err))
         return false;
     output->estimate = plan_estimate(plan, run_of_plan(plan).rect, env->threads);
     return true;

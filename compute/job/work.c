@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "compute/job/drawings.h"
+
 static bool open_file(struct work *work, struct error *err)
 {
     const struct work_order *order = &work->order;
@@ -25,6 +27,17 @@ static bool open_blank(struct work *work, struct error *err)
     return canvas && canvas_finish(canvas, NULL, NULL, err);
 }
 
+/* For the first chain, unless an operation names the input and so needs it at its own size. */
+static bool size_input(struct work *work, struct error *err)
+{
+    const struct job_request *request = work->order.request;
+    struct codec_env env = context_codec_env(work->order.context, work->order.deadline, 1);
+    bool is_shared = request->chain.count || !request->output_count;
+    return images_include(work->images, work->input) ||
+           drawing_choose(&work->input, is_shared ? request->chain : request->outputs->chain, &env,
+                          err);
+}
+
 static bool open_images(struct work *work, struct error *err)
 {
     const struct work_order *order = &work->order;
@@ -38,7 +51,7 @@ static bool open_images(struct work *work, struct error *err)
         return false;
     if (work->images->base)
         work->input = source_retain(&work->images->base->canvas->source);
-    return true;
+    return size_input(work, err);
 }
 
 static unsigned warnings_of(struct source *source)
@@ -93,17 +106,24 @@ bool work_has_pending_files(const struct work *work)
     return pending;
 }
 
+static void add_decoding(struct needs *needs, const struct file_source *file)
+{
+    needs->decode_seconds += file->header.decode_seconds;
+    needs->kept_bytes += shape_bytes(file->source.shape);
+    needs->working_bytes = max_size(needs->working_bytes, file->header.working_bytes);
+}
+
 struct needs work_needs(const struct work *work, const struct gpu_coders *coders)
 {
     struct needs needs = {0};
     for (int i = 0; i < work->images->count; i++) {
         const struct file_source *part = file_source_pending(work->images->items[i].source);
-        if (!part || &part->source == work->input)
-            continue;
-        needs.decode_seconds += part->header.decode_seconds;
-        needs.kept_bytes += shape_bytes(part->source.shape);
-        needs.working_bytes = max_size(needs.working_bytes, part->header.working_bytes);
+        if (part && &part->source != work->input)
+            add_decoding(&needs, part);
     }
+    for (const struct file_source *file = work_pending_input(work); file && file->next_drawing;
+         file = file->next_drawing)
+        add_decoding(&needs, file->next_drawing);
     work->class->add_needs(work, coders, &needs);
     return needs;
 }

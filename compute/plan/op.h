@@ -102,6 +102,9 @@ struct op {
     double (*shrink)(const void *args, struct shape input);
     /* In place of plan(), outside layer groups: the calls that it stands for on this picture. */
     bool (*expand)(struct plan *plan, const void *args, struct chain *calls, struct error *err);
+    /* The size that it scales all of that input to, before it crops or pads. NULL or false: none.
+     */
+    bool (*scaled_size)(const void *args, struct shape input, double *width, double *height);
 };
 
 /* The image that parameter `param` of a call names; NULL if the parameter is of another kind. */

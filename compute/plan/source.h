@@ -13,14 +13,16 @@ struct gpu_image;
 struct source {
     const struct source_class *class;
     atomic_int references;
-    struct shape shape;     /* As the pixels lie, before orientation. */
-    int orientation;        /* As EXIF numbers them, 1 to 8. */
-    struct buffer *profile; /* NULL for sRGB. */
-    const char *format;     /* The file's, for `info`; may be NULL. */
+    struct shape shape;           /* As the pixels lie, before orientation. */
+    int orientation;              /* As EXIF numbers them, 1 to 8. */
+    struct buffer *profile;       /* NULL for sRGB. */
+    const char *format;           /* The file's, for `info`; may be NULL. */
     struct resolution resolution; /* As the pixels lie. */
-    bool has_file_values;          /* Its samples are a file's, at most moved or filtered. */
+    bool has_file_values;         /* Its samples are a file's, at most moved or filtered. */
     /* Shrunk on load: `shape` is `eighths` / 8 of the full size, rounded up. Else all zero. */
     int eighths, full_width, full_height;
+    /* A vector file of that full size, which the chain's first operation need not scale again. */
+    bool is_drawn_to_size;
     /* A deferred source's reference to the one that has its pixels, whole, once they exist. */
     struct source *pixels;
 };
