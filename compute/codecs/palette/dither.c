@@ -88,16 +88,6 @@ static bool dither_band(void *context, int band, int thread, struct error *err)
     return true;
 }
 
-static void points_of_palette(struct point_set *set, const struct palette *palette)
-{
-    set->count = palette->count;
-    for (int i = 0; i < palette->count; i++) {
-        set->points[i] = point_of_color(palette->colors[i]);
-        set->opaque[i] = rgba_alpha(palette->colors[i]) == UINT8_MAX;
-    }
-    point_set_prepare(set);
-}
-
 bool palette_dither(const struct codec_env *env, const struct image *image,
                     const struct palette *palette, struct image *indices, struct error *err)
 {
@@ -108,7 +98,7 @@ bool palette_dither(const struct codec_env *env, const struct image *image,
     if (!work)
         return false;
     struct point_set *set = (struct point_set *)work->data;
-    points_of_palette(set, palette);
+    point_set_of_palette(set, palette);
     struct dithering self = {env, image, indices, palette, set, (uint8_t *)(set + 1)};
     bool ok = image_new(indices, env->pool, shape_of_indices(shape), err) &&
               keep_image_if(parallel_for(threads, bands, dither_band, &self, env->deadline, err),

@@ -21,12 +21,6 @@ rgba color_of_point(color_point point)
     return color;
 }
 
-static inline float squared_length(color_point point)
-{
-    color_point squares = point * point;
-    return squares[0] + squares[1] + squares[2] + squares[3];
-}
-
 void point_set_prepare(struct point_set *set)
 {
     for (int i = 0; i < MAX_COLORS; i++) {
@@ -37,6 +31,16 @@ void point_set_prepare(struct point_set *set)
         set->opaque_squares[i] = is_used && set->opaque[i] ? set->squares[i] : FAR_AWAY;
     }
     set->wide = isa_detect() >= ISA_AVX2;
+}
+
+void point_set_of_palette(struct point_set *set, const struct palette *palette)
+{
+    set->count = palette->count;
+    for (int i = 0; i < palette->count; i++) {
+        set->points[i] = point_of_color(palette->colors[i]);
+        set->opaque[i] = rgba_alpha(palette->colors[i]) == UINT8_MAX;
+    }
+    point_set_prepare(set);
 }
 
 /* Positive floats are in the order of their bits, so one minimum finds distance and index. */

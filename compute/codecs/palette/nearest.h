@@ -24,6 +24,12 @@ static inline color_point point_of_color(rgba color)
 
 rgba color_of_point(color_point point);
 
+static inline float squared_length(color_point point)
+{
+    color_point squares = point * point;
+    return squares[0] + squares[1] + squares[2] + squares[3];
+}
+
 struct point_set {
     int count;
     color_point points[MAX_COLORS];
@@ -37,6 +43,9 @@ struct point_set {
 
 /* Prepares the search, whenever the first three fields have changed. */
 void point_set_prepare(struct point_set *set);
+
+/* Makes a prepared set of a palette's colours, in their order. */
+void point_set_of_palette(struct point_set *set, const struct palette *palette);
 
 /* The index of the nearest point, or of the nearest opaque one. */
 int point_set_nearest(const struct point_set *set, color_point point, bool only_opaque);
