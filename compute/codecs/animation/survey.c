@@ -41,12 +41,16 @@ static void add_patch(struct survey *survey, const struct patch *patch, struct s
 
 /* Damage to a later frame matters only to a request that wants the frame. */
 static bool forgive(const struct codec_env *env, struct image_header *header, int count,
-                    const struct error *err)
+                    struct error *err)
 {
     if (err->code != ERR_DAMAGED_IMAGE || (env->read.page > 0 && count <= env->read.page))
         return false;
     header->warnings |= 1U << (env->read.all_frames ? WARNING_INCOMPLETE : WARNING_FRAMES_DROPPED);
-    return !env->read.all_frames || env->read.lenient;
+    if (!env->read.all_frames || env->read.lenient)
+        return true;
+    struct error cause = *err;
+    return fail(err, ERR_DAMAGED_IMAGE, "%s; lenient=true gives the frames that are whole",
+                cause.detail);
 }
 
 static bool count_patches(const struct patch_format *format, const struct codec_env *env,
