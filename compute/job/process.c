@@ -77,21 +77,6 @@ static int choose_scale(const struct work *work)
     return eighths;
 }
 
-static bool join_chains(struct arena *arena, struct chain first, struct chain second,
-                        struct chain *joined, struct error *err)
-{
-    *joined = first.count ? first : second;
-    if (!first.count || !second.count)
-        return true;
-    struct call *calls = arena_alloc(arena, (size_t)(first.count + second.count) * sizeof *calls);
-    if (!calls)
-        return fail_no_memory(err);
-    memcpy(calls, first.calls, (size_t)first.count * sizeof *calls);
-    memcpy(calls + first.count, second.calls, (size_t)second.count * sizeof *calls);
-    *joined = (struct chain){calls, first.count + second.count};
-    return true;
-}
-
 static bool plan_outputs(struct process *self, struct error *err)
 {
     const struct job_request *request = self->work.order.request;
@@ -103,7 +88,7 @@ static bool plan_outputs(struct process *self, struct error *err)
         struct chain chain;
         *output = (struct output){&self->work, i};
         bool on_trunk = shares_chain(request) || (has_trunk(self) && takes_half(self, i));
-        if (!join_chains(&self->arena, shared, request->outputs[i].chain, &chain, err) ||
+        if (!chain_join(&self->arena, shared, request->outputs[i].chain, &chain, err) ||
             !output_plan(output, &env, on_trunk ? self->trunk_result : self->work.input, chain,
                          err))
             return blame(self, i, err);
