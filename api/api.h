@@ -13,6 +13,7 @@ struct api_settings {
     bool exact;
     const char *token;               /* NULL asks for none. */
     const char *const *cors_origins; /* Ended by NULL; "*" allows all. May be NULL. */
+    const char *const *auto_formats; /* Names, ended by NULL. May be NULL. */
     const char *brush_dir;           /* May be NULL. */
     struct imgproxy_settings imgproxy;
 };

@@ -1,6 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(COMPUTE_LIBS REQUIRED IMPORTED_TARGET
-                  OpenCL libjpeg libpng libisal libdeflate zlib libwebp libwebpdemux libtiff-4
+                  OpenCL libjpeg libpng libisal libdeflate zlib libwebp libwebpdemux libwebpmux libtiff-4
                   lcms2 libmypaint)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)

@@ -42,6 +42,13 @@ static bool is_read_format_or_none(const char *text)
     return is_read_format(text) || strcmp(text, "none") == 0;
 }
 
+static bool is_picture_format_or_none(const char *text)
+{
+    const struct codec *codec = codec_find(text);
+    return (codec && codec->encode && span_starts_with(span_of(codec->media_type), "image/")) ||
+           strcmp(text, "none") == 0;
+}
+
 static bool is_origin(const char *text)
 {
     const char *host = strstr(text, "://");
@@ -108,7 +115,9 @@ const struct setting all_settings[] = {
     {"max-body", SETTING_SIZE, FIELD(api.max_body), .preset = "256M", .min = 1, .max = TIB,
      .help = "the largest request body"},
     {"max-pixels", SETTING_BIG_COUNT, FIELD(engine.max_pixels), .preset = "256000000", .min = 1,
-     .max = 1e12, .help = "in any input, intermediate or output"},
+     .max = 1e12, .help = "in any input, intermediate or output, over all its frames"},
+    {"max-frames", SETTING_COUNT, FIELD(engine.max_frames), .preset = "1000", .min = 1, .max = 1e5,
+     .help = "in an animation that is processed whole"},
     {"max-ops", SETTING_COUNT, FIELD(api.max_ops), .preset = "64", .min = 1, .max = 4096,
      .help = "in a chain, layer groups included"},
     {"max-dabs", SETTING_COUNT, FIELD(engine.max_dabs), .preset = "1000000", .min = 1, .max = 1e9,
@@ -124,6 +133,10 @@ const struct setting all_settings[] = {
     {"sandbox", SETTING_LIST, FIELD(sandbox), .is_valid = is_read_format_or_none,
      .wanted = "all, none, or a list of " READ_FORMAT_NAMES,
      .help = "the formats that only confined workers parse (heif, avif, jxl, svg, tiff)"},
+    {"auto-formats", SETTING_LIST, FIELD(api.auto_formats), .preset = "webp",
+     .is_valid = is_picture_format_or_none,
+     .wanted = "none, or a list of formats that this build writes, such as avif,webp",
+     .help = "what format=auto prefers, if Accept lists it"},
     {"token", SETTING_TEXT, FIELD(api.token), .is_valid = is_token, .is_secret = true,
      .wanted = "printable ASCII without spaces", .help = "the bearer token for all of /v1"},
     {"token-file", SETTING_TEXT, FIELD(token_file), .help = "a file that holds the token"},
@@ -273,6 +286,12 @@ static bool read_text(struct arena *arena, const struct setting *setting, struct
            refuse(setting, setting->wanted, text, err);
 }
 
+/* The word that stands for no list, or NULL if the setting has none. */
+static const char *word_for_no_list(const struct setting *setting)
+{
+    return !setting->preset ? NULL : strcmp(setting->preset, "all") == 0 ? "all" : "none";
+}
+
 /* Commas or spaces part the items. */
 static bool read_list(struct arena *arena, const struct setting *setting, struct span text,
                       const char *const **field, struct error *err)
@@ -291,12 +310,12 @@ static bool read_list(struct arena *arena, const struct setting *setting, struct
             return refuse(setting, setting->wanted, span_of(item), err);
         items[count++] = item;
     }
-    /* The presets "all" and "none" both mean that there is no list. */
-    bool is_preset = setting->preset && span_find(span_of(setting->preset), items) >= 0;
+    const char *word = word_for_no_list(setting);
+    bool has_word = word && span_find(span_of(word), items) >= 0;
     bool would_mean_all = !count && span_is(span_of(setting->preset), "all");
-    if ((is_preset && count > 1) || would_mean_all)
+    if ((has_word && count > 1) || would_mean_all)
         return refuse(setting, setting->wanted, text, err);
-    *field = count && !is_preset ? items : NULL;
+    *field = count && !has_word ? items : NULL;
     return true;
 }
 
@@ -374,7 +393,7 @@ static void print_value(const struct setting *setting, const void *field, FILE *
         for (int i = 0; items && items[i]; i++)
             fprintf(out, "%s %s", i ? "," : "", items[i]);
         if (!items && setting->preset)
-            fprintf(out, " %s", setting->preset);
+            fprintf(out, " %s", word_for_no_list(setting));
     }
     }
 }

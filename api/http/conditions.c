@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "api/parse/accept.h"
 #include "compute/base/hash.h"
 
 #define SEPARATORS ", \t"
@@ -43,7 +44,7 @@ static uint64_t hash_span(uint64_t hash, struct span span)
 void conditions_view_etag(const struct conditions *conditions, const struct job_snapshot *snapshot,
                           char etag[ETAG_SIZE])
 {
-    uint64_t hash = snapshot->revisions;
+    uint64_t hash = auto_formats_hash(snapshot->revisions, conditions->auto_formats);
     for (const struct field *field = conditions->query->first; field; field = field->next)
         hash = hash_span(hash_span(hash, field->name), field->value);
     snprintf(etag, ETAG_SIZE, "%s.%016" PRIx64, snapshot->target.revision, hash);

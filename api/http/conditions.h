@@ -9,7 +9,9 @@
 struct conditions {
     const struct job_target *target;
     const char *if_match, *if_none_match; /* The headers as they were sent, or NULL. */
-    const struct form *query;             /* All that selects a view besides its images. */
+    /* All that selects a view besides its images. */
+    const struct form *query;
+    const struct auto_formats *auto_formats;
 };
 
 /*

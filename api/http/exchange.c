@@ -8,6 +8,7 @@
 #include "api/http/body.h"
 #include "api/http/conditions.h"
 #include "api/http/direct.h"
+#include "api/parse/accept.h"
 #include "api/parse/prepare.h"
 #include "api/render/answer.h"
 #include "compute/base/log.h"
@@ -252,6 +253,10 @@ static bool prepare(struct job *job, struct job_request *request, struct error *
                             exchange->headers.if_none_match, &exchange->submission.form};
     if (!prepare_request(&exchange->parser, &exchange->submission, job, &exchange->request, err))
         return false;
+    if (request_negotiates(&exchange->request))
+        exchange->request.job.auto_formats =
+            accept_formats(exchange->headers.accept, api->settings.auto_formats);
+    exchange->conditions.auto_formats = &exchange->request.job.auto_formats;
     *request = exchange->request.job;
     if (job->target.kind != JOB_PROCESS) {
         request->precondition = conditions_check;

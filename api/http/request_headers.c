@@ -21,6 +21,7 @@ static const struct {
     {"Expect", offsetof(struct request_headers, expect)},
     {"If-Match", offsetof(struct request_headers, if_match)},
     {"If-None-Match", offsetof(struct request_headers, if_none_match)},
+    {"Accept", offsetof(struct request_headers, accept)},
     {"Access-Control-Request-Method", offsetof(struct request_headers, preflight_method)},
     {"Access-Control-Request-Headers", offsetof(struct request_headers, preflight_headers)},
 };

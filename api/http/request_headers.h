@@ -10,7 +10,7 @@
 struct request_headers {
     const char *host, *origin, *authorization, *request_id;
     const char *content_type, *content_length, *content_encoding, *transfer_encoding, *expect;
-    const char *if_match, *if_none_match;
+    const char *if_match, *if_none_match, *accept;
     const char *preflight_method, *preflight_headers;
 };
 

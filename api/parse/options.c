@@ -23,6 +23,7 @@
 static const char *const types[] = {"u8", "u16", "f32", NULL};
 static const char *const priorities[] = {"normal", "high", NULL};
 static const char *const archives[] = {"none", "zip", NULL};
+static const char *const frame_choices[] = {[FRAMES_FIRST] = "first", [FRAMES_ALL] = "all", NULL};
 /* In the order of enum subsampling, enum tune and enum effort. */
 static const char *const subsamplings[] = {"auto", "420", "444", NULL};
 static const char *const tunes[] = {"standard", "web", NULL};
@@ -65,7 +66,7 @@ static bool takes_effort(const struct codec *format, const struct encode_options
 static bool may_have_palette(const struct codec *format, const struct encode_options *encode)
 {
     (void)encode;
-    return format == &codec_png;
+    return format == &codec_png || format == &codec_gif;
 }
 
 /* The formats that have a place for a profile have one for EXIF and XMP too. */
@@ -110,7 +111,8 @@ const struct option request_options[] = {
      ALL,
      .is_text = true,
      .pattern = "^(auto|(cuda|opencl|openmp)(:[0-9]{1,3})?)$"},
-    {{FIELD(format), .help = "Of the answer. By default the input's if that is written, else png."},
+    {{FIELD(format), .help = "Of the answer. By default the input's if that is written, else png. "
+                             "auto goes by the Accept header."},
      WRITES,
      .is_text = true,
      .affects = is_any_image},
@@ -133,6 +135,9 @@ const struct option request_options[] = {
     {{FIELD(alpha), .kind = PARAM_BOOL, .preset = "true",
       .help = "With false, a TIFF's extra bands are read as channels."},
      STATELESS | PUT},
+    {{FIELD(frames), .kind = PARAM_CHOICE, .choices = frame_choices, .preset = "first",
+      .help = "all runs the chain on every frame of an animation, and writes WebP or GIF."},
+     STATELESS},
     {{FIELD(group), .help = "The group whose stored images the operations may name."},
      STATELESS,
      .is_text = true,
@@ -142,7 +147,8 @@ const struct option request_options[] = {
      WRITES,
      .affects = is_lossy},
     {{ENCODE_FIELD(lossless), .kind = PARAM_BOOL, .preset = "false",
-      .help = "For WebP. A lossless input stays so, if its format is kept and no quality is given."},
+      .help =
+          "For WebP. A lossless input stays so, if its format is kept and no quality is given."},
      WRITES,
      .affects = may_be_lossless},
     {{ENCODE_FIELD(subsampling), .kind = PARAM_CHOICE, .choices = subsamplings, .preset = "auto",
@@ -164,7 +170,7 @@ const struct option request_options[] = {
      WRITES,
      .affects = takes_effort},
     {{ENCODE_FIELD(colors), .kind = PARAM_INT, .min = 2, .max = 256, .optional = true,
-      .help = "For PNG: a dithered palette of at most so many colours, alpha included."},
+      .help = "For PNG and GIF: a dithered palette of at most so many colours, alpha included."},
      WRITES,
      .affects = may_have_palette},
     {{FIELD(metadata), .kind = PARAM_CHOICE, .choices = metadata_choices, .preset = "none",
@@ -285,9 +291,10 @@ static bool apply_executor(struct span text, struct arena *arena, struct job_req
 void list_written_formats(const char *names[MAX_FORMATS])
 {
     int count = 0;
-    for (int i = 0; codecs[i] && count < MAX_FORMATS - 1; i++)
+    for (int i = 0; codecs[i] && count < MAX_FORMATS - 2; i++)
         if (codecs[i]->encode)
             names[count++] = codecs[i]->name;
+    names[count++] = codec_auto.name;
     names[count] = NULL;
 }
 
@@ -297,8 +304,8 @@ static bool apply_format(struct span text, struct arena *arena, struct job_outpu
     const char *name = arena_text(arena, text.text, text.length);
     if (!name)
         return fail_no_memory(err);
-    output->format = codec_find(name);
-    if (output->format && output->format->encode)
+    output->format = span_is(text, codec_auto.name) ? &codec_auto : codec_find(name);
+    if (output->format == &codec_auto || (output->format && output->format->encode))
         return true;
     const char *names[MAX_FORMATS];
     char list[200];
@@ -334,6 +341,7 @@ bool options_apply(const struct options *options, struct arena *arena, struct jo
     request->exact = options->exact;
     request->read = options->read;
     request->read.all_bands = !options->alpha;
+    request->read.all_frames = options->frames == FRAMES_ALL && !options->read.page;
     return apply_executor(span_unquote(options->executor), arena, request, err) &&
            (!options->input_shape.text ||
             apply_input_shape(span_unquote(options->input_shape), options->input_type, arena,

@@ -21,7 +21,7 @@ struct options {
     struct encode_options encode;
     struct color background;
     struct read_options read;
-    int input_type, priority, archive, metadata;
+    int input_type, priority, archive, metadata, frames;
     bool exact, stack, progressive, alpha;
     bool chooses_loss; /* `quality` or `lossless` was given, here or for the whole request. */
     int width, height, type;
@@ -29,6 +29,7 @@ struct options {
 };
 
 enum priority { PRIORITY_NORMAL, PRIORITY_HIGH };
+enum frames { FRAMES_FIRST, FRAMES_ALL };
 enum archive { ARCHIVE_NONE, ARCHIVE_ZIP };
 
 struct option {
@@ -72,7 +73,7 @@ bool options_apply_to_output(const struct options *options, struct arena *arena,
 /* The options that have no effect on an answer in `format`, which is NULL if it is no image. */
 option_set options_without_effect(const struct codec *format, const struct encode_options *encode);
 
-/* The formats that can be written, ended by NULL. */
+/* The formats that can be written and "auto", ended by NULL. */
 void list_written_formats(const char *names[MAX_FORMATS]);
 
 /* An executor's name, or a device id such as "cuda:1", in any letter case. */

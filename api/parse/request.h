@@ -11,6 +11,15 @@ struct parsed_request {
     const option_set *output_given; /* By each of the job's outputs. */
 };
 
+/* Whether the answer depends on the Accept header. */
+static inline bool request_negotiates(const struct parsed_request *request)
+{
+    for (int i = 0; i < request->job.output_count; i++)
+        if (request->job.outputs[i].format == &codec_auto)
+            return true;
+    return false;
+}
+
 /* Whether the outputs are the client's list, and not the single one of a plain request. */
 static inline bool request_lists_outputs(const struct parsed_request *request)
 {

@@ -142,6 +142,8 @@ void answer_job(struct response *response, struct buffer_pool *pool, enum job_ki
         response->status = 204;
         return;
     }
+    if (request_negotiates(request))
+        response_add_header(response, "Vary", "Accept");
     const struct input_result *first = result->inputs;
     const struct stored_info *stored = &first->snapshot.target;
     if (stored->revision[0])

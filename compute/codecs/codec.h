@@ -114,9 +114,9 @@ struct frame_reader {
     void (*close)(struct frame_reader *reader);
 };
 
-/* Likewise for writing. What the file has so far is taken from env->quota until close(). */
+/* Likewise for writing. What it holds between calls is taken from env->quota until close(). */
 struct frame_writer {
-    /* All frames have one shape. It may keep a reference to the last two. */
+    /* All frames have one shape. */
     bool (*add)(struct frame_writer *writer, const struct codec_env *env, const struct frame *frame,
                 struct error *err);
     bool (*finish)(struct frame_writer *writer, const struct codec_env *env, struct file *file,
@@ -147,7 +147,7 @@ struct codec {
     /* NULL for a format that is only read. The result may be the image's own buffer. */
     bool (*encode)(const struct codec_env *env, const struct image *image,
                    const struct encode_options *options, struct file *file, struct error *err);
-    /* NULL if it writes no animations. What the options borrow outlives the writer. */
+    /* NULL if it writes no animations. The writer copies what it needs of the options. */
     struct frame_writer *(*open_animation)(const struct codec *codec,
                                            const struct encode_options *options, int plays,
                                            struct error *err);
@@ -156,6 +156,7 @@ struct codec {
     bool is_vector;    /* It takes the width and height of struct read_options. */
     bool needs_worker; /* Its calls fail in the daemon: see compute/sandbox/coding.h. */
     bool holds_profile;
+    bool is_srgb; /* It holds no profile and is shown as sRGB, so pictures are converted to that. */
     bool keeps_hdr; /* It can name PQ and HLG, or holds bare values. Others get them tone-mapped. */
     int max_side;   /* Of what it writes. */
     double encode_ns;       /* An estimate for one byte of pixels on one core. */

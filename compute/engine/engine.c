@@ -22,7 +22,8 @@ static bool open_context(struct context *context, const struct engine_settings *
                                 settings->max_pixels,
                                 settings->formats,
                                 buffer_pool_new(settings->memory / 2),
-                                store_new(settings->store_memory, settings->store_ttl)};
+                                store_new(settings->store_memory, settings->store_ttl),
+                                .max_frames = settings->max_frames};
     canvas_home_init(&context->home, context->pool);
     if (!context->pool || !context->store)
         return fail_no_memory(err);

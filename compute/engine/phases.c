@@ -168,7 +168,10 @@ enum phase phase_after(const struct job_task *task)
     case PHASE_DEVICE_DECODE:
         return work_has_pending_files(task->work) ? PHASE_DECODE : PHASE_RUN;
     case PHASE_ENCODE:
-        return task->work->is_done ? PHASE_END : PHASE_RUN;
+        if (task->work->is_done)
+            return PHASE_END;
+        /* An animation is pending again before each frame. */
+        return work_pending_input(task->work) ? PHASE_DECODE : PHASE_RUN;
     default:
         return task->phase + 1;
     }

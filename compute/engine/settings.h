@@ -16,7 +16,7 @@ struct engine_settings {
     size_t memory, store_memory;
     double timeout, store_ttl; /* Seconds. */
     int64_t max_pixels;
-    int max_dabs;
+    int max_dabs, max_frames;
     unsigned formats;      /* As in struct codec_env. */
     const char *asset_dir; /* May be NULL. */
     struct sandbox_settings sandbox;

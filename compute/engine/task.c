@@ -59,7 +59,7 @@ static bool enter(struct worker *worker, struct job_task *task, enum phase phase
         return false;
     }
     double seconds = core_seconds(task);
-    if (seconds > 0 && task_has_core(task) && task->phase > PHASE_DECODE)
+    if (seconds > 0 && task_has_core(task) && task->phase >= PHASE_DECODE)
         return true;
     task_release_slot(task);
     if (seconds > 0)

@@ -15,6 +15,7 @@ struct context {
     struct canvas_home home;
     struct assets assets;
     struct sandbox *sandbox;
+    int max_frames;
     _Atomic uint64_t planned_calls;
 };
 

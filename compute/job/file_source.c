@@ -13,6 +13,8 @@ static void destroy(struct source *source)
 {
     struct file_source *file = (struct file_source *)source;
     source_release((struct source *)file->next_drawing);
+    if (file->reader)
+        file->reader->close(file->reader);
     image_header_release(&file->header);
     buffer_release(file->file.buffer);
     free(file);
@@ -88,13 +90,34 @@ int file_source_eighths(const struct file_source *file)
     return file->source.eighths ? file->source.eighths : 8;
 }
 
+int file_source_frames(const struct file_source *file)
+{
+    return file && file->read.all_frames && file->header.is_animation ? file->header.frames : 1;
+}
+
+static bool read_frame(struct file_source *file, const struct codec_env *env, struct image *image,
+                       struct error *err)
+{
+    struct frame frame;
+    if (!file->reader)
+        file->reader = sandbox_open_frames(env, file->file, &file->header, err);
+    if (!file->reader || !file->reader->next(file->reader, env, &frame, err))
+        return false;
+    *image = frame.image;
+    file->frame_seconds = frame.seconds;
+    file->frames_read++;
+    return true;
+}
+
 bool file_source_decode(struct file_source *file, const struct codec_env *env, struct error *err)
 {
     struct image image = {0};
     struct codec_env own = *env;
     own.read = file->read;
     own.warnings = &file->warnings;
-    if (!sandbox_decode(&own, file->file, &file->header, file_source_eighths(file), &image, err))
+    if (!(file_source_frames(file) > 1 ? read_frame(file, &own, &image, err)
+                                       : sandbox_decode(&own, file->file, &file->header,
+                                                        file_source_eighths(file), &image, err)))
         return false;
     file->source.pixels = source_of_image(&image, err);
     image_release(&image);

@@ -4,7 +4,7 @@
 #include "compute/codecs/codec.h"
 #include "compute/plan/source.h"
 
-/* It changes only while one thread has it, before a plan runs. */
+/* It changes only while one thread has it, and no plan runs. */
 struct file_source {
     struct source source;
     struct file file; /* With a reference of its own. */
@@ -12,6 +12,9 @@ struct file_source {
     struct read_options read;
     struct file_source
         *next_drawing;    /* A reference: see drawings.h. It is decoded with this one. */
+    struct frame_reader *reader; /* An animation's, from its first frame on. */
+    int frames_read;
+    double frame_seconds; /* For how long the last of those is shown. */
     atomic_uint warnings; /* The header's, and those of decoding. */
 };
 
@@ -34,4 +37,8 @@ double file_source_seconds(const struct file_source *file, int eighths);
 /* The scale that it is to be decoded at. */
 int file_source_eighths(const struct file_source *file);
 
+/* How many frames the request wants of it: 1 but for a whole animation. Accepts NULL. */
+int file_source_frames(const struct file_source *file);
+
+/* Of a whole animation, it decodes the next frame. */
 bool file_source_decode(struct file_source *file, const struct codec_env *env, struct error *err);

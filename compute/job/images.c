@@ -194,8 +194,12 @@ bool images_include(const struct images *images, const struct source *input)
 bool decode_within_quota(struct file_source *file, const struct codec_env *env, struct quota *quota,
                          struct error *err)
 {
-    return quota_take(quota, shape_bytes(file->source.shape), err) &&
-           quota_check(quota, file->header.working_bytes, err) &&
+    size_t bytes = shape_bytes(file->source.shape);
+    /* An animation's reader stays, and each frame takes the place of the last. */
+    if (file_source_frames(file) > 1)
+        return (file->reader || quota_take(quota, bytes + file->header.working_bytes, err)) &&
+               file_source_decode(file, env, err);
+    return quota_take(quota, bytes, err) && quota_check(quota, file->header.working_bytes, err) &&
            file_source_decode(file, env, err) &&
            (!file->next_drawing || decode_within_quota(file->next_drawing, env, quota, err));
 }

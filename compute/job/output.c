@@ -1,7 +1,10 @@
 #include "compute/job/output.h"
 
+#include <inttypes.h>
+
 #include "compute/executors/gpu/source.h"
 #include "compute/job/drawings.h"
+#include "compute/job/format.h"
 #include "compute/plan/build.h"
 #include "compute/sandbox/coding.h"
 
@@ -21,11 +24,15 @@ static const struct codec *format_of(const struct output *output)
     const struct file_source *file = file_source_of(output->work->input);
     if (!output->plan.answers_image)
         return NULL;
-    if (request_of(output)->format)
-        return request_of(output)->format;
-    if (output->plan.prefers_npy)
-        return &codec_npy;
-    return file && file->header.codec->encode ? file->header.codec : &codec_png;
+    return choose_format(&output->work->order, request_of(output)->format, file, &output->plan);
+}
+
+int output_frames(const struct output *output)
+{
+    const struct codec *format = format_of(output);
+    return format && format->open_animation
+               ? file_source_frames(file_source_of(output->work->input))
+               : 1;
 }
 
 static struct encode_options options_of(const struct output *output)
@@ -53,19 +60,41 @@ static struct encode_cost encode_cost_of(const struct output *output, struct sha
 static const struct gpu_coder *find_encoder(const struct output *output, struct shape shape,
                                             const struct gpu_coders *coders)
 {
-    if (!coders || !format_of(output) || output->plan.finish_draws ||
+    if (!coders || !format_of(output) || output->plan.finish_draws || output_frames(output) > 1 ||
         output->work->order.request->exact)
         return NULL;
     struct encode_options options = options_of(output);
     return gpu_find_encoder(coders, format_of(output), shape, &options);
 }
 
+static bool check_frames(const struct output *output, const char *what, struct shape shape,
+                         struct error *err)
+{
+    const struct context *context = output->work->order.context;
+    int frames = output_frames(output);
+    if (frames == 1)
+        return true;
+    if (frames > context->max_frames)
+        return fail(err, ERR_TOO_LARGE,
+                    "the animation has %d frames; the limit is %d (setting: max-frames)", frames,
+                    context->max_frames);
+    return (int64_t)shape.width * shape.height <= context->max_pixels / frames ||
+           fail(err, ERR_TOO_LARGE,
+                "%s has %d frames of %d x %d; the limit is %" PRId64
+                " pixels in all (setting: max-pixels)",
+                what, frames, shape.width, shape.height, context->max_pixels);
+}
+
 static bool fit_format(struct output *output, struct error *err)
 {
     struct plan *plan = &output->plan;
-    return plan->rest.count || !plan->answers_image ||
-           (sandbox_check_writing(output->work->order.context->sandbox, format_of(output), err) &&
-            plan_fit_format(plan, format_of(output), request_of(output)->background, err));
+    if (plan->rest.count || !plan->answers_image)
+        return true;
+    const struct codec *format = format_of(output);
+    return sandbox_check_writing(output->work->order.context->sandbox, format, err) &&
+           check_frames(output, "the result", plan_shape(plan), err) &&
+           (!format->is_srgb || plan_convert_profile(plan, NULL, err)) &&
+           plan_fit_format(plan, format, request_of(output)->background, err);
 }
 
 bool output_plan(struct output *output, const struct plan_env *env, struct source *input,
@@ -74,7 +103,9 @@ bool output_plan(struct output *output, const struct plan_env *env, struct sourc
     struct plan *plan = &output->plan;
     struct codec_env reading = context_codec_env(output->work->order.context, env->deadline, 1);
     input = drawing_for(input, chain, &reading, err);
-    if (!input || !plan_build(plan, env, input, chain, err) || !fit_format(output, err))
+    if (!input || !plan_build(plan, env, input, chain, err) ||
+        !check_frames(output, "the animation", output->work->input->shape, err) ||
+        !fit_format(output, err))
         return false;
     output->estimate = plan_estimate(plan, run_of_plan(plan).rect, env->threads);
     return true;
@@ -150,6 +181,23 @@ bool output_run(struct output *output, struct rect rect, struct executor *execut
     return result->file.buffer || work_run(output->work, run, &output->ran, err);
 }
 
+/* The last frame completes the file. */
+static bool write_frame(struct output *output, struct codec_env env,
+                        const struct encode_options *options, struct error *err)
+{
+    const struct file_source *input = file_source_of(output->work->input);
+    const struct codec *format = format_of(output);
+    if (!output->writer)
+        output->writer = format->open_animation(format, options, input->header.plays, err);
+    struct frame_writer *writer = output->writer;
+    env.quota = output->work->order.quota;
+    return writer &&
+           writer->add(writer, &env, &(struct frame){output->ran.image, input->frame_seconds},
+                       err) &&
+           (input->frames_read < input->header.frames ||
+            writer->finish(writer, &env, &result_of(output)->file, err));
+}
+
 static bool write_file(struct output *output, int threads, struct error *err)
 {
     const struct work_order *order = &output->work->order;
@@ -158,8 +206,11 @@ static bool write_file(struct output *output, int threads, struct error *err)
     struct encode_options options = options_of(output);
     struct file file;
     size_t bytes = shape_bytes(image->shape) + encode_cost_of(output, image->shape).bytes;
-    if (!quota_check(order->quota, bytes, err) ||
-        !sandbox_encode(&env, format_of(output), image, &options, &file, err))
+    if (!quota_check(order->quota, bytes, err))
+        return false;
+    if (output_frames(output) > 1)
+        return write_frame(output, env, &options, err);
+    if (!sandbox_encode(&env, format_of(output), image, &options, &file, err))
         return false;
     result_of(output)->file = file;
     return true;
@@ -195,12 +246,23 @@ bool output_encode(struct output *output, int threads, struct error *err)
     struct output_result *result = result_of(output);
     struct run_result *ran = &output->ran;
     double start = clock_now();
-    if (!plan_finish(&output->plan, &ran->image, ran->tally, &result->findings, err) ||
-        (result->format && ran->image.buffer && !write_file(output, threads, err)))
+    /* The findings of an animation are those of its first frame. */
+    struct findings later = {0};
+    bool finished = plan_finish(&output->plan, &ran->image, ran->tally,
+                                output->writer ? &later : &result->findings, err);
+    buffer_release(later.storage);
+    if (!finished || (result->format && ran->image.buffer && !write_file(output, threads, err)))
         return false;
     if (result->findings.kind == FINDINGS_INFO)
         describe_file(output, &result->findings.info);
     output->work->result.seconds[STAGE_ENCODE] += clock_now() - start;
+    run_result_release(ran);
+    output->is_done = !output->writer || result->file.buffer;
+    if (!output->is_done)
+        return true;
+    if (result->findings.kind != FINDINGS_INFO &&
+ output_frames(output) < file_source_frames(file_source_of(output->work->input)))
+        result->warnings |= 1U << WARNING_FRAMES_DROPPED;
     output_free(output);
     /* A lone file has been reserved for, but not the text that findings become. */
     if (order->request->output_count == 1 && !order->request->batch && !result->findings.storage)
@@ -212,6 +274,9 @@ bool output_encode(struct output *output, int threads, struct error *err)
 
 void output_free(struct output *output)
 {
+    if (output->writer)
+        output->writer->close(output->writer);
+    output->writer = NULL;
     run_result_release(&output->ran);
     plan_free(&output->plan);
 }

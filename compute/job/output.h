@@ -11,6 +11,8 @@ struct output {
     struct plan plan;
     struct plan_estimate estimate;
     struct run_result ran;
+    struct frame_writer *writer; /* An animation's, between its first frame and its last. */
+    bool is_done;
 };
 
 /* Plans the chain, as far as that goes without a runner, and the way into the output's format. */
@@ -20,6 +22,9 @@ bool output_plan(struct output *output, const struct plan_env *env, struct sourc
 /* Plans what waited for a runner. */
 bool output_resume(struct output *output, struct runner *runner, struct error *err);
 
+/* How often it is run and encoded: once for each frame if it is an animation, else once. */
+int output_frames(const struct output *output);
+
 void output_add_needs(const struct output *output, const struct gpu_coders *coders,
                       struct needs *needs);
 
@@ -27,7 +32,7 @@ void output_add_needs(const struct output *output, const struct gpu_coders *code
 bool output_run(struct output *output, struct rect rect, struct executor *executor,
                 struct error *err);
 
-/* Completes the findings and the file in the work's result, and frees the rest. */
+/* Completes the findings and the file in the work's result, and frees the rest; or adds a frame. */
 bool output_encode(struct output *output, int threads, struct error *err);
 
 void output_free(struct output *output);

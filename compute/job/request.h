@@ -31,6 +31,16 @@ struct format_quality {
     int quality;                /* 0 for the output's own. */
 };
 
+/* As an output's format, it leaves the choice to choose_format(). It has only a name. */
+extern const struct codec codec_auto;
+
+/* What that may choose beside JPEG, PNG and GIF, best first. */
+struct auto_formats {
+    const struct codec *items[8];
+    int count;
+    bool keeps_input; /* If none of those will do, a JPEG, PNG or GIF stays what it is. */
+};
+
 /* One answer for each input. */
 struct job_output {
     const char *name;              /* For errors. NULL for the only output of a plain request. */
@@ -70,6 +80,7 @@ struct job_request {
     /* Only JOB_PROCESS and JOB_VIEW have several, or one with a chain. JOB_DELETE needs none. */
     const struct job_output *outputs;
     int output_count;
+    struct auto_formats auto_formats;
 
     enum {
         BATCH_NONE,

@@ -220,6 +220,7 @@ struct plan_env work_plan_env(struct work *work)
         .find_image = find_image,
         .context = work,
         .square_pixels = work->order.request->read.square_pixels,
+        .reruns = file_source_frames(file_source_of(work->input)) > 1,
         .planned_calls = &context->planned_calls,
     };
 }

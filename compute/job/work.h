@@ -3,6 +3,8 @@
  *
  *   work_open, plan, work_decode, then run and encode for each output in turn, and commit.
  *
+ * An animation goes back to work_decode for each further frame, and runs the same plans again.
+ *
  * Work takes none of the engine's locks, and changes nothing that others see until it commits. One
  * thread at a time.
  */

@@ -315,6 +315,7 @@ bool plan_dry(struct plan *plan, const struct stroke_buffer *buffer, struct rect
 {
     if (rect_is_empty(area))
         return true;
+    plan->copies_pixels = true;
     struct dry_args args = {buffer->medium, area};
     struct step step = {buffer->shape, .kernel = &kernel_dry, .args = &args};
     step.inputs[DRY_BEFORE] = add_tree(plan, buffer->before, buffer->shape, err);

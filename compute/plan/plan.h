@@ -53,6 +53,7 @@ struct plan_env {
     void *context;
     bool in_place;                   /* The chain edits a stored image. */
     bool square_pixels;              /* Oblong pixels are made square before the chain. */
+    bool reruns;                     /* The plan is run again, on each frame of an animation. */
     struct open_edit *open_edit;     /* What the previous edit or operation left, or NULL. */
     struct runner *runner;           /* NULL until an executor is chosen. */
     _Atomic uint64_t *planned_calls; /* Counts them; may be NULL. */
@@ -79,10 +80,11 @@ struct plan {
     bool answers_image;     /* False if the findings are the whole answer. */
     bool prefers_npy;       /* The result is data, which a picture format would clamp. */
     bool reads_no_pixels;   /* There is nothing to decode or run; only finish. */
+    bool copies_pixels;     /* Its steps hold pixels of this input, so it suits no other frame. */
     bool at_input;          /* The operation being planned is the chain's first. */
     struct tally_layout tally;
     struct resolution resolution; /* Of the result so far. */
-    bool has_file_values;          /* Likewise; see struct source. */
+    bool has_file_values;         /* Likewise; see struct source. */
 
     struct rect changed;  /* Outside it, the result equals the input. */
     struct damage damage; /* The same in more detail, for an edit in place. */

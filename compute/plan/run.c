@@ -22,6 +22,12 @@ bool plan_run(struct run run, struct run_result *result, struct error *err)
     return quota_check(env->quota, bytes, err) && env->runner->run(env->runner, &run, result, err);
 }
 
+struct source *run_result_source(const struct run_result *result, struct error *err)
+{
+    return result->on_device ? source_retain(result->on_device)
+                             : source_of_image(&result->image, err);
+}
+
 bool plan_keep(struct plan *plan, struct run_result *result, struct error *err)
 {
     const struct step *step = plan->current.step;
@@ -29,8 +35,9 @@ bool plan_keep(struct plan *plan, struct run_result *result, struct error *err)
                   err))
         return false;
     plan->tally = (struct tally_layout){0};
-    struct source *kept =
-        result->on_device ? source_retain(result->on_device) : source_of_image(&result->image, err);
+    if (plan->env.reruns)
+        return true;
+    struct source *kept = run_result_source(result, err);
     bool ok = kept && plan_charge(plan, shape_bytes(result->image.shape), err) &&
               (plan->current.step = plan_add_source(plan, kept, err));
     source_release(kept);

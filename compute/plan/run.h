@@ -38,12 +38,15 @@ bool plan_run(struct run run, struct run_result *result, struct error *err);
 
 /*
  * Runs the steps so far, and makes their result, where it lies, the source of those that follow.
- * The plan's tally, if any, is left in `result` alone.
+ * A plan that reruns keeps its steps instead. The plan's tally, if any, is left in `result` alone.
  */
 bool plan_keep(struct plan *plan, struct run_result *result, struct error *err);
 
 /* A part of one of the plan's steps, on the host. The caller releases the image. */
 bool plan_read(const struct plan *plan, const struct step *step, struct rect part,
                struct image *image, struct error *err);
+
+/* A new reference to the image, where it lies. */
+struct source *run_result_source(const struct run_result *result, struct error *err);
 
 void run_result_release(struct run_result *result);

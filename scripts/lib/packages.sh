@@ -6,6 +6,7 @@ build_packages=(
     cmake gcc libc6-dev ninja-build pkg-config
     libcurl4-openssl-dev libssl-dev
     libinih-dev libjansson-dev libmicrohttpd-dev ocl-icd-opencl-dev
+    libgif-dev
     libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
     libdeflate-dev zlib1g-dev libmypaint-dev mypaint-brushes
     libseccomp-dev librsvg2-dev libpango1.0-dev fonts-dejavu-core

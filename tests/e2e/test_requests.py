@@ -129,7 +129,7 @@ def test_encoding_options_reach_the_encoder(daemon):
         ("blur?radius=1%002", 400, "bad_parameter", "NUL"),
         ("blur?radius=%ff%0a", 400, "bad_parameter", "\ufffd"),
         ("blur?ops=invert", 400, "bad_parameter", "/v1/process"),
-        ("blur?format=gif", 400, "bad_parameter", "png"),
+        ("blur?format=bmp", 400, "bad_parameter", "png"),
         ("blur?quality=101", 400, "bad_parameter", "1 to 100"),
         ("blur?executor=gpu", 400, "bad_parameter", "cuda"),
         ("blur?executor=cuda:99", 503, "executor_unavailable", "cuda:99"),
