@@ -59,7 +59,9 @@ def read_compilations(build: Path, includes: Graph) -> list[Compilation]:
         if source in includes and source.endswith(".c"):
             command = shlex.split(entry["command"])
             output = Path(entry["directory"], command[command.index("-o") + 1])
-            found.append(Compilation(source, command, output))
+            # A test may compile the product's files again, and need not have been built.
+            if not output.is_relative_to(build.resolve() / "tests"):
+                found.append(Compilation(source, command, output))
     return found
 
 
