@@ -27,7 +27,7 @@ services:
       resources:
         reservations:
           devices:
-            - {driver: nvidia, count: all, capabilities: [gpu, compute, utility]}
+            - {driver: nvidia, count: all, capabilities: [gpu, compute, utility, video]}
 
   cpu:
     <<: *common

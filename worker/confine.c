@@ -1,10 +1,13 @@
 #include "worker/confine.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "compute/base/util.h"
@@ -67,6 +70,13 @@ static int add_rules(scmp_filter_ctx filter)
     return code;
 }
 
+/* An emulator or a container's runtime may accept a filter and ignore it. */
+static bool is_in_force(void)
+{
+    return open("/", O_RDONLY) < 0 && errno == EPERM && socket(AF_UNIX, SOCK_STREAM, 0) < 0 &&
+           errno == EPERM;
+}
+
 /* Other calls fail rather than kill, since libraries look for files that they can do without. */
 int confine(void)
 {
@@ -75,9 +85,11 @@ int confine(void)
         return ENOMEM;
     int code = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
     if (!code)
+        code = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
+    if (!code)
         code = add_rules(filter);
     if (!code)
         code = seccomp_load(filter);
     seccomp_release(filter);
-    return -code;
+    return code ? -code : is_in_force() ? 0 : ENOTSUP;
 }

@@ -74,8 +74,7 @@ int main(void)
     }
     arrange_death();
     economise();
-    /* It keeps no idle buffers, so one job's pixels are not there for the next to show. */
-    struct buffer_pool *pool = buffer_pool_new(0);
+    struct buffer_pool *pool = buffer_pool_new(WORKER_SPARE_BYTES / 4);
     if (!pool)
         return EXIT_FAILURE;
     worker_codecs_load();

@@ -269,5 +269,8 @@ void serve_requests(struct buffer_pool *pool)
             close(fds[i]);
         turn.reply.is_spent = !animation.reader && is_spent(first_heap_bytes);
         reply(&turn, ok, &err);
+        /* So that one job's pixels are not there for the next to show. */
+        if (!animation.reader)
+            buffer_pool_trim(pool, 0);
     }
 }

@@ -20,7 +20,7 @@ static bool exchange(struct sandbox_call *call, const struct codec_env *env,
 {
     if (!file.size)
         return call_exchange(call, env, request, &output, err);
-    int fds[] = {memfd_of_bytes(file, err), output};
+    int fds[] = {memfd_for_input(NULL, &file, 1, err), output};
     if (fds[0] < 0)
         return false;
     request->input_bytes = file.size;
@@ -179,7 +179,7 @@ static bool encode_in_worker(const struct codec_env *env, const struct codec *co
         request.part_bytes[i] = parts[i].size;
         request.input_bytes += parts[i].size;
     }
-    int fd = memfd_of_image(image, parts, WORKER_PARTS, err);
+    int fd = memfd_for_input(image, parts, WORKER_PARTS, err);
     if (fd < 0)
         return false;
     bool ok = call_exchange(&call, env, &request, &fd, err);

@@ -6,6 +6,36 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define HUGE_PAGE_BYTES (2 * MIB)
+/* A huge page takes as long to make and free as this many bytes of small ones. */
+#define HUGE_FROM_BYTES (256 * KIB)
+#define ADVICE_COLLAPSE 25 /* MADV_COLLAPSE, which glibc 2.36 does not name. */
+
+static size_t file_bytes(size_t size)
+{
+    return round_up(size + BUFFER_SLACK, size >= HUGE_FROM_BYTES ? HUGE_PAGE_BYTES : 1);
+}
+
+/* At an address that suits huge pages. NULL on failure. */
+static uint8_t *map(int fd, size_t bytes, int flags)
+{
+    uint8_t *start = NULL;
+    if (bytes >= HUGE_PAGE_BYTES) {
+        uint8_t *room =
+            mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (room == MAP_FAILED)
+            return NULL;
+        start = align_up(room, HUGE_PAGE_BYTES);
+        if (start > room)
+            munmap(room, (size_t)(start - room));
+        munmap(start + bytes, HUGE_PAGE_BYTES - (size_t)(start - room));
+    }
+    void *data = mmap(start, bytes, PROT_READ | PROT_WRITE, flags | (start ? MAP_FIXED : 0), fd, 0);
+    if (data == MAP_FAILED && start)
+        munmap(start, bytes);
+    return data == MAP_FAILED ? NULL : data;
+}
+
 static int give_up(int fd, struct error *err)
 {
     set_error(err, ERR_OVERLOADED, "cannot share memory with a worker: %s", strerrordesc_np(errno));
@@ -14,12 +44,54 @@ static int give_up(int fd, struct error *err)
     return -1;
 }
 
-int memfd_for_output(size_t size, struct error *err)
+/*
+ * Makes a memfd of zeros and maps it. Small pages cost ten times as much as huge ones, but shared
+ * memory gets those only by asking to have it collapsed, which takes Linux 6.1 and a page in each.
+ */
+static int create(size_t bytes, uint8_t **data, struct error *err)
 {
     int fd = memfd_create("rasterd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    bool ok = fd >= 0 && ftruncate(fd, (off_t)(size + BUFFER_SLACK)) == 0 &&
-              fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0;
-    return ok ? fd : give_up(fd, err);
+    if (fd < 0 || ftruncate(fd, (off_t)bytes) != 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
+        return give_up(fd, err);
+    *data = map(fd, bytes, MAP_SHARED);
+    if (!*data)
+        return give_up(fd, err);
+    if (bytes >= HUGE_PAGE_BYTES) {
+        for (size_t at = 0; at < bytes; at += HUGE_PAGE_BYTES)
+            (*data)[at] = 0;
+        madvise(*data, bytes, ADVICE_COLLAPSE);
+    }
+    return fd;
+}
+
+int memfd_for_output(size_t size, struct error *err)
+{
+    uint8_t *data;
+    int fd = create(file_bytes(size), &data, err);
+    if (fd >= 0)
+        munmap(data, file_bytes(size));
+    return fd;
+}
+
+int memfd_for_input(const struct image *image, const struct bytes *parts, int count,
+                    struct error *err)
+{
+    size_t pixels = image ? shape_bytes(image->shape) : 0, size = pixels;
+    for (int i = 0; i < count; i++)
+        size += parts[i].size;
+    uint8_t *data;
+    int fd = create(file_bytes(size), &data, err);
+    if (fd < 0)
+        return -1;
+    if (image)
+        copy_rows(data, shape_row_bytes(image->shape), image->pixels, image->stride,
+                  shape_row_bytes(image->shape), image->shape.height);
+    uint8_t *at = data + pixels;
+    for (int i = 0; i < count; i++)
+        at = parts[i].size ? mempcpy(at, parts[i].data, parts[i].size) : at;
+    munmap(data, file_bytes(size));
+    return memfd_freeze(fd) ? fd : give_up(fd, err);
 }
 
 bool memfd_freeze(int fd)
@@ -27,49 +99,16 @@ bool memfd_freeze(int fd)
     return fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE) == 0;
 }
 
-static bool append(int fd, struct bytes bytes)
-{
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t count = write(fd, bytes.data + done, bytes.size - done);
-        if (count < 0)
-            return false;
-        done += (size_t)count;
-    }
-    return true;
-}
-
-int memfd_of_bytes(struct bytes bytes, struct error *err)
-{
-    int fd = memfd_for_output(bytes.size, err);
-    return fd < 0 || (append(fd, bytes) && memfd_freeze(fd)) ? fd : give_up(fd, err);
-}
-
-int memfd_of_image(const struct image *image, const struct bytes *parts, int count,
-                   struct error *err)
-{
-    size_t pixels = shape_bytes(image->shape), size = pixels;
-    for (int i = 0; i < count; i++)
-        size += parts[i].size;
-    int fd = memfd_for_output(size, err);
-    if (fd < 0)
-        return -1;
-    size_t run =
-        image->stride == shape_row_bytes(image->shape) ? pixels : shape_row_bytes(image->shape);
-    bool ok = true;
-    for (size_t i = 0; ok && i < pixels / run; i++)
-        ok = append(fd, (struct bytes){image->pixels + i * image->stride, run});
-    for (int i = 0; ok && i < count; i++)
-        ok = append(fd, parts[i]);
-    return ok && memfd_freeze(fd) ? fd : give_up(fd, err);
-}
-
 struct buffer *memfd_map(struct buffer_pool *pool, int fd, size_t size, bool is_shared,
                          struct error *err)
 {
-    void *data = mmap(NULL, size + BUFFER_SLACK, PROT_READ | PROT_WRITE,
-                      is_shared ? MAP_SHARED : MAP_PRIVATE, fd, 0);
-    if (data != MAP_FAILED)
-        return buffer_of_mapping(pool, data, size, err);
-    (void)fail_no_memory(err);
-    return NULL;
+    uint8_t *data = map(fd, file_bytes(size), is_shared ? MAP_SHARED : MAP_PRIVATE);
+    if (!data) {
+        (void)fail_no_memory(err);
+        return NULL;
+    }
+    struct buffer *buffer = buffer_of_mapping(pool, data, file_bytes(size) - BUFFER_SLACK, err);
+    if (buffer)
+        buffer->size = size;
+    return buffer;
 }

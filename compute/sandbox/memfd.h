@@ -6,15 +6,13 @@
 
 #include "compute/base/image.h"
 
-/* Zeros that can be written but not resized. Each of these three gives -1 on failure. */
+/* Zeros that can be written but not resized. Both of these give -1 on failure. */
 int memfd_for_output(size_t size, struct error *err);
 
-/* A copy that cannot change. */
-int memfd_of_bytes(struct bytes bytes, struct error *err);
-
-/* Likewise: the image's rows without gaps, and then the parts. */
-int memfd_of_image(const struct image *image, const struct bytes *parts, int count,
-                   struct error *err);
+/* A copy that cannot change: the image's rows without gaps, unless it is NULL, and then the parts.
+ */
+int memfd_for_input(const struct image *image, const struct bytes *parts, int count,
+                    struct error *err);
 
 /* Ends all writing. False if some process still has a mapping that it could write through. */
 bool memfd_freeze(int fd);

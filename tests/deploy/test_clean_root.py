@@ -169,6 +169,17 @@ def test_the_package_starts_a_confined_service_that_reaches_pocl(machine):
     assert (machine.service("Result"), machine.service("ExecMainStatus")) == ("success", "0")
 
 
+def test_the_services_workers_are_confined_and_one_may_be_killed(machine):
+    (machine.root / "opt/a.svg").write_text('<svg width="9" height="9"><text y="8">A</text></svg>')
+    draw = f"curl -sS --fail --data-binary @/opt/a.svg {URL}/v1/process?format=raw | od -An -tu1"
+    assert "rasterd_sandbox_confined 1" in machine.run(f"curl -sS {URL}/metrics")
+    drawn = machine.run(draw)
+    assert any(map(int, drawn.replace("*", "").split()))
+    daemon = machine.service("MainPID")
+    machine.run(f"kill -KILL $(cat /proc/{daemon}/task/*/children); sleep 2")
+    assert (machine.run(draw), machine.service("MainPID")) == (drawn, daemon)
+
+
 def test_an_upgrade_keeps_the_settings_and_restarts(machine):
     before = machine.service("MainPID")
     machine.run("echo 'queue = 7' >/etc/rasterd/rasterd.conf; dpkg --install /opt/rasterd.deb")

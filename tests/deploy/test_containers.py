@@ -36,7 +36,7 @@ def test_the_compose_file_passes_the_gpu_through():
     services = json.loads(output)["services"]
     assert set(services) == {"gpu", "cpu"}
     (device,) = services["gpu"]["deploy"]["resources"]["reservations"]["devices"]
-    assert {"gpu", "compute"} <= set(device["capabilities"])
+    assert {"gpu", "compute", "video"} <= set(device["capabilities"])
     for service in services.values():
         assert os.path.isfile("{context}/{dockerfile}".format(**service["build"]))
         assert service["environment"]["RASTERD_TOKEN"] == "secret"

@@ -13,7 +13,17 @@ from deployment import answers, assert_serves, background, client, free_port, ru
 BUILD = BINARY.parent
 UNITS = "lib/systemd/system"
 
+LETTER = b'<svg width="20" height="20"><text y="15">A</text></svg>'
+
 pytestmark = pytest.mark.slow
+
+
+def assert_workers_draw(url):
+    """The worker is found, confined, and has fonts."""
+    assert "\nrasterd_sandbox_confined 1\n" in client().get(f"{url}/metrics").text
+    response = client().post(f"{url}/v1/process?format=raw", data=LETTER)
+    assert response.status_code == 200, response.text
+    assert any(response.content)
 
 
 @contextlib.contextmanager
@@ -24,6 +34,7 @@ def serving(folder, *command):
     with background(folder / "log", *arguments, cwd=folder, env=environment()) as process:
         wait_until(lambda: answers(process, f"http://{address}/ready"), "/ready")
         assert_serves(f"http://{address}")
+        assert_workers_draw(f"http://{address}")
         yield f"http://{address}"
     assert process.returncode == 0
 
@@ -86,6 +97,8 @@ def test_the_deb_holds_everything_and_serves(tmp_path):
     depends = run("dpkg-deb", "--field", package, "Depends")
     for library in ("libc6", "libgomp1", "libmicrohttpd", "libjpeg", "libmypaint", "libopencl1"):
         assert library in depends
+    for needed in ("libseccomp", "librsvg", "fonts-"):
+        assert needed in depends
     assert not re.search("cuda|nvidia|-dev", depends)
 
     root = tmp_path / "root"
@@ -108,7 +121,17 @@ def test_a_moved_bundle_serves_with_its_own_libraries(tmp_path):
     loaded = dict(re.findall(r"(\S+)\.so\S* => (.*) \(", run("ldd", bundle / "bin/rasterd")))
     outside = {name for name, path in loaded.items() if not path.startswith(str(bundle))}
     assert "libc" in outside
-    assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libgcc_s", "libstdc++"}
+    assert outside <= {
+        "libc",
+        "libm",
+        "libdl",
+        "librt",
+        "libpthread",
+        "libgcc_s",
+        "libstdc++",
+        "libresolv",
+    }
+    assert f"{bundle}/bin/../lib/librsvg" in run("ldd", bundle / "bin/rasterd-worker")
     (bundle / "share/brushes/classic/pen.myb").rename(bundle / "share/brushes/classic/own.myb")
     with serving(tmp_path, bundle / "bin/rasterd") as url:
         assert "classic/own" in client().get(f"{url}/v1/brushes").json()["brushes"]

@@ -33,9 +33,11 @@ def embedded(kind):
 SHAPES = '<circle cx="20" cy="15" r="11" fill="#c30"/><path d="M0 0L40 9 9 30z" opacity=".5"/>'
 DRAWINGS = {
     "shapes": SHAPES,
-    "filter": f'<filter id="f"><feGaussianBlur stdDeviation="2"/></filter><g filter="url(#f)">{SHAPES}</g>',
+    "filter": '<filter id="f"><feGaussianBlur stdDeviation="2"/></filter>'
+    f'<g filter="url(#f)">{SHAPES}</g>',
     "text": '<text y="20" font-size="16" font-family="sans-serif">Tea</text>',
-    "other fonts": '<text y="20" font-family="serif" font-weight="bold">Ж<tspan font-family="monospace">é</tspan></text>',
+    "other fonts": '<text y="20" font-family="serif" font-weight="bold">Ж'
+    '<tspan font-family="monospace">é</tspan></text>',
     "png": embedded("png"),
     "jpeg": embedded("jpeg"),
 }

@@ -11,13 +11,11 @@
 #define CAIRO_MAX_SIDE 32767
 #define MOST_ELEMENTS 200000
 
-/* What librsvg takes, by measurement. */
+/* Bounds on what librsvg takes. A worker that passes them fails. */
 #define BYTES_PER_ELEMENT (3 * KIB)
 #define BYTES_PER_BYTE 12
-/* Each level of groups with opacity, a mask or a clip takes a surface, as does each filter's
- * result. */
-#define PLAIN_SURFACES 6
-#define FILTER_SURFACES 20
+#define MOST_LAYERS 10
+#define FILTER_SURFACES 8
 /* An embedded picture is decoded whole, and copied twice. */
 #define BYTES_PER_EMBEDDED_BYTE 100
 #define EMBEDDED_BYTES (64 * MIB)
@@ -28,9 +26,31 @@ struct document {
     double width, height;
 };
 
-static bool mentions(struct bytes text, struct bytes word)
+static size_t count_mentions(struct bytes text, struct bytes word)
 {
-    return memmem(text.data, text.size, word.data, word.size);
+    size_t count = 0;
+    for (const uint8_t *at; (at = memmem(text.data, text.size, word.data, word.size)); count++)
+        text = bytes_from(text, (size_t)(at - text.data) + word.size);
+    return count;
+}
+
+/* How many copies of the picture may be held at once: a bound for any but a contrived file. */
+static size_t count_surfaces(struct bytes text)
+{
+    const struct {
+        struct bytes word;
+        size_t surfaces;
+    } uses[] = {
+        {LITERAL("opacity"), 1}, {LITERAL("clip"), 1},    {LITERAL("blend"), 1},
+        {LITERAL("isolat"), 1},  {LITERAL("pattern"), 1}, {LITERAL("mask"), 3},
+        {LITERAL("result"), 1},
+    };
+    size_t layers = 0;
+    for (int i = 0; i < COUNT_OF(uses); i++)
+        layers += count_mentions(text, uses[i].word) * uses[i].surfaces;
+    /* Most of them lie side by side, and only those that are nested add up. */
+    size_t filters = count_mentions(text, LITERAL("filter"));
+    return 1 + min_size(layers, MOST_LAYERS) * (filters ? 2 : 1) + (filters ? FILTER_SURFACES : 0);
 }
 
 /* A bound, since comments and declarations count too. */
@@ -44,7 +64,11 @@ static size_t count_elements(struct bytes text)
 
 static bool fail_with(GError *error, struct error *err)
 {
-    set_error(err, ERR_DAMAGED_IMAGE, "damaged SVG: %s", g_strchomp(error->message));
+    /* librsvg has one code for all its errors. */
+    if (strstr(error->message, "NoMemory") || strstr(error->message, "out of memory"))
+        (void)fail_no_memory(err);
+    else
+        set_error(err, ERR_DAMAGED_IMAGE, "damaged SVG: %s", g_strchomp(error->message));
     g_error_free(error);
     return false;
 }
@@ -129,13 +153,12 @@ static bool read_header(const struct codec_env *env, struct file file, struct im
         !image_header_set_shape(env, header, (int)width, (int)height, 4, SAMPLE_U8, err))
         return false;
 
-    bool has_filters = mentions(file.bytes, LITERAL("filter"));
-    header->working_bytes =
-        tree_bytes + shape_bytes(header->shape) * (has_filters ? FILTER_SURFACES : PLAIN_SURFACES);
-    if (mentions(file.bytes, LITERAL("data:")))
+    size_t surfaces = count_surfaces(file.bytes);
+    header->working_bytes = tree_bytes + shape_bytes(header->shape) * surfaces;
+    if (count_mentions(file.bytes, LITERAL("data:")))
         header->working_bytes += EMBEDDED_BYTES + file.bytes.size * BYTES_PER_EMBEDDED_BYTE;
     header->decode_seconds =
-        1e-3 + 30e-6 * (double)elements + (has_filters ? 100e-9 : 10e-9) * width * height;
+        1e-3 + 30e-6 * (double)elements + 5e-9 * (double)surfaces * width * height;
     return true;
 }
 
