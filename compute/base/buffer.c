@@ -169,7 +169,7 @@ void buffer_pool_offer(struct buffer_pool *pool, struct buffer *buffer)
 struct buffer *buffer_new(struct buffer_pool *pool, size_t size, struct error *err)
 {
     struct buffer *offered = atomic_load(&pool->offered);
-    if (offered && offered->capacity == size && atomic_exchange(&pool->offered, NULL))
+    if (offered && offered->size == size && atomic_exchange(&pool->offered, NULL))
         return buffer_retain(offered);
     size_t bytes = size_class(min_size(size, SIZE_MAX / 4) + BUFFER_SLACK);
     struct buffer *buffer = bytes >= POOLED_BYTES ? take_idle(pool, bytes) : NULL;
