@@ -1,16 +1,21 @@
 #include "compute/plan/build.h"
+#include "compute/plan/extent.h"
+#include "compute/plan/gravity.h"
 
 struct resize {
     int width, height;
     double scale;
     int fit, filter;
-    bool enlarge;
+    bool enlarge, linear;
+    struct aim aim;
+    struct color color;
 };
 
-enum { FIT_CONTAIN, FIT_COVER, FIT_FILL };
+enum { FIT_CONTAIN, FIT_COVER, FIT_FILL, FIT_PAD, FIT_OUTSIDE };
 
 static const char *const fits[] = {
-    [FIT_CONTAIN] = "contain", [FIT_COVER] = "cover", [FIT_FILL] = "fill", NULL};
+    [FIT_CONTAIN] = "contain", [FIT_COVER] = "cover",     [FIT_FILL] = "fill",
+    [FIT_PAD] = "pad",         [FIT_OUTSIDE] = "outside", NULL};
 
 static const char *const filters[] = {
     [FILTER_LANCZOS3] = "lanczos3", [FILTER_BICUBIC] = "bicubic", [FILTER_BILINEAR] = "bilinear",
@@ -34,38 +39,24 @@ static const struct param params[] = {
     {"scale", PARAM_REAL, offsetof(struct resize, scale), .optional = true, .min = 1e-5,
      .max = MAX_SIDE, .help = "A factor, in place of width and height."},
     {"fit", PARAM_CHOICE, offsetof(struct resize, fit), .preset = "contain", .choices = fits,
-     .help = "With both sides: fit inside them, cover them and crop the centre, or stretch."},
+     .help = "With both sides: fit inside them, cover them and crop, stretch, fit inside and pad, "
+             "or cover them uncropped."},
     {"filter", PARAM_CHOICE, offsetof(struct resize, filter), .preset = "lanczos3",
      .choices = filters, .help = "From sharpest to plainest."},
     {"enlarge", PARAM_BOOL, offsetof(struct resize, enlarge), .preset = "true",
      .help = "Whether a smaller picture may grow."},
+    {"gravity", PARAM_CHOICE, offsetof(struct resize, aim.gravity), .preset = "center",
+     .choices = gravity_names,
+     .help =
+         "The part that cover keeps, or where pad sets the picture; smart looks for the subject."},
+    {"focus", PARAM_NUMBERS, offsetof(struct resize, aim.focus), .optional = true, .min = 0,
+     .max = 1, .help = "The point x,y that cover keeps in the middle, in place of a gravity."},
+    {"color", PARAM_COLOR, offsetof(struct resize, color), .preset = "transparent",
+     .help = "Of what pad adds."},
+    {"linear", PARAM_BOOL, offsetof(struct resize, linear), .preset = "false",
+     .help = "Averages in linear light, which keeps fine bright detail bright."},
     {0},
 };
-
-/* One axis of the upright picture at full size, and where that lies in the decoded pixels. */
-struct extent {
-    int full;
-    double start, scale;
-};
-
-/* Shrinking on load rounds sides up, and orientation may put the excess first. */
-static void find_extents(const struct plan *plan, struct extent *across, struct extent *down)
-{
-    const struct source *input = plan->input;
-    if (!plan->at_input || !input->eighths) {
-        *across = (struct extent){plan_shape(plan).width, 0, 1};
-        *down = (struct extent){plan_shape(plan).height, 0, 1};
-        return;
-    }
-    double scale = input->eighths / 8.0;
-    struct gather_args turn = orientation_gather(input->orientation, input->shape);
-    double excess_x = input->shape.width - input->full_width * scale;
-    double excess_y = input->shape.height - input->full_height * scale;
-    struct extent x = {input->full_width, turn.x_step < 0 ? excess_x : 0, scale};
-    struct extent y = {input->full_height, turn.y_step < 0 ? excess_y : 0, scale};
-    *across = turn.transposed ? y : x;
-    *down = turn.transposed ? x : y;
-}
 
 /* Outputs for each input, as a fraction, so that a side of exactly n + 1/2 rounds up. */
 struct ratio {
@@ -75,6 +66,12 @@ struct ratio {
 static bool is_below(struct ratio a, struct ratio b)
 {
     return a.outputs * b.inputs < b.outputs * a.inputs;
+}
+
+/* Without both sides there is no box, and every fit is the same. */
+static int fit_of(const struct resize *args)
+{
+    return args->width != PARAM_UNSET && args->height != PARAM_UNSET ? args->fit : FIT_CONTAIN;
 }
 
 static void choose_ratios(const struct resize *args, int width, int height, struct ratio *x,
@@ -87,7 +84,7 @@ static void choose_ratios(const struct resize *args, int width, int height, stru
     else if (args->width == PARAM_UNSET || args->height == PARAM_UNSET)
         *x = *y = args->width == PARAM_UNSET ? *y : *x;
     else if (args->fit != FIT_FILL)
-        *x = *y = is_below(*x, *y) == (args->fit == FIT_CONTAIN) ? *x : *y;
+        *x = *y = is_below(*x, *y) == (args->fit == FIT_CONTAIN || args->fit == FIT_PAD) ? *x : *y;
 
     struct ratio same = {1, 1};
     if (!args->enlarge) {
@@ -96,24 +93,10 @@ static void choose_ratios(const struct resize *args, int width, int height, stru
     }
 }
 
-static double scaled_side(int side, struct ratio ratio)
+/* `outside` rounds down, as torchvision's Resize does. */
+static double scaled_side(int side, struct ratio ratio, int fit)
 {
-    return fmax(1, floor(side * ratio.outputs / ratio.inputs + 0.5));
-}
-
-static double length_read(int side, struct ratio ratio, double outputs, bool crops)
-{
-    return crops ? fmin(outputs * ratio.inputs / ratio.outputs, side) : side;
-}
-
-static struct resize_axis axis_of(struct extent extent, struct ratio ratio, int outputs, bool crops)
-{
-    double length = length_read(extent.full, ratio, outputs, crops);
-    double margin = (extent.full - length) / 2;
-    if (crops && length == outputs) /* Unscaled, half a pixel's shift would only blur. */
-        margin = floor(margin);
-    return (struct resize_axis){outputs, extent.start + margin * extent.scale,
-                                length * extent.scale};
+    return fmax(1, floor(side * ratio.outputs / ratio.inputs + (fit == FIT_OUTSIDE ? 0 : 0.5)));
 }
 
 static bool has_side(const struct resize *args)
@@ -126,32 +109,80 @@ static bool is_determined(const struct resize *args)
     return has_side(args) == (bool)isnan(args->scale);
 }
 
-/* The sides are doubles, since they may be far past any limit. */
-struct geometry {
-    struct ratio x, y;
-    double width, height;
-    bool crops;
+/* One axis: `outputs` pixels are made of `length` at full size. They may be far past any limit. */
+struct scaling {
+    double outputs, length;
 };
+
+struct geometry {
+    struct scaling x, y;
+};
+
+static struct scaling fit_axis(int side, struct ratio ratio, int fit, int box)
+{
+    double outputs = scaled_side(side, ratio, fit);
+    if (fit != FIT_COVER)
+        return (struct scaling){outputs, side};
+    outputs = fmin(outputs, box);
+    return (struct scaling){outputs, fmin(outputs * ratio.inputs / ratio.outputs, side)};
+}
 
 static struct geometry geometry_of(const struct resize *args, int width, int height)
 {
-    struct geometry result = {.crops = args->fit == FIT_COVER && args->width != PARAM_UNSET &&
-                                       args->height != PARAM_UNSET};
-    choose_ratios(args, width, height, &result.x, &result.y);
-    result.width = fmin(scaled_side(width, result.x), result.crops ? args->width : INFINITY);
-    result.height = fmin(scaled_side(height, result.y), result.crops ? args->height : INFINITY);
-    return result;
+    struct ratio x, y;
+    choose_ratios(args, width, height, &x, &y);
+    return (struct geometry){fit_axis(width, x, fit_of(args), args->width),
+                             fit_axis(height, y, fit_of(args), args->height)};
+}
+
+static struct resize_axis axis_of(struct extent extent, struct scaling to, double focus)
+{
+    double margin = window_start(focus, to.length, extent.full);
+    if (to.length == to.outputs) /* Unscaled, half a pixel's shift would only blur. */
+        margin = floor(margin);
+    return (struct resize_axis){(int)to.outputs, extent.start + margin * extent.scale,
+                                to.length * extent.scale};
+}
+
+static bool scaled_size(const void *op_args, struct shape input, double *width, double *height)
+{
+    const struct resize *args = op_args;
+    if (!is_determined(args))
+        return false;
+    struct ratio x, y;
+    choose_ratios(args, input.width, input.height, &x, &y);
+    *width = scaled_side(input.width, x, fit_of(args));
+    *height = scaled_side(input.height, y, fit_of(args));
+    return true;
 }
 
 static double shrink(const void *op_args, struct shape input)
 {
     const struct resize *args = op_args;
-    if (!is_determined(args))
+    /* A decoder that shrinks does not average in linear light. */
+    if (!is_determined(args) || args->linear)
         return 0;
     struct geometry to = geometry_of(args, input.width, input.height);
     return shrink_allowance[args->filter] *
-           fmin(length_read(input.width, to.x, to.width, to.crops) / to.width,
-                length_read(input.height, to.y, to.height, to.crops) / to.height);
+           fmin(to.x.length / to.x.outputs, to.y.length / to.y.outputs);
+}
+
+/* Half a pixel goes to the even side, as in Pillow's ImageOps.pad. */
+static bool pad_to_box(struct plan *plan, const struct resize *args, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    int point = args->aim.gravity == GRAVITY_SMART ? GRAVITY_CENTER : args->aim.gravity;
+    struct rect box = {(int)nearbyint((shape.width - args->width) * compass_column(point) / 2.0),
+                       (int)nearbyint((shape.height - args->height) * compass_row(point) / 2.0),
+                       args->width, args->height};
+    return plan_pad(plan, box, args->color, err);
+}
+
+/* Only `cover` cuts anything away, so no other fit looks for a subject. */
+static struct aim aim_of(const struct resize *args)
+{
+    return (struct aim){fit_of(args) == FIT_COVER ? args->aim.gravity : GRAVITY_CENTER,
+                        args->aim.focus};
 }
 
 static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
@@ -162,11 +193,35 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
                     has_side(args) ? "give scale or width and height, not both"
                                    : "give width, height or scale");
     struct extent across, down;
-    find_extents(plan, &across, &down);
-    struct geometry to = geometry_of(args, across.full, down.full);
-    return check_image_size("the result", to.width, to.height, plan->env.max_pixels, err) &&
-           plan_resize(plan, axis_of(across, to.x, (int)to.width, to.crops),
-                       axis_of(down, to.y, (int)to.height, to.crops), args->filter, err);
+    plan_extents(plan, &across, &down);
+    /* A drawing has been scaled already. Sides ask for no more then, but a factor would. */
+    struct resize rest = *args;
+    if (plan->at_input && plan->input->is_drawn_to_size && !has_side(args))
+        rest.scale = 1;
+    struct geometry to = geometry_of(&rest, across.full, down.full);
+    struct focus focus;
+    if (!check_image_size("the result", to.x.outputs, to.y.outputs, plan->env.max_pixels, err) ||
+        !plan_aim(plan, aim_of(args), to.x.length / across.full, to.y.length / down.full, &focus,
+                  err))
+        return false;
+    struct resize_axis x = axis_of(across, to.x, focus.x), y = axis_of(down, to.y, focus.y);
+    plan->resolution =
+        resolution_scaled(plan->resolution, x.outputs / x.length, y.outputs / y.length);
+    return (args->linear ? plan_resize_linear(plan, x, y, args->filter, err)
+                         : plan_resize(plan, x, y, args->filter, err)) &&
+           (fit_of(args) != FIT_PAD || pad_to_box(plan, args, err));
+}
+
+static bool forecast_op(const struct plan *plan, const void *op_args, struct forecast *forecast)
+{
+    const struct resize *args = op_args;
+    if (!is_determined(args))
+        return false;
+    bool reads = aim_is_smart(aim_of(args)) && forecast_materialize(plan, args, forecast);
+    struct geometry to = geometry_of(args, forecast->shape.width, forecast->shape.height);
+    forecast->shape.width = (int)fmin(to.x.outputs, MAX_SIDE);
+    forecast->shape.height = (int)fmin(to.y.outputs, MAX_SIDE);
+    return reads;
 }
 
 const struct op op_resize = {
@@ -176,5 +231,7 @@ const struct op op_resize = {
     .params = params,
     .args_size = sizeof(struct resize),
     .plan = plan_op,
+    .forecast = forecast_op,
     .shrink = shrink,
+    .scaled_size = scaled_size,
 };

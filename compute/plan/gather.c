@@ -23,6 +23,14 @@ bool plan_cut(struct plan *plan, struct rect rect, struct color fill, struct err
     return apply_gather(plan, &args, rect.width, rect.height, err);
 }
 
+bool plan_pad(struct plan *plan, struct rect rect, struct color fill, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    return rect_equal(rect, shape_rect(shape)) ||
+           (plan_convert(plan, shape.type, channels_with(shape.channels, fill), err) &&
+            plan_cut(plan, rect, fill, err));
+}
+
 struct gather_args orientation_gather(enum orientation orientation, struct shape shape)
 {
     bool from_right = orientation == ORIENT_FLIP_X || orientation == ORIENT_TURN_HALF ||
@@ -44,6 +52,8 @@ bool plan_orient(struct plan *plan, enum orientation orientation, struct error *
         return true;
     struct shape shape = plan_shape(plan);
     struct gather_args args = orientation_gather(orientation, shape);
+    if (args.transposed)
+        plan->resolution = resolution_transposed(plan->resolution);
     return apply_gather(plan, &args, args.transposed ? shape.height : shape.width,
                         args.transposed ? shape.width : shape.height, err);
 }

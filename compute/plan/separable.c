@@ -1,3 +1,4 @@
+#include "compute/color/profile.h"
 #include "compute/plan/weights.h"
 #include "kernels/host/kernels.h"
 #include "kernels/maths/resample_alpha.h"
@@ -160,12 +161,16 @@ static bool apply_nearest(struct plan *plan, struct resize_axis across, struct r
                       err);
 }
 
+static bool keeps_axis(struct resize_axis axis, int side)
+{
+    return axis.outputs == side && axis.length == side;
+}
+
 bool plan_resize(struct plan *plan, struct resize_axis across, struct resize_axis down,
                  enum resize_filter filter, struct error *err)
 {
     struct shape shape = plan_shape(plan);
-    if (across.outputs == shape.width && across.length == shape.width &&
-        down.outputs == shape.height && down.length == shape.height)
+    if (keeps_axis(across, shape.width) && keeps_axis(down, shape.height))
         return true;
     if (filter == FILTER_NEAREST)
         return apply_nearest(plan, across, down, err);
@@ -183,6 +188,32 @@ bool plan_resize(struct plan *plan, struct resize_axis across, struct resize_axi
                   : fail_no_memory(err);
     arena_free(&ideals);
     return ok;
+}
+
+bool plan_resize_linear(struct plan *plan, struct resize_axis across, struct resize_axis down,
+                        enum resize_filter filter, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    if (filter == FILTER_NEAREST ||
+        (keeps_axis(across, shape.width) && keeps_axis(down, shape.height)))
+        return plan_resize(plan, across, down, filter, err);
+    struct profile_transform curves;
+    if (!profile_curves(buffer_bytes(plan->current.profile), &plan->arena, &curves, err))
+        return false;
+    struct point_call to_linear = {{POINT_CURVES, .points = PROFILE_CURVE_POINTS},
+                                   curves.to_linear};
+    struct point_call from_linear = {{POINT_CURVES, .points = PROFILE_CURVE_POINTS, .v = {1}},
+                                     curves.from_linear};
+    return plan_point(plan, &to_linear, 1, SAMPLE_F32, shape.channels, err) &&
+           plan_resize(plan, across, down, filter, err) &&
+           plan_point(plan, &from_linear, 1, shape.type, shape.channels, err);
+}
+
+bool plan_thumbnail(struct plan *plan, struct resize_axis across, struct resize_axis down,
+                    struct error *err)
+{
+    return plan_resize(plan, across, down, FILTER_BOX, err) &&
+           plan_convert_profile(plan, NULL, err) && plan_convert(plan, SAMPLE_U8, 4, err);
 }
 
 bool plan_gaussian(struct plan *plan, double sigma, struct error *err)

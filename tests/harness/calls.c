@@ -59,6 +59,9 @@ static void write_value(FILE *out, struct random *random, const struct param *pa
     case PARAM_NUMBERS:
         write_numbers(out, random, param);
         break;
+    case PARAM_TEXT:
+        fputs(random_below(random, 2) ? "\"Serif\"" : "\"Bold, and\\n\\u05e9\\u05dd\"", out);
+        break;
     case PARAM_IMAGE:
         fprintf(out, "\"%s\"", param->name);
         break;

@@ -39,3 +39,17 @@ static const char *const filter_chains[] = {
     "gaussian,sharpen,resize(scale=0.6),blur(radius=2),adjust(saturation=2),harris(output=both)",
     NULL,
 };
+
+/* Random pictures have no border, and random calls seldom have a focus or both sides. */
+static const char *const web_chains[] = {
+    "pad(left=70,top=35,right=3,bottom=1,color=white),trim",
+    "pad(left=1,top=2,right=67,bottom=40),trim(threshold=0.6)",
+    "trim(threshold=0.9,color=black)",
+    "resize(width=20,height=9,fit=cover,gravity=smart)",
+    "resize(width=9,height=20,fit=cover,focus=0.3,0.8,linear=true)",
+    "resize(width=40,height=30,fit=pad,gravity=east,color=ff000080),round",
+    "pixelate(size=3)",
+    "pixelate(size=300)",
+    "blend(source=a,mask=b,scale=0.3,tile=true,gravity=center,x=5)",
+    NULL,
+};

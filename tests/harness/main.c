@@ -130,6 +130,12 @@ static bool same_findings(const struct findings *a, const struct findings *b, st
     bool same = a->kind == b->kind;
     if (same && a->kind == FINDINGS_COLOR)
         same = same_bytes(a->color, b->color, sizeof a->color);
+    if (same && a->kind == FINDINGS_PLACEHOLDER)
+        same =
+            same_bytes(a->placeholder.color, b->placeholder.color, sizeof a->placeholder.color) &&
+            !strcmp(a->placeholder.blurhash, b->placeholder.blurhash) &&
+            same_bytes(a->placeholder.thumbhash, b->placeholder.thumbhash,
+                       sizeof a->placeholder.thumbhash);
     if (same && a->kind == FINDINGS_CORNERS)
         same =
             a->corners.count == b->corners.count && a->corners.truncated == b->corners.truncated &&
@@ -268,6 +274,7 @@ static void check_size(struct harness *self, int width, int height)
                                                       random_below(random, KINDS)));
     check_chosen(self, filter_chains, width, height);
     check_chosen(self, paint_chains, width, height);
+    check_chosen(self, web_chains, width, height);
 
     bool large = width * height > LARGE_PIXELS;
     int turn = random_below(random, KINDS);

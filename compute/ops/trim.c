@@ -1,0 +1,93 @@
+#include "compute/paint/layer.h"
+#include "compute/plan/inspect.h"
+#include "kernels/host/kernels.h"
+#include "kernels/maths/bounds.h"
+
+/* Above the rounding error of a level as a float, and below one level of u16. */
+#define SAME_LEVEL 1e-6f
+/* How many thresholds a thin line must differ by. The ringing of a JPEG stays below that. */
+#define LINE_CONTRAST 8
+
+struct trim {
+    double threshold;
+    struct color color;
+    int symmetric;
+};
+
+enum { SYMMETRIC_X = 1, SYMMETRIC_Y = 2 };
+
+static const char *const symmetries[] = {"none", "x", "y", "both", NULL};
+
+static const struct param params[] = {
+    {"threshold", PARAM_REAL, offsetof(struct trim, threshold), .preset = "0.04", .min = 0,
+     .max = 1, .help = "How far a channel of the border may be from its colour."},
+    {"color", PARAM_COLOR, offsetof(struct trim, color), .optional = true,
+     .help = "Of the border. Without it, that of the top left pixel."},
+    {"symmetric", PARAM_CHOICE, offsetof(struct trim, symmetric), .preset = "none",
+     .choices = symmetries, .help = "The axes on which both sides lose only the smaller border."},
+    {0},
+};
+
+static bool read_top_left(const struct plan *plan, struct pixel *pixel, struct error *err)
+{
+    struct image corner;
+    if (!plan_read(plan, plan->current.step, make_rect(0, 0, 1, 1), &corner, err))
+        return false;
+    *pixel = load_pixel(corner.pixels, 0, corner.shape.type, corner.shape.channels);
+    image_release(&corner);
+    return true;
+}
+
+static bool find_box(struct plan *plan, const struct bounds_args *args, struct rect *box,
+                     struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    struct step step = {shape, .kernel = &kernel_bounds, .inputs = {plan->current.step},
+                        .args = args};
+    plan->tally =
+        (struct tally_layout){plan_add_step(plan, step, err), sizeof(struct bounds_tally)};
+    struct run_result found;
+    bool ok = plan->tally.step && plan_run((struct run){plan, plan->current.step}, &found, err);
+    plan->tally = (struct tally_layout){0};
+    if (!ok)
+        return false;
+    *box = bounds_box((const struct bounds_tally *)found.tally->data, shape);
+    run_result_release(&found);
+    return true;
+}
+
+static void even_out(i32 *start, i32 *length, int side)
+{
+    *start = min_int(*start, side - *start - *length);
+    *length = side - 2 * *start;
+}
+
+static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
+{
+    const struct trim *args = op_args;
+    float threshold = (float)args->threshold;
+    struct bounds_args rule = {pixel_of_color(args->color), threshold + SAME_LEVEL,
+                               LINE_CONTRAST * threshold + SAME_LEVEL};
+    struct rect box;
+    if (!plan_materialize(plan, err) ||
+        (isnan(args->color.alpha) && !read_top_left(plan, &rule.background, err)) ||
+        !find_box(plan, &rule, &box, err))
+        return false;
+    if (rect_is_empty(box))
+        return true;
+    if (args->symmetric & SYMMETRIC_X)
+        even_out(&box.x, &box.width, plan_shape(plan).width);
+    if (args->symmetric & SYMMETRIC_Y)
+        even_out(&box.y, &box.height, plan_shape(plan).height);
+    return plan_cut(plan, box, (struct color){0}, err);
+}
+
+const struct op op_trim = {
+    .name = "trim",
+    .help = "Cuts away a border of one colour, or of transparency. A blank picture stays whole.",
+    .example = "trim(threshold=0.3)",
+    .params = params,
+    .args_size = sizeof(struct trim),
+    .plan = plan_op,
+    .forecast = forecast_materialize,
+};
