@@ -2,6 +2,9 @@
  * Every kernel, and under it its GPU entry points without their k_ prefix. The includer defines
  * KERNEL(name) and GPU_ENTRY(name), and this file undefines them.
  */
+KERNEL(bounds)
+GPU_ENTRY(bounds)
+
 KERNEL(box)
 GPU_ENTRY(box)
 GPU_ENTRY(box_rgb8)

@@ -31,6 +31,7 @@ LAYERS = [
     "compute/executors/",
     "compute/store/",
     "compute/paint/",
+    "compute/text/",
     "compute/ops/",
     "compute/job/",
     "compute/engine/",

@@ -6,6 +6,7 @@
 #include "api/parse/brushes.h"
 #include "api/parse/json_reader.h"
 #include "api/parse/myb.h"
+#include "compute/base/utf8.h"
 
 bool term_of_text(struct span text, struct term *term, struct error *err)
 {
@@ -113,6 +114,22 @@ static bool read_color(const struct param *param, struct term term, struct color
         return refuse(param, "rrggbb, rrggbbaa, black, white or transparent", term.text, err);
     color->is_srgb = true;
     return true;
+}
+
+static bool read_text(struct parser *parser, const struct param *param, struct span text,
+                      const char **field, struct error *err)
+{
+    if ((double)text.length > param->max)
+        return fail(err, ERR_BAD_PARAMETER, "%s may have %.0f bytes, not %zu", param->name,
+                    param->max, text.length);
+    for (size_t at = 0, length; at < text.length; at += length) {
+        length = utf8_sequence_length(text.text + at, text.length - at);
+        if (!length || !text.text[at])
+            return fail(err, ERR_BAD_PARAMETER, "%s must be UTF-8 without NUL, but byte %zu is not",
+                        param->name, at);
+    }
+    *field = arena_text(parser->arena, text.text, text.length);
+    return *field || fail_no_memory(err);
 }
 
 /* Walks a JSON list, or text with commas. */
@@ -312,6 +329,8 @@ bool param_read(struct parser *parser, const struct param *param, struct term te
         return read_records(parser, param, term, field, err);
     case PARAM_BRUSH:
         return read_brush(parser, term, field, err);
+    case PARAM_TEXT:
+        return read_text(parser, param, term.text, field, err);
     case PARAM_IMAGE:
         break;
     }

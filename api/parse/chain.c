@@ -69,9 +69,10 @@ bool call_set_text(struct parser *parser, struct arguments *arguments, struct sp
     const struct param *param = param_find(arguments->params, name);
     if (!param)
         return refuse_argument(arguments, name, err);
-    struct term term;
-    return term_of_text(text, &term, err) ? set_argument(parser, arguments, param, term, err)
-                                          : fail_in_value(param, err);
+    struct term term = {text};
+    return param->kind == PARAM_TEXT || term_of_text(text, &term, err)
+               ? set_argument(parser, arguments, param, term, err)
+               : fail_in_value(param, err);
 }
 
 /* A null leaves the argument as it is. */
@@ -83,8 +84,10 @@ static bool call_set_json(struct parser *parser, struct arguments *arguments, st
         return refuse_argument(arguments, name, err);
     if (span_is(json, "null"))
         return true;
-    struct term term;
-    return term_of_json(parser, json, &term, err)
+    struct term term = {0};
+    bool is_text = param->kind == PARAM_TEXT && span_first(json) == '"';
+    return (is_text ? json_unescape(json, parser->arena, &term.text, err)
+                    : term_of_json(parser, json, &term, err))
                ? set_argument(parser, arguments, param, term, err)
                : fail_in_value(param, err);
 }
@@ -177,6 +180,19 @@ static struct span take_value(struct span *rest)
     return span_between(start, rest->text);
 }
 
+/* In a chain, quotes around a text are not part of it, and double ones make it a JSON string. */
+static bool set_written(struct parser *parser, struct arguments *arguments, struct span name,
+                        struct span value, struct error *err)
+{
+    const struct param *param = param_find(arguments->params, name);
+    if (!param || param->kind != PARAM_TEXT)
+        return call_set_text(parser, arguments, name, value, err);
+    if (span_first(value) != '"')
+        return call_set_text(parser, arguments, name, span_unquote(value), err);
+    return json_check(value, err) ? call_set_json(parser, arguments, name, span_trim(value), err)
+                                  : fail_in_value(param, err);
+}
+
 static bool read_text_arguments(struct parser *parser, struct span *rest,
                                 struct arguments *arguments, struct error *err)
 {
@@ -189,7 +205,7 @@ static bool read_text_arguments(struct parser *parser, struct span *rest,
         struct span value = take_value(rest);
         if (span_first(*rest) == '(')
             return expected("',' or ')'", *rest, err);
-        if (!call_set_text(parser, arguments, name, value, err))
+        if (!set_written(parser, arguments, name, value, err))
             return false;
         take(rest, ',');
     }

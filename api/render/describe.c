@@ -27,6 +27,7 @@ static json_t *describe_param(const struct param *param)
         [PARAM_INT] = "integer",   [PARAM_REAL] = "number",     [PARAM_BOOL] = "boolean",
         [PARAM_CHOICE] = "choice", [PARAM_COLOR] = "color",     [PARAM_NUMBERS] = "numbers",
         [PARAM_IMAGE] = "image",   [PARAM_RECORDS] = "records", [PARAM_BRUSH] = "brush",
+        [PARAM_TEXT] = "text",
     };
     bool has_range =
         param->kind == PARAM_INT || param->kind == PARAM_REAL || param->kind == PARAM_NUMBERS;

@@ -57,6 +57,8 @@ static json_t *value_schema(const struct param *param, bool in_query)
         return in_query ? json_pack("{ss}", "type", "string") : reference("schemas", "Layer");
     case PARAM_BRUSH:
         return in_query ? json_pack("{ss}", "type", "string") : reference("schemas", "Brush");
+    case PARAM_TEXT:
+        return json_pack("{ss si}", "type", "string", "maxLength", (int)param->max);
     case PARAM_RECORDS:
         break;
     }

@@ -122,7 +122,7 @@ void output_add_needs(const struct output *output, const struct gpu_coders *code
                       struct needs *needs)
 {
     const struct plan *plan = &output->plan;
-    struct shape shape = plan->current.step->shape;
+    struct shape shape = plan->rest.count ? plan->forecast.shape : plan->current.step->shape;
     struct encode_cost cost = encode_cost_of(output, shape);
     const struct gpu_coder *encoder = find_encoder(output, shape, coders);
     size_t encoding_bytes = output->estimate.result_bytes + cost.bytes;

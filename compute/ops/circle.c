@@ -25,20 +25,13 @@ static const struct param params[] = {
     {0},
 };
 
-static struct disc disc_of(const struct circle *args)
-{
-    struct anchor centre = anchor_at(args->x, args->y);
-    double whole = floor(args->radius), dx = centre.to_centre_x, dy = centre.to_centre_y;
-    return (struct disc){centre, (float)args->radius, (i32)whole,
-                         (float)(args->radius * args->radius - whole * whole - dx * dx - dy * dy)};
-}
-
 static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 {
     const struct circle *args = op_args;
     struct layer layer = {{args->mode, args->pattern.name ? SOURCE_PATTERN : SOURCE_COLOR,
-                           .round = true, .opacity = (float)args->opacity,
-                           .color = pixel_of_color(args->color), .disc = disc_of(args)}};
+                           .round = ROUND_INSIDE, .opacity = (float)args->opacity,
+                           .color = pixel_of_color(args->color),
+                           .disc = disc_at(args->x, args->y, args->radius)}};
     return plan_open_optional(plan, args->pattern, &layer.picture, err) &&
            plan_layer(plan, layer, err);
 }

@@ -36,10 +36,7 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     int left = border(args, args->left), top = border(args, args->top);
     struct rect rect = {-left, -top, left + shape.width + border(args, args->right),
                         top + shape.height + border(args, args->bottom)};
-    if (rect_equal(rect, shape_rect(shape)))
-        return true;
-    return plan_convert(plan, shape.type, channels_with(shape.channels, args->color), err) &&
-           plan_cut(plan, rect, args->color, err);
+    return plan_pad(plan, rect, args->color, err);
 }
 
 const struct op op_pad = {

@@ -33,6 +33,14 @@ struct anchor anchor_at(double x, double y)
                            (float)(floor(y) + 0.5 - y)};
 }
 
+struct disc disc_at(double x, double y, double radius)
+{
+    struct anchor centre = anchor_at(x, y);
+    double whole = floor(radius), dx = centre.to_centre_x, dy = centre.to_centre_y;
+    return (struct disc){centre, (float)radius, (i32)whole,
+                         (float)(radius * radius - whole * whole - dx * dx - dy * dy)};
+}
+
 bool plan_open_optional(struct plan *plan, struct image_ref ref, struct picture *picture,
                         struct error *err)
 {
@@ -59,7 +67,9 @@ static struct rect area_of(const struct layer *layer, struct rect area)
         area = rect_intersect(area, placed(layer->picture, args->picture_x, args->picture_y));
     if (args->masked)
         area = rect_intersect(area, placed(layer->mask, args->mask_x, args->mask_y));
-    if (args->round) {
+    if (args->round == ROUND_OUTSIDE)
+        area = rect_intersect(area, args->area);
+    if (args->round == ROUND_INSIDE) {
         int reach = (int)ceilf(args->disc.radius);
         struct rect centre = {args->disc.centre.x, args->disc.centre.y, 1, 1};
         area = rect_intersect(area, rect_grow(centre, reach, reach));

@@ -12,7 +12,7 @@
 extern const char *const blend_mode_names[];
 
 struct layer {
-    /* plan_layer() fills in `area`, `clears` and `masked`. */
+    /* plan_layer() fills in `clears`, `masked` and `area`, which ROUND_OUTSIDE must give. */
     struct composite_args args;
     struct picture picture, mask; /* Without a step where there is none. */
 };
@@ -29,6 +29,7 @@ bool plan_add_optional(struct plan *plan, struct source *source, const struct st
                        struct error *err);
 
 struct anchor anchor_at(double x, double y);
+struct disc disc_at(double x, double y, double radius);
 
 static inline struct pixel pixel_of_color(struct color color)
 {

@@ -73,6 +73,9 @@ bool plan_fit_format(struct plan *plan, const struct codec *codec, struct color 
 /* The part `rect`; where that reaches past the picture lies `fill`, which must fit its channels. */
 bool plan_cut(struct plan *plan, struct rect rect, struct color fill, struct error *err);
 
+/* Likewise, but it first adds the channels that `fill` needs. */
+bool plan_pad(struct plan *plan, struct rect rect, struct color fill, struct error *err);
+
 /* What makes upright a picture that lies so, numbered as in EXIF. */
 enum orientation {
     ORIENT_KEEP = 1,
@@ -113,5 +116,13 @@ struct resize_axis {
 
 bool plan_resize(struct plan *plan, struct resize_axis across, struct resize_axis down,
                  enum resize_filter filter, struct error *err);
+
+/* Likewise in linear light, for samples from 0 to 1. */
+bool plan_resize_linear(struct plan *plan, struct resize_axis across, struct resize_axis down,
+                        enum resize_filter filter, struct error *err);
+
+/* Cell means as RGBA u8 in sRGB, for the host to look at. */
+bool plan_thumbnail(struct plan *plan, struct resize_axis across, struct resize_axis down,
+                    struct error *err);
 
 bool plan_gaussian(struct plan *plan, double sigma, struct error *err);

@@ -22,7 +22,7 @@ static bool charge_arena(struct plan *plan, struct error *err)
 static bool keeps_scale(const struct step *step)
 {
     static const struct kernel *const kernels[] = {
-        &kernel_gather, &kernel_filter,   &kernel_box,  &kernel_pool,
+        &kernel_gather,  &kernel_filter,   &kernel_box,  &kernel_pool,
         &kernel_unsharp, &kernel_convolve, &kernel_warp,
     };
     for (int i = 0; i < COUNT_OF(kernels); i++)
@@ -123,16 +123,21 @@ bool plan_open_image(struct plan *plan, struct image_ref ref, struct picture *pi
 static bool add_forecast(const struct plan *plan, struct call call, struct forecast *sum)
 {
     struct rect all = shape_rect(plan_shape(plan));
-    double pixels = (double)all.width * all.height;
-    struct forecast own = {USUAL_COST.cpu * pixels, USUAL_COST.gpu * pixels, .touched = all};
+    double pixels = (double)sum->shape.width * sum->shape.height;
+    struct forecast own = {USUAL_COST.cpu * pixels, USUAL_COST.gpu * pixels, .touched = all,
+                           .shape = sum->shape};
     bool reads = call.op->forecast && call.op->forecast(plan, call.args, &own);
+    /* A result that grows may yet be refused, so nothing is reserved for that. */
+    bool shrinks = own.shape.width && shape_bytes(own.shape) < shape_bytes(sum->shape);
+    struct shape after = shrinks ? own.shape : sum->shape;
     *sum = (struct forecast){sum->cpu_seconds + own.cpu_seconds, sum->gpu_seconds + own.gpu_seconds,
                              sum->bytes + own.bytes,
-                             rect_union(sum->touched, rect_intersect(own.touched, all))};
+                             rect_union(sum->touched, rect_intersect(own.touched, all)), after};
     for (const struct param *param = call.op->params; param && param->name; param++) {
         const struct image_ref *image = call_image(call, param);
         for (int i = 0; image && i < image->chain.count; i++)
             reads |= add_forecast(plan, image->chain.calls[i], sum);
+        sum->shape = after;
     }
     return reads;
 }
@@ -173,12 +178,13 @@ static bool plan_rest(struct plan *plan, struct error *err)
             return false;
         if (!rest->count)
             break;
-        if (!plan->env.runner && add_forecast(plan, *rest->calls, &(struct forecast){0}))
+        if (!plan->env.runner &&
+            add_forecast(plan, *rest->calls, &(struct forecast){.shape = plan_shape(plan)}))
             break;
         if (!plan_call(plan, *rest->calls, err))
             return false;
     }
-    plan->forecast = (struct forecast){0};
+    plan->forecast = (struct forecast){.shape = plan_shape(plan)};
     for (int i = 0; i < rest->count; i++)
         add_forecast(plan, rest->calls[i], &plan->forecast);
     return true;

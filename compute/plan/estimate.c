@@ -60,6 +60,8 @@ struct plan_estimate plan_estimate_step(const struct plan *plan, const struct st
 struct plan_estimate plan_estimate(const struct plan *plan, struct rect rect, int threads)
 {
     struct plan_estimate estimate = plan_estimate_step(plan, plan->current.step, rect, threads);
+    if (plan->rest.count)
+        estimate.result_bytes = min_size(estimate.result_bytes, shape_bytes(plan->forecast.shape));
     estimate.cpu_seconds += plan->forecast.cpu_seconds;
     estimate.gpu_seconds += plan->forecast.gpu_seconds;
     return estimate;

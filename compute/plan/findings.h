@@ -24,12 +24,28 @@ struct image_info {
     bool has_alpha;
 };
 
+/* What a page shows while the picture loads. */
+struct placeholder {
+    int width, height;
+    u8 color[3]; /* In sRGB. */
+    char blurhash[29];
+    u8 thumbhash[25];
+    int thumbhash_size;
+};
+
 struct findings {
-    enum { FINDINGS_NONE, FINDINGS_CORNERS, FINDINGS_INFO, FINDINGS_COLOR } kind;
+    enum {
+        FINDINGS_NONE,
+        FINDINGS_CORNERS,
+        FINDINGS_INFO,
+        FINDINGS_COLOR,
+        FINDINGS_PLACEHOLDER
+    } kind;
     union {
         struct corners corners;
         struct image_info info;
         float color[4];
+        struct placeholder placeholder;
     };
     struct buffer *storage; /* What they point into, or NULL. The holder releases it. */
 };

@@ -23,6 +23,7 @@ enum param_kind {
     PARAM_IMAGE,   /* struct image_ref; name is NULL */
     PARAM_RECORDS, /* struct records; none */
     PARAM_BRUSH,   /* const struct brush_settings *; NULL */
+    PARAM_TEXT,    /* const char *, UTF-8 of at most `max` bytes; NULL */
 };
 
 #define PARAM_UNSET INT_MIN
@@ -85,6 +86,7 @@ struct forecast {
     double cpu_seconds, gpu_seconds; /* As in struct plan_estimate. */
     size_t bytes;                    /* That planning it will hold. */
     struct rect touched;
+    struct shape shape; /* The picture before the call, which sets it to its result's if it can. */
 };
 
 struct op {

@@ -31,7 +31,7 @@ static void load_source(struct spans *restrict spans, const struct task *task,
     if (args->source == SOURCE_PICTURE)
         planar_load(source, picture, x - args->picture_x, y - args->picture_y, count);
     else if (args->source == SOURCE_PATTERN)
-        load_pattern(spans, picture, x, y, count);
+        load_pattern(spans, picture, x - args->picture_x, y - args->picture_y, count);
     else if (args->source == SOURCE_GRADIENT)
         for (int i = 0; i < count; i++)
             planar_set(source, i, gradient_at(args, x + i, y));
@@ -70,13 +70,14 @@ static void composite_row(struct spans *spans, const struct task *task,
                           const struct composite_args *args, struct rect part, int y)
 {
     struct disc disc = args->disc;
+    int round = args->round;
     for (int x = part.x, end = x + part.width; x < end; x += PLANAR_PIXELS) {
         int count = min_int(PLANAR_PIXELS, end - x);
         planar_load(&spans->backdrop, task->src[COMPOSITE_BACKDROP], x, y, count);
         load_source(spans, task, args, x, y, count);
-        if (args->round)
+        if (round)
             for (int i = 0; i < count; i++)
-                spans->coverage[i] = disc_coverage(disc, x + i, y);
+                spans->coverage[i] = side_coverage(round, disc, x + i, y);
         blend_spans(args->mode, spans, count);
         planar_store(&spans->backdrop, task->dst, x, y, count);
     }

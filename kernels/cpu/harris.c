@@ -1,3 +1,4 @@
+#include "kernels/cpu/atomic.h"
 #include "kernels/cpu/harris_bands.h"
 #include "kernels/cpu/harris_lines.h"
 #include "kernels/host/kernels.h"
@@ -116,12 +117,10 @@ K_FN void harris_tile(const struct task *task, struct rect tile, float k, int sm
 
 static void raise_greatest(struct tally *tally, const float *values, int count)
 {
-    u32 greatest = 0, seen = __atomic_load_n(&tally->greatest, __ATOMIC_RELAXED);
+    u32 greatest = 0;
     for (int i = 0; i < count; i++)
         greatest = ordered_bits(values[i]) > greatest ? ordered_bits(values[i]) : greatest;
-    while (seen < greatest && !__atomic_compare_exchange_n(&tally->greatest, &seen, greatest, true,
-                                                           __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        continue;
+    atomic_raise(&tally->greatest, greatest);
 }
 
 void TIERED(cpu_harris)(const struct task *task, const void *kernel_args, void *scratch)

@@ -12,8 +12,9 @@ K_FN struct pixel composite_source_at(struct task task, const struct composite_a
         return gradient_at(args, x, y);
     struct view picture = task.src[COMPOSITE_PICTURE];
     bool repeats = args->source == SOURCE_PATTERN;
-    return view_load(picture, repeats ? x % picture.at.shape.width : x - args->picture_x,
-                     repeats ? y % picture.at.shape.height : y - args->picture_y);
+    i32 u = x - args->picture_x, v = y - args->picture_y;
+    return view_load(picture, repeats ? u % picture.at.shape.width : u,
+                     repeats ? v % picture.at.shape.height : v);
 }
 
 K_FN struct pixel composite_at(struct task task, const struct composite_args *args, i32 x, i32 y)
@@ -29,7 +30,7 @@ K_FN struct pixel composite_at(struct task task, const struct composite_args *ar
         source.a *=
             mask_weight(view_load(task.src[COMPOSITE_MASK], x - args->mask_x, y - args->mask_y));
     return blend_pixel(args->mode, backdrop, source,
-                       args->round ? disc_coverage(args->disc, x, y) : 1.0f);
+                       args->round ? side_coverage(args->round, args->disc, x, y) : 1.0f);
 }
 
 K_ENTRY void k_composite(TASK_PARAMETERS, struct composite_args args)

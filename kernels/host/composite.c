@@ -11,9 +11,8 @@ static struct rect needs(const struct task *task, const void *kernel_args, int i
         return part;
     if (input == COMPOSITE_MASK)
         return make_rect(part.x - args->mask_x, part.y - args->mask_y, part.width, part.height);
-    if (args->source == SOURCE_PATTERN)
-        return needs_repeated(part, task->src[input].at.shape);
-    return make_rect(part.x - args->picture_x, part.y - args->picture_y, part.width, part.height);
+    part = make_rect(part.x - args->picture_x, part.y - args->picture_y, part.width, part.height);
+    return args->source == SOURCE_PATTERN ? needs_repeated(part, task->src[input].at.shape) : part;
 }
 
 static struct cost cost(const struct task *task, const void *kernel_args)
@@ -25,7 +24,7 @@ static struct cost cost(const struct task *task, const void *kernel_args)
     if (composite_is_over_rgba8(task, args))
         return (struct cost){0.05 * bytes + 0.7 * share, gpu_traffic_cost(traffic)};
     double work = 1 + (args->mode >= BLEND_HUE && args->mode < BLEND_SRC) +
-                  0.3 * (args->masked + args->round);
+                  0.3 * (args->masked + (args->round != ROUND_NONE));
     return (struct cost){0.05 * bytes + 2.5 * work * share,
                          gpu_traffic_cost(traffic) + 0.008 * work * share};
 }

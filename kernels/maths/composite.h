@@ -7,6 +7,9 @@ enum { COMPOSITE_BACKDROP, COMPOSITE_PICTURE, COMPOSITE_MASK };
 
 enum composite_source { SOURCE_COLOR, SOURCE_GRADIENT, SOURCE_PICTURE, SOURCE_PATTERN };
 
+/* Which side of the disc the source covers, if there is one. */
+enum composite_round { ROUND_NONE, ROUND_INSIDE, ROUND_OUTSIDE };
+
 /* The pixels of one GPU group, and the rows of a thread that takes four RGBA u8 pixels of each. */
 #define COMPOSITE_TILE_WIDTH 128
 #define COMPOSITE_TILE_HEIGHT 16
@@ -37,7 +40,7 @@ struct composite_args {
     struct rect area; /* Where the source lies. Elsewhere the backdrop is kept, or cleared. */
     i32 clears, masked, round;
     float opacity;
-    i32 picture_x, picture_y, mask_x, mask_y;
+    i32 picture_x, picture_y, mask_x, mask_y; /* A pattern's are at most 0. */
     struct pixel color;
     struct gradient gradient;
     struct disc disc;
@@ -86,6 +89,12 @@ K_FN float disc_coverage(struct disc disc, i32 x, i32 y)
     float finer = ((float)(i32)whole + fmaf(-2.0f, cross, disc.rest)) / (disc.radius + distance);
     bool at_rim = (fabsf(inside) < 1.0f) & (distance > 1.0f);
     return clamp_unit((at_rim ? finer : inside) + 0.5f);
+}
+
+K_FN float side_coverage(i32 round, struct disc disc, i32 x, i32 y)
+{
+    float inside = disc_coverage(disc, x, y);
+    return round == ROUND_OUTSIDE ? 1.0f - inside : inside;
 }
 
 K_FN float mask_weight(struct pixel mask)

@@ -20,6 +20,7 @@ deb_packages=(dpkg-dev file)
 test_packages=(
     "${opencl_packages[@]}" "${bundle_packages[@]}" "${deb_packages[@]}"
     curl git haproxy libcairo2 libcmocka-dev libjpeg-turbo-progs librsvg2-bin man-db openssl systemd wrk
+    pango1.0-tools
 )
 # Ubuntu has Chromium only as a snap. Without one on PATH, the browser tests are reported skipped.
 browser_packages=(chromium fonts-dejavu-core)
