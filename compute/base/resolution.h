@@ -1,7 +1,11 @@
 /* How large a picture's pixels are on paper. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
+
+#define CENTIMETRES_PER_INCH 2.54
+#define METRES_PER_INCH 0.0254
 
 /* Pixels to the inch; both 0 if the file does not say. */
 struct resolution {
@@ -13,6 +17,15 @@ struct resolution {
 static inline struct resolution resolution_transposed(struct resolution resolution)
 {
     return (struct resolution){resolution.y, resolution.x, resolution.is_relative};
+}
+
+/* The ratio alone, in whole numbers that fit 16 bits. */
+static inline struct resolution resolution_ratio(struct resolution resolution)
+{
+    const double most = 10000;
+    double x = resolution.x, y = resolution.y, larger = fmax(x, y);
+    double scale = x == round(x) && y == round(y) && larger <= most ? 1 : most / larger;
+    return (struct resolution){fmax(round(x * scale), 1), fmax(round(y * scale), 1), true};
 }
 
 /*

@@ -1,7 +1,7 @@
 /*
  * Windows and OS/2 bitmaps. stb_image alone refuses 3 of 19 files from BMP Suite, so it gets only
- * direct colour, under a rewritten header. Palettes are done here: it lacks RLE, and takes the
- * colours past a palette's end from uninitialised memory.
+ * direct colour of up to 8 bits, under a rewritten header. Palettes are done here: it lacks RLE,
+ * and takes the colours past a palette's end from uninitialised memory.
  */
 #include <stdlib.h>
 
@@ -20,6 +20,8 @@ struct bmp {
     int bits;
     uint32_t compression;
     uint32_t masks[4]; /* Red, green, blue, alpha. */
+    uint32_t per_metre[2];
+    bool lost_profile;
     uint8_t palette[256][3];
     struct bytes pixels, profile;
 };
@@ -42,6 +44,15 @@ static bool has_bitfields(const struct bmp *bmp)
     return bmp->compression == BITFIELDS || bmp->compression == ALPHA_BITFIELDS;
 }
 
+/* stb_image takes at most 8 bits to a channel. */
+static bool is_deep(const struct bmp *bmp)
+{
+    for (int c = 0; c < 4; c++)
+        if (__builtin_popcount(bmp->masks[c]) > 8)
+            return true;
+    return false;
+}
+
 static bool check_kind(const struct bmp *bmp, struct error *err)
 {
     int bits = bmp->bits;
@@ -56,9 +67,6 @@ static bool check_kind(const struct bmp *bmp, struct error *err)
     if (!known)
         return fail(err, ERR_UNSUPPORTED_FORMAT, "%d-bit BMP with compression %u is not read", bits,
                     bmp->compression);
-    for (int c = 0; c < 4; c++)
-        if (__builtin_popcount(bmp->masks[c]) > 8)
-            return fail(err, ERR_UNSUPPORTED_FORMAT, "BMP with over 8 bits a channel is not read");
     return true;
 }
 
@@ -94,6 +102,8 @@ static void read_info(struct bmp *bmp, const uint8_t *info, size_t info_size)
     bmp->top_down = height < 0;
     bmp->bits = (int)load_le16(info + (core ? 10 : 14));
     bmp->compression = info_size >= 20 ? load_le32(info + 16) : PLAIN;
+    for (size_t i = 0; i < 2 && info_size >= INFO_V1; i++)
+        bmp->per_metre[i] = load_le32(info + 24 + 4 * i);
     if (bmp->bits > 8)
         read_masks(bmp, info, info_size);
 }
@@ -121,9 +131,9 @@ static bool parse(struct bytes file, struct bmp *bmp, struct error *err)
         read_palette(bmp, entries, info_size == INFO_CORE ? 3 : 4);
     if (info_size == INFO_V5 && memcmp(info + 56, "DEBM", 4) == 0) {
         size_t offset = load_le32(info + 112), size = load_le32(info + 116);
-        if (!bytes_hold(after, offset, size))
-            return fail_cut_off(err, "BMP");
-        bmp->profile = (struct bytes){after.data + offset, size};
+        bmp->lost_profile = !bytes_hold(after, offset, size);
+        if (!bmp->lost_profile)
+            bmp->profile = (struct bytes){after.data + offset, size};
     }
     return true;
 }
@@ -149,13 +159,15 @@ static bool bmp_read_header(const struct codec_env *env, struct file file,
 {
     struct bmp bmp;
     if (!parse(file.bytes, &bmp, err) ||
-        !image_header_set_shape(env, header, bmp.width, bmp.height, count_channels(&bmp), SAMPLE_U8,
-                                err))
+        !image_header_set_shape(env, header, bmp.width, bmp.height, count_channels(&bmp),
+                                is_deep(&bmp) ? SAMPLE_U16 : SAMPLE_U8, err))
         return false;
     size_t row = row_bytes(&bmp);
     if (!is_rle(&bmp) && bmp.pixels.size < (size_t)(bmp.height - 1) * round_up(row, 4) + row)
         return fail_cut_off(err, "BMP");
     header->is_indexed = bmp.bits <= 8;
+    header->warnings = (unsigned)bmp.lost_profile << WARNING_INCOMPLETE;
+    image_header_set_resolution(header, bmp.per_metre[0], bmp.per_metre[1], METRES_PER_INCH);
     header->working_bytes = STB_WORKING_BYTES;
     header->decode_seconds = 5e-9 * (double)(bmp.width * bmp.height);
     return image_header_set_profile(env, header, bmp.profile, err);
@@ -195,6 +207,26 @@ static void paint(const struct canvas *canvas, int64_t x, int row, uint32_t inde
         *pixel = canvas->bmp->palette[index][0];
     else
         memcpy(pixel, canvas->bmp->palette[index], 3);
+}
+
+static bool unpack_deep_row(const void *context, int row, struct error *err)
+{
+    (void)err;
+    const struct canvas *canvas = context;
+    const struct bmp *bmp = canvas->bmp;
+    struct shape shape = canvas->image->shape;
+    const uint8_t *from = bmp->pixels.data + (size_t)row * round_up(row_bytes(bmp), 4);
+    uint16_t *to =
+        (uint16_t *)image_at(canvas->image, 0, bmp->top_down ? row : shape.height - 1 - row);
+    for (int x = 0; x < shape.width; x++, from += bmp->bits / 8) {
+        uint32_t pixel = 0;
+        memcpy(&pixel, from, (size_t)bmp->bits / 8);
+        for (int c = 0; c < shape.channels; c++) {
+            uint64_t mask = bmp->masks[c];
+            *to++ = (uint16_t)(mask ? ((pixel & mask) * UINT16_MAX + mask / 2) / mask : 0);
+        }
+    }
+    return true;
 }
 
 /* RLE may skip pixels, so its rows start out in the first colour. */
@@ -248,22 +280,29 @@ static bool paint_runs(const struct codec_env *env, const struct canvas *canvas,
     return true;
 }
 
+static bool decode_rows(const struct codec_env *env, const struct bmp *bmp, struct shape shape,
+                        struct image *image, struct error *err)
+{
+    struct canvas canvas = {bmp, image};
+    row_work *work = is_deep(bmp) ? unpack_deep_row : paint_row;
+    return image_new(image, env->pool, shape, err) &&
+           keep_image_if(for_each_row(env, shape, work, &canvas, err) &&
+                             (!is_rle(bmp) || paint_runs(env, &canvas, err)),
+                         image);
+}
+
 static bool bmp_decode(const struct codec_env *env, struct file file,
                        const struct image_header *header, int eighths, struct image *image,
                        struct error *err)
 {
     (void)eighths;
     struct bmp bmp;
-    if (!parse(file.bytes, &bmp, err))
-        return false;
-    if (bmp.bits > 8)
-        return decode_direct(env, &bmp, header->shape, image, err);
-    if (!image_new(image, env->pool, header->shape, err))
-        return false;
-    struct canvas canvas = {&bmp, image};
-    return keep_image_if(for_each_row(env, header->shape, paint_row, &canvas, err) &&
-                             (!is_rle(&bmp) || paint_runs(env, &canvas, err)),
-                         image);
+    bool ok = parse(file.bytes, &bmp, err) &&
+              (bmp.bits > 8 && !is_deep(&bmp) ? decode_direct
+                                              : decode_rows)(env, &bmp, header->shape, image, err);
+    if (ok && header->shape.channels == 4)
+        make_opaque_if_blank(image);
+    return ok;
 }
 
 const struct codec codec_bmp = {

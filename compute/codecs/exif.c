@@ -1,33 +1,61 @@
 #include "compute/codecs/exif.h"
 
-#include "compute/codecs/support.h"
+#include <math.h>
 
-enum { TAG_ORIENTATION = 0x0112, TYPE_SHORT = 3, TYPE_LONG = 4, ENTRY_BYTES = 12 };
+#include "compute/codecs/support.h"
+#include "compute/color/spaces.h"
+
+enum { COLOR_SPACE_ADOBE_RGB = 2, COLOR_SPACE_OTHER = 0xffff };
+
+struct ifd exif_directory(struct bytes exif)
+{
+    return ifd_first(bytes_match(exif, 0, LITERAL("Exif\0")) ? bytes_from(exif, 6) : exif);
+}
 
 int exif_orientation(struct bytes exif)
 {
-    if (bytes_match(exif, 0, LITERAL("Exif\0")))
-        exif = bytes_from(exif, 6);
-    bool big_endian = bytes_match(exif, 0, LITERAL("MM"));
-    if (exif.size < 8 || !(big_endian || bytes_match(exif, 0, LITERAL("II"))))
-        return 1;
-    uint32_t (*load16)(const uint8_t *) = big_endian ? load_be16 : load_le16;
-    uint32_t (*load32)(const uint8_t *) = big_endian ? load_be32 : load_le32;
+    double value = ifd_number(exif_directory(exif), TAG_ORIENTATION);
+    return value >= 1 && value <= 8 ? (int)value : 1;
+}
 
-    /* Only the first directory: the second describes the thumbnail. */
-    size_t at = load32(exif.data + 4);
-    if (!bytes_hold(exif, at, 2))
-        return 1;
-    uint32_t entries = load16(exif.data + at);
-    for (at += 2; entries > 0 && bytes_hold(exif, at, ENTRY_BYTES); entries--, at += ENTRY_BYTES) {
-        const uint8_t *entry = exif.data + at;
-        if (load16(entry) != TAG_ORIENTATION)
-            continue;
-        uint32_t type = load16(entry + 2);
-        uint32_t value = type == TYPE_SHORT  ? load16(entry + 8)
-                         : type == TYPE_LONG ? load32(entry + 8)
-                                             : 0;
-        return value >= 1 && value <= 8 ? (int)value : 1;
-    }
-    return 1;
+void exif_read_resolution(struct ifd ifd, struct image_header *header)
+{
+    double unit = ifd_number(ifd, TAG_RESOLUTION_UNIT);
+    image_header_set_resolution(header, ifd_number(ifd, TAG_X_RESOLUTION),
+                                ifd_number(ifd, TAG_Y_RESOLUTION),
+                                unit == UNIT_NONE         ? 0
+                                : unit == UNIT_CENTIMETRE ? CENTIMETRES_PER_INCH
+                                                          : 1);
+}
+
+/* The standard's way is "another space" with the index R03. Some cameras give only the primaries.
+ */
+static bool names_adobe_rgb(struct ifd ifd)
+{
+    struct ifd exif = ifd_child(ifd, TAG_EXIF_IFD);
+    double space = ifd_number(exif, TAG_COLOR_SPACE);
+    if (space != COLOR_SPACE_OTHER)
+        return space == COLOR_SPACE_ADOBE_RGB;
+    struct ifd_entry index = ifd_find(ifd_child(exif, TAG_INTEROP_IFD), TAG_INTEROP_INDEX);
+    struct ifd_entry primaries = ifd_find(ifd, TAG_PRIMARIES);
+    bool has_its_green =
+        fabs(ifd_item(primaries, 2) - 0.21) < 0.005 && fabs(ifd_item(primaries, 3) - 0.71) < 0.005;
+    return bytes_match(index.value, 0, LITERAL("R03")) || has_its_green;
+}
+
+bool exif_read_color_space(const struct codec_env *env, struct ifd ifd, struct image_header *header,
+                           struct error *err)
+{
+    struct profile_storage storage;
+    return header->profile || !names_adobe_rgb(ifd) ||
+           image_header_set_profile(env, header,
+                                    profile_of_adobe_rgb(header->shape.channels, &storage), err);
+}
+
+bool exif_describe(const struct codec_env *env, struct bytes exif, struct image_header *header,
+                   struct error *err)
+{
+    header->orientation = exif_orientation(exif);
+    exif_read_resolution(exif_directory(exif), header);
+    return keep_metadata(env, &header->metadata.exif, exif, err);
 }

@@ -142,6 +142,7 @@ static bool npy_read_header(const struct codec_env *env, struct file file,
     size_t samples = (size_t)(array.width * array.height * array.channels);
     if (!bytes_hold(file.bytes, array.offset, samples * (size_t)array.item.bytes))
         return fail_cut_off(err, "NPY");
+    header->holds_integers = header->shape.type == SAMPLE_F32 && array.item.kind != 'f';
     double sample_ns = !needs_no_conversion(&array) ? 3 : array.item.kind == 'f' ? 0.4 : 0;
     header->decode_seconds = 1e-9 * sample_ns * (double)samples;
     return true;
@@ -239,6 +240,7 @@ const struct codec codec_npy = {
     .encode = npy_encode,
     .types = TYPES_ALL,
     .channels = CHANNELS_ALL,
+    .keeps_hdr = true,
     .max_side = MAX_SIDE,
     .encode_ns = 0.1,
     .encode_overhead = 1,

@@ -176,8 +176,9 @@ static bool convert_text(const struct codec_env *env, const struct conversion *j
                 return false;
     }
     bool may_lack_digits = rest.size == 0 && value > 0 && value * 10 <= pnm->maximum;
-    return !may_lack_digits ||
-           fail(err, ERR_DAMAGED_IMAGE, "the PNM file is cut off, or lacks its final line end");
+    if (may_lack_digits)
+        codec_warn(env, WARNING_INCOMPLETE);
+    return true;
 }
 
 static bool pnm_decode(const struct codec_env *env, struct file file,

@@ -63,8 +63,8 @@ static bool tga_read_header(const struct codec_env *env, struct file file,
                             struct image_header *header, struct error *err)
 {
     struct tga tga = parse(file.bytes.data);
-    if (tga.kind == KIND_MAPPED && tga.map_first != 0)
-        return fail(err, ERR_UNSUPPORTED_FORMAT, "TGA whose palette starts past 0 is not read");
+    if (tga.kind == KIND_MAPPED && tga.map_first + tga.map_length > UINT16_MAX)
+        return fail_damaged(err, "TGA", "its palette ends past the last index");
     if (!image_header_set_shape(env, header, tga.width, tga.height, count_channels(&tga), SAMPLE_U8,
                                 err))
         return false;
@@ -74,20 +74,25 @@ static bool tga_read_header(const struct codec_env *env, struct file file,
         return fail_cut_off(err, "TGA");
     header->orientation = tga.descriptor & RIGHT_TO_LEFT ? 2 : 1;
     header->is_indexed = tga.kind == KIND_MAPPED;
-    header->working_bytes = STB_WORKING_BYTES;
+    header->working_bytes = STB_WORKING_BYTES + 4 * (size_t)tga.map_first;
     header->decode_seconds = 6e-9 * (double)pixels;
     return true;
 }
 
-/* Where no alpha is declared, some writers mean the fourth byte as alpha and some leave it zero. */
-static void make_opaque_if_blank(const struct image *image)
+/* Without the identifying text or an unused palette, and with a palette that starts at 0. */
+static struct buffer *rewrite_header(const struct tga *tga, struct bytes file,
+                                     struct buffer_pool *pool, struct error *err)
 {
-    size_t size = shape_bytes(image->shape);
-    for (size_t i = 3; i < size; i += 4)
-        if (image->pixels[i])
-            return;
-    for (size_t i = 3; i < size; i += 4)
-        image->pixels[i] = UINT8_MAX;
+    bool mapped = tga->kind == KIND_MAPPED;
+    size_t gap = mapped ? (size_t)tga->map_first * whole_bytes(tga->map_bits) : 0;
+    struct buffer *header = buffer_new(pool, HEADER_BYTES + gap, err);
+    if (!header)
+        return NULL;
+    memset(store_bytes(header->data, (struct bytes){file.data, HEADER_BYTES}), 0, gap);
+    header->data[0] = 0;
+    header->data[1] = mapped;
+    store_le32(header->data + 3, (uint32_t)(tga->map_first + tga->map_length) << 16);
+    return header;
 }
 
 static bool tga_decode(const struct codec_env *env, struct file file,
@@ -96,19 +101,16 @@ static bool tga_decode(const struct codec_env *env, struct file file,
 {
     (void)eighths;
     struct tga tga = parse(file.bytes.data);
-    bool mapped = tga.kind == KIND_MAPPED;
-    uint8_t
-        rewritten[HEADER_BYTES]; /* Without the identifying text, and without an unused palette. */
-    memcpy(rewritten, file.bytes.data, sizeof rewritten);
-    rewritten[0] = 0;
-    rewritten[1] = mapped;
-    struct bytes body = bytes_from(file.bytes, mapped ? tga.map_offset : tga.pixels_offset);
-    if (!stb_decode(env, "TGA", (struct bytes){rewritten, sizeof rewritten}, body, header->shape,
-                    image, err))
-        return false;
-    if (header->shape.channels == 4 && !(tga.descriptor & ALPHA_BITS_MASK))
+    struct buffer *rewritten = rewrite_header(&tga, file.bytes, env->pool, err);
+    struct bytes body =
+        bytes_from(file.bytes, tga.kind == KIND_MAPPED ? tga.map_offset : tga.pixels_offset);
+    bool ok = rewritten &&
+              stb_decode(env, "TGA", buffer_bytes(rewritten), body, header->shape, image, err);
+    buffer_release(rewritten);
+    /* Where no alpha is declared, some writers mean the fourth byte as alpha. */
+    if (ok && header->shape.channels == 4 && !(tga.descriptor & ALPHA_BITS_MASK))
         make_opaque_if_blank(image);
-    return true;
+    return ok;
 }
 
 const struct codec codec_tga = {

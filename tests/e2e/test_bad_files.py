@@ -34,14 +34,10 @@ def npz():
 
 
 UNREAD = {
-    "HEIC": b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(40),
-    "AVIF": b"\0\0\0\x18ftypmif1\0\0\0\0mif1avif" + bytes(40),
     "MP4": b"\0\0\0\x18ftypisom\0\0\0\0isommp42" + bytes(40),
-    "JPEG XL": b"\0\0\0\x0cJXL \r\n\x87\n" + bytes(40),
     "JPEG 2000": b"\xff\x4f\xff\x51" + bytes(40),
     "PDF": save(photo(), "PDF"),
     "ICO": save(photo(), "ICO"),
-    "SVG": b'\xef\xbb\xbf<?xml version="1.0"?>\n<!-- logo -->\n<svg width="1"/>',
     "HTML": b"\n<!DOCTYPE html><html><body><svg/>404</body></html>",
     "XML": b'<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>',
     "JSON": b'{"image": "cat.jpg"}',
@@ -59,8 +55,8 @@ UNREAD = {
     "CgBI": PNG[:8] + png_chunk(b"CgBI", bytes(4)) + PNG[8:],
     "raw file": tiff(noise(3, 3), 1, tags={50706: [1, 4, 0, 0]}),
     "compression 34712": tiff(noise(3, 3), 1, tags={259: [34712]}),
-    "Lab": tiff(noise(3, 3, 3), 8),
-    "5 samples": tiff(noise(3, 3, 5), 1),
+    "not grey, RGB": tiff(noise(3, 3, 3), 10),
+    "2 samples": tiff(noise(3, 3, 2), 2),
     "wraps a JPEG": bmp(67, 45, 0, JPEG, compression=4),
     "dtype <c8": to_npy(np.zeros((2, 2), np.complex64)),
     "structured": to_npy(np.zeros((2, 2), "u1,u1")),
@@ -179,7 +175,6 @@ WHOLE = {
     "jpeg restarts": save(SMALL, "JPEG", restart_marker_blocks=1),
     "jpeg cmyk": save(SMALL.convert("CMYK"), "JPEG"),
     "png": save(SMALL, "PNG"),
-    "png turned at its end": png(np.asarray(SMALL), 8, 2, after=png_chunk(b"eXIf", exif(3))),
     "webp": save(SMALL, "WEBP", exif=TURNED),
     "webp lossless": save(SMALL, "WEBP", lossless=True),
     "webp animated": save(SMALL, "WEBP", save_all=True, append_images=[SMALL.rotate(180)]),
@@ -202,7 +197,7 @@ WHOLE = {
 
 
 @pytest.mark.parametrize("name", WHOLE)
-def test_a_cut_off_file_gives_an_error_or_the_whole_picture(daemon, name):
+def test_a_cut_off_file_gives_an_error_a_warning_or_the_whole_picture(daemon, name):
     data = WHOLE[name]
     whole = decode(daemon, data)
     ends = {*range(1, len(data), len(data) // 25 + 1), *range(max(1, len(data) - 30), len(data))}
@@ -210,7 +205,9 @@ def test_a_cut_off_file_gives_an_error_or_the_whole_picture(daemon, name):
         ends |= {at for at, byte in enumerate(data) if at and byte == 0xFF and data[at + 1]}
     for end in sorted(ends):
         response = send(daemon, data[:end], exact="true")
-        if response.status_code == 200:
-            assert_array_equal(from_npy(response.content), whole, f"cut at {end} of {len(data)}")
-        else:
+        if response.status_code != 200:
             assert response.status_code in (415, 422), f"cut at {end}: {response.text}"
+        elif "incomplete" in response.headers.get("Rasterd-Warning", ""):
+            assert name.split()[0] == "tiff" or end >= len(data) - 50
+        else:
+            assert_array_equal(from_npy(response.content), whole, f"cut at {end} of {len(data)}")

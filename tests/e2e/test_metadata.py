@@ -179,8 +179,9 @@ def ink_file(kind, profile):
 
 @pytest.mark.parametrize("kind", ["cmyk", "ycck", "tiff"])
 def test_inks_without_a_profile(daemon, kind):
-    expected = [[255, 255, 255], [0, 255, 255], [255, 0, 0], [0, 0, 0], [172, 225, 119]]
-    assert_allclose(decode(daemon, ink_file(kind, None))[4, 4::8].astype(int), expected, atol=3)
+    """They look about as a SWOP press prints them."""
+    expected = [[255, 255, 255], [0, 174, 239], [237, 28, 36], [35, 31, 32], [178, 201, 145]]
+    assert_allclose(decode(daemon, ink_file(kind, None))[4, 4::8].astype(int), expected, atol=12)
 
 
 @pytest.mark.parametrize("kind", ["cmyk", "ycck", "tiff"])

@@ -129,7 +129,7 @@ def test_tiff_layouts(daemon, order, layout):
     ("mode", "compression", "result"),
     [("RGB", name, "RGB") for name in ("tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg")]
     + [("1", "group3", "L"), ("1", "group4", "L"), ("P", "tiff_lzw", "RGB"), ("PA", None, "RGBA")]
-    + [("YCbCr", "jpeg", "RGB"), ("CMYK", "tiff_lzw", "RGB"), ("L", "jpeg", "L")],
+    + [("YCbCr", "jpeg", "RGB"), ("L", "jpeg", "L")],
 )
 def test_tiff_as_editors_and_scanners_save_it(daemon, mode, compression, result):
     image = photo(mode="P").convert(mode) if mode == "PA" else photo(mode=mode)

@@ -1,14 +1,6 @@
 #include "compute/codecs/jpeg/markers.h"
 
 #include "compute/codecs/support.h"
-#include "compute/color/profile.h"
-
-#define ICC_LABEL "ICC_PROFILE\0"
-#define ICC_PREFIX_BYTES 14 /* The label, this segment's number, and their count. */
-#define ICC_PART_BYTES (65535 - 2 - ICC_PREFIX_BYTES)
-#define ICC_MAX_PARTS 255
-
-_Static_assert(PROFILE_MAX_BYTES <= (size_t)ICC_PART_BYTES * ICC_MAX_PARTS, "any profile fits");
 
 enum { MARKER_TEM = 0x01, MARKER_SOF55 = 0xf7 };
 
@@ -117,9 +109,6 @@ static void read_other_segment(const struct jpeg_cursor *cursor, struct jpeg_mar
         markers->restart_interval = (int)load_be16(payload.data);
     } else if (cursor->code == MARKER_APP0 && payload.size >= 14) {
         hints->jfif |= bytes_match(payload, 0, LITERAL("JFIF\0"));
-    } else if (cursor->code == MARKER_APP0 + 1 && bytes_match(payload, 0, LITERAL("Exif\0"))) {
-        if (!markers->exif.size)
-            markers->exif = payload;
     } else if (cursor->code == MARKER_APP0 + 14 && payload.size >= 12 &&
                bytes_match(payload, 0, LITERAL("Adobe"))) {
         hints->adobe = true;
@@ -136,6 +125,16 @@ static void decide_color(struct jpeg_markers *markers, struct color_hints hints)
         markers->color = rgb ? COLOR_RGB : COLOR_YCBCR;
     else
         markers->color = markers->components == 4 ? COLOR_INK : COLOR_OTHER;
+}
+
+/* A scanner that does not know the height at the start gives it after the first scan. */
+static int find_late_height(struct jpeg_cursor cursor)
+{
+    while (jpeg_next_segment(&cursor))
+        if (!jpeg_is_restart(cursor.code))
+            break;
+    bool found = cursor.code == MARKER_DNL && cursor.payload.size == 2;
+    return found ? (int)load_be16(cursor.payload.data) : 0;
 }
 
 bool jpeg_markers_head(struct bytes file, struct jpeg_markers *markers, struct error *err)
@@ -156,6 +155,8 @@ bool jpeg_markers_head(struct bytes file, struct jpeg_markers *markers, struct e
     if (!markers->components || !cursor.payload.size)
         return fail_damaged(err, "JPEG", "its frame or scan header is missing");
     decide_color(markers, hints);
+    if (markers->height == 0)
+        markers->height = find_late_height(cursor);
     markers->single_scan =
         markers->frame <= FRAME_EXTENDED && cursor.payload.data[0] == markers->components;
     markers->entropy_offset = cursor.offset;
@@ -198,59 +199,10 @@ bool jpeg_markers_scan(struct bytes file, struct jpeg_markers *markers, struct e
     return true;
 }
 
-bool jpeg_join_profile(struct bytes file, struct buffer_pool *pool, struct buffer **profile,
-                       struct error *err)
+struct bytes jpeg_whole_segments(struct bytes file, size_t offset)
 {
-    *profile = NULL;
-    struct bytes parts[ICC_MAX_PARTS + 1] = {0}; /* Numbered from 1. */
-    int count = 0;
-    for (struct jpeg_cursor cursor = {file, 2};
-         jpeg_next_segment(&cursor) && cursor.code != MARKER_SOS;) {
-        if (cursor.code == MARKER_APP0 + 2 && cursor.payload.size >= ICC_PREFIX_BYTES &&
-            bytes_match(cursor.payload, 0, LITERAL(ICC_LABEL))) {
-            parts[cursor.payload.data[12]] = bytes_from(cursor.payload, ICC_PREFIX_BYTES);
-            count = cursor.payload.data[13];
-        }
-    }
-    size_t size = 0;
-    for (int i = 1; i <= count; i++) {
-        if (!parts[i].data)
-            return true;
-        size += parts[i].size;
-    }
-    if (size == 0)
-        return true;
-    *profile = buffer_new(pool, size, err);
-    if (!*profile)
-        return false;
-    uint8_t *to = (*profile)->data;
-    for (int i = 1; i <= count; i++)
-        to = store_bytes(to, parts[i]);
-    return true;
-}
-
-static size_t count_parts(struct bytes profile)
-{
-    return round_up(profile.size, ICC_PART_BYTES) / ICC_PART_BYTES;
-}
-
-size_t jpeg_profile_segments_size(struct bytes profile)
-{
-    return profile.size + count_parts(profile) * (4 + ICC_PREFIX_BYTES);
-}
-
-uint8_t *jpeg_write_profile_segments(uint8_t *to, struct bytes profile)
-{
-    size_t count = count_parts(profile);
-    for (size_t i = 0; i < count; i++) {
-        struct bytes part = bytes_from(profile, i * ICC_PART_BYTES);
-        part.size = min_size(part.size, ICC_PART_BYTES);
-        to = store_be16(to, 0xff00 | (MARKER_APP0 + 2));
-        to = store_be16(to, (uint32_t)(2 + ICC_PREFIX_BYTES + part.size));
-        to = store_bytes(to, LITERAL(ICC_LABEL));
-        *to++ = (uint8_t)(i + 1);
-        *to++ = (uint8_t)count;
-        to = store_bytes(to, part);
-    }
-    return to;
+    struct jpeg_cursor cursor = {file, offset};
+    while (cursor.code != MARKER_EOI && jpeg_next_segment(&cursor))
+        offset = cursor.offset;
+    return (struct bytes){file.data, jpeg_next_marker(file, offset)};
 }

@@ -12,6 +12,7 @@ enum jpeg_marker_code {
     MARKER_EOI = 0xd9,
     MARKER_SOS = 0xda,
     MARKER_DQT = 0xdb,
+    MARKER_DNL = 0xdc,
     MARKER_DRI = 0xdd,
     MARKER_APP0 = 0xe0,
     MARKER_APP15 = 0xef,
@@ -34,9 +35,8 @@ struct jpeg_markers {
     int mcu_width, mcu_height; /* In pixels, for a scan of all components. */
     /* As libjpeg decides it. COLOR_INK is CMYK or YCCK. */
     enum { COLOR_GREY, COLOR_YCBCR, COLOR_RGB, COLOR_INK, COLOR_OTHER } color;
-    int restart_interval; /* Of the first scan, in MCUs; 0 for none. */
-    bool single_scan;     /* Sequential, with every component in the first scan. */
-    struct bytes exif;
+    int restart_interval;  /* Of the first scan, in MCUs; 0 for none. */
+    bool single_scan;      /* Sequential, with every component in the first scan. */
     size_t height_offset;  /* Of the frame's 16-bit height. */
     size_t entropy_offset; /* Of the first scan's data. */
 
@@ -55,6 +55,9 @@ bool jpeg_markers_head(struct bytes file, struct jpeg_markers *markers, struct e
 
 /* The same, and goes on to the first EOI at the speed of memchr(). */
 bool jpeg_markers_scan(struct bytes file, struct jpeg_markers *markers, struct error *err);
+
+/* The file without a last segment that its end cuts through. `offset` is that of a scan's data. */
+struct bytes jpeg_whole_segments(struct bytes file, size_t offset);
 
 /* Where the next marker's 0xff lies, directly before its code; `file.size` if there is none. */
 size_t jpeg_next_marker(struct bytes file, size_t offset);
@@ -75,13 +78,3 @@ bool jpeg_next_segment(struct jpeg_cursor *cursor);
  * places on. Returns the marker's code, or 0 if there is none.
  */
 int jpeg_unstuff(struct bytes *coded, uint8_t **to);
-
-/* Joins the ICC profile's segments. *profile is NULL if there are none or some are missing. */
-bool jpeg_join_profile(struct bytes file, struct buffer_pool *pool, struct buffer **profile,
-                       struct error *err);
-
-/* The length of a profile as APP2 segments; 0 for an empty one. */
-size_t jpeg_profile_segments_size(struct bytes profile);
-
-/* Writes them, for a place after SOI and any APP0, and returns their end. */
-uint8_t *jpeg_write_profile_segments(uint8_t *to, struct bytes profile);

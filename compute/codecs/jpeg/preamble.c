@@ -2,6 +2,7 @@
 
 #include "compute/base/bytes.h"
 #include "compute/codecs/jpeg/markers.h"
+#include "compute/codecs/jpeg/metadata.h"
 #include "compute/codecs/jpeg/quantizers.h"
 
 #define FULL_CHROMA_FROM_QUALITY 90
@@ -10,9 +11,8 @@
 #define INTERVAL_PIXELS (1 << 18)
 #define INTERVALS_FROM_PIXELS (1 << 20)
 
-/* SOI, and JFIF 1.01 with square pixels and no thumbnail. */
-#define FILE_START LITERAL("\xff\xd8\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0")
-/* The segments after the profile, with the largest tables. */
+#define FILE_START LITERAL("\xff\xd8")
+/* The segments after the metadata, with the largest tables. */
 #define MOST_SEGMENT_BYTES (192 + JPEG_CODE_TABLES * (1 + sizeof(struct jpeg_code_table)))
 
 struct jpeg_grid jpeg_written_grid(struct shape shape, const struct encode_options *options)
@@ -28,7 +28,7 @@ void jpeg_preamble_init(struct jpeg_preamble *preamble, struct shape shape,
                         const struct encode_options *options)
 {
     struct jpeg_grid grid = jpeg_written_grid(shape, options);
-    *preamble = (struct jpeg_preamble){shape, grid, grid.mcu_count, .profile = options->profile};
+    *preamble = (struct jpeg_preamble){shape, grid, grid.mcu_count, .options = options};
     if ((int64_t)shape.width * shape.height >= INTERVALS_FROM_PIXELS) {
         int rows = (int)round_up((size_t)divide_up(INTERVAL_PIXELS, shape.width), 16);
         preamble->interval = min_int(rows / (8 * grid.down) * grid.mcus_across, grid.mcu_count);
@@ -118,18 +118,18 @@ static uint8_t *write_segments(const struct jpeg_preamble *preamble, uint8_t *to
 
 size_t jpeg_preamble_most_size(const struct jpeg_preamble *preamble)
 {
-    return FILE_START.size + jpeg_profile_segments_size(preamble->profile) + MOST_SEGMENT_BYTES;
+    return FILE_START.size + jpeg_metadata_size(preamble->options) + MOST_SEGMENT_BYTES;
 }
 
 size_t jpeg_preamble_size(const struct jpeg_preamble *preamble)
 {
     uint8_t segments[MOST_SEGMENT_BYTES];
-    return FILE_START.size + jpeg_profile_segments_size(preamble->profile) +
+    return FILE_START.size + jpeg_metadata_size(preamble->options) +
            (size_t)(write_segments(preamble, segments) - segments);
 }
 
 uint8_t *jpeg_preamble_write(const struct jpeg_preamble *preamble, uint8_t *to)
 {
-    to = jpeg_write_profile_segments(store_bytes(to, FILE_START), preamble->profile);
+    to = jpeg_write_metadata(store_bytes(to, FILE_START), preamble->options);
     return write_segments(preamble, to);
 }

@@ -9,7 +9,7 @@ struct jpeg_preamble {
     struct jpeg_grid grid;
     int interval, intervals; /* The MCUs from one restart marker to the next, and their count. */
     struct jpeg_quantizers quantizers[2];
-    struct bytes profile;
+    const struct encode_options *options;            /* Borrowed. */
     struct jpeg_code_table tables[JPEG_CODE_TABLES]; /* The encoder's to fill in. */
 };
 

@@ -4,9 +4,12 @@
  * Of a regular file with several scans, libjpeg gets only the coefficients.
  */
 #include "compute/base/parallel.h"
-#include "compute/codecs/exif.h"
 #include "compute/codecs/jpeg/inject.h"
+#include "compute/codecs/jpeg/metadata.h"
 #include "compute/color/cmyk.h"
+
+#include <jerror.h>
+#include <jpegint.h>
 
 /* Encoders write about ten. Each costs a pass over the whole picture, however short it is. */
 #define MAX_SCANS 500
@@ -23,8 +26,6 @@ static bool check_kind(const struct jpeg_markers *markers, struct error *err)
         return fail(err, code, "%d-bit JPEG is not read, only 8-bit", markers->precision);
     if (markers->color == COLOR_OTHER)
         return fail(err, code, "JPEG with %d components is not read", markers->components);
-    if (markers->height == 0)
-        return fail(err, code, "JPEG that gives its height only at its end (DNL) is not read");
     return true;
 }
 
@@ -72,17 +73,9 @@ bool jpeg_file_header(const struct codec_env *env, struct file file, struct imag
     if (max_int(markers.width, markers.height) > JPEG_MAX_DIMENSION)
         return fail(err, ERR_TOO_LARGE, "the JPEG is %d x %d; that format's limit is %ld a side",
                     markers.width, markers.height, JPEG_MAX_DIMENSION);
-    header->orientation = exif_orientation(markers.exif);
     header->can_shrink = markers.color != COLOR_INK; /* Inks do not average as light does. */
     estimate_costs(&markers, file.bytes.size, header);
-    if (markers.color == COLOR_INK)
-        return true;
-
-    struct buffer *profile;
-    bool ok = jpeg_join_profile(file.bytes, env->pool, &profile, err) &&
-              image_header_set_profile(env, header, buffer_bytes(profile), err);
-    buffer_release(profile);
-    return ok;
+    return jpeg_read_metadata(env, file.bytes, header, err);
 }
 
 /* Rows are those of the full size. */
@@ -113,7 +106,13 @@ struct decoder {
     const struct reading *reading;
     struct band band;
     struct bytes pieces[4]; /* The file as libjpeg sees it. */
-    int next_piece;
+    int next_piece;         /* Past the last piece, it has been shown an EOI that the file lacks. */
+
+    /* libjpeg's own methods, which ours go on to. */
+    void (*emit_message)(j_common_ptr jpeg, int level);
+    boolean (*decode_mcu)(j_decompress_ptr jpeg, JBLOCKROW *blocks);
+    int scan;
+    int64_t mcus_left; /* In that scan, after the one that is being decoded. */
 };
 
 static void do_nothing(j_decompress_ptr jpeg)
@@ -121,20 +120,13 @@ static void do_nothing(j_decompress_ptr jpeg)
     (void)jpeg;
 }
 
-/*
- * A single Huffman scan may lack its EOI, since libjpeg warns if it misses any bits. With other
- * kinds nothing tells how much is lost.
- */
+/* After the file comes an EOI, so that libjpeg makes the most of what there is. */
 static boolean on_input_used_up(j_decompress_ptr jpeg)
 {
     struct decoder *decoder = CONTAINER_OF(jpeg, struct decoder, jpeg);
-    const struct jpeg_markers *markers = &decoder->reading->markers;
-    struct bytes piece = LITERAL("\xff\xd9");
-    if (decoder->next_piece < COUNT_OF(decoder->pieces))
-        piece = decoder->pieces[decoder->next_piece++];
-    else if (!markers->single_scan || markers->arithmetic)
-        piece.size = 0;
-    if (piece.size == 0) {
+    int index = decoder->next_piece++, count = COUNT_OF(decoder->pieces);
+    struct bytes piece = index < count ? decoder->pieces[index] : LITERAL("\xff\xd9");
+    if (index > count || piece.size == 0) {
         (void)fail_cut_off(decoder->trap.err, "JPEG");
         longjmp(decoder->trap.escape, 1);
     }
@@ -159,10 +151,45 @@ static void skip_input(j_decompress_ptr jpeg, long count)
     jpeg->src->bytes_in_buffer -= skipped;
 }
 
+static boolean count_mcu(j_decompress_ptr jpeg, JBLOCKROW *blocks)
+{
+    struct decoder *decoder = CONTAINER_OF(jpeg, struct decoder, jpeg);
+    decoder->mcus_left--;
+    return decoder->decode_mcu(jpeg, blocks);
+}
+
+/* libjpeg tells in which row the data ran out, but not where in the row. */
+static void watch_scan(struct decoder *decoder)
+{
+    struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
+    if (decoder->scan == jpeg->input_scan_number)
+        return;
+    decoder->scan = jpeg->input_scan_number;
+    decoder->mcus_left = (int64_t)jpeg->MCUs_per_row * jpeg->MCU_rows_in_scan;
+    if (jpeg->entropy->decode_mcu != count_mcu)
+        decoder->decode_mcu = jpeg->entropy->decode_mcu;
+    jpeg->entropy->decode_mcu = count_mcu;
+}
+
+/* Some phones lose the end of a file's last MCU, which nobody would call a cut-off picture. */
+static void on_message(j_common_ptr jpeg, int level)
+{
+    struct decoder *decoder = CONTAINER_OF(jpeg, struct decoder, jpeg);
+    const struct codec_env *env = decoder->reading->env;
+    int code = jpeg->err->msg_code;
+    if (code == JWRN_MUST_RESYNC && decoder->jpeg.unread_marker == MARKER_EOI)
+        return; /* The next MCU finds that its data is missing. */
+    if (code == JWRN_HIT_MARKER && (env->read.lenient || decoder->mcus_left == 0))
+        codec_warn(env, WARNING_INCOMPLETE);
+    else
+        decoder->emit_message(jpeg, level);
+}
+
 /* libjpeg calls it for each row of MCUs in each scan. */
 static void on_progress(j_common_ptr jpeg)
 {
     struct decoder *decoder = CONTAINER_OF(jpeg, struct decoder, jpeg);
+    watch_scan(decoder);
     if (decoder->jpeg.input_scan_number > MAX_SCANS)
         set_error(decoder->trap.err, ERR_DAMAGED_IMAGE, "the JPEG has over %d scans", MAX_SCANS);
     else if (deadline_check(decoder->reading->env->deadline, decoder->trap.err))
@@ -216,10 +243,35 @@ static bool check_matches_header(const struct decoder *decoder, struct error *er
     if ((int)jpeg->output_width != shape.width || (int)jpeg->output_height != height ||
         jpeg->output_components != (reading->cmyk ? 4 : shape.channels))
         return fail_damaged(err, "JPEG", "its headers contradict each other");
-    for (int i = 0; i < jpeg->num_components; i++)
-        if (!jpeg->comp_info[i].quant_table) /* A component's first scan sets it. */
-            return fail_damaged(err, "JPEG", "no scan holds one of its components");
     return true;
+}
+
+/*
+ * Without an EOI, a file is whole if its scans have given every bit of every coefficient. That
+ * holds only for Huffman codes: arithmetic decoding reads zeros past the end, and never complains.
+ */
+static bool has_all_scans(const struct decoder *decoder)
+{
+    const struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
+    bool lacks_end = decoder->next_piece > COUNT_OF(decoder->pieces);
+    for (int i = 0; i < jpeg->num_components; i++) {
+        if (!jpeg->comp_info[i].quant_table) /* A component's first scan sets it. */
+            return false;
+        for (int k = 0; lacks_end && jpeg->progressive_mode && k < DCTSIZE2; k++)
+            if (jpeg->coef_bits[i][k] != 0)
+                return false;
+    }
+    return !(lacks_end && jpeg->arith_code);
+}
+
+static bool check_whole(const struct decoder *decoder, struct error *err)
+{
+    const struct codec_env *env = decoder->reading->env;
+    if (has_all_scans(decoder))
+        return true;
+    codec_warn(env, WARNING_INCOMPLETE);
+    return env->read.lenient || fail(err, ERR_DAMAGED_IMAGE,
+                                     "the JPEG file is cut off, or has lost a scan" LENIENT_HINT);
 }
 
 static bool run_decoder(struct decoder *decoder)
@@ -243,10 +295,10 @@ static bool run_decoder(struct decoder *decoder)
     if (!check_matches_header(decoder, decoder->trap.err))
         return false;
     read_rows(decoder);
-    /* Arithmetic decoding reads zeros past any marker, so only the EOI shows a whole file. */
-    if (reading->markers.arithmetic)
-        jpeg_finish_decompress(jpeg);
-    return true;
+    if (reading->markers.arithmetic) /* Only the EOI shows that such a file is whole. */
+        while (!jpeg_input_complete(jpeg))
+            jpeg_consume_input(jpeg);
+    return check_whole(decoder, decoder->trap.err);
 }
 
 static bool decode_band(void *context, int index, int thread, struct error *err)
@@ -270,6 +322,8 @@ static bool decode_band(void *context, int index, int thread, struct error *err)
                    bytes_from(reading->file, band.offset)},
     };
     decoder.jpeg.err = jpeg_trap_init(&decoder.trap, err);
+    decoder.emit_message = decoder.jpeg.err->emit_message;
+    decoder.jpeg.err->emit_message = on_message;
     bool ok = run_decoder(&decoder);
     jpeg_destroy_decompress(&decoder.jpeg);
     return ok;
@@ -332,6 +386,8 @@ static bool decode_bands(struct reading *reading, struct error *err)
             return false;
         }
     }
+    if (!reading->markers.single_scan)
+        reading->file = jpeg_whole_segments(reading->file, reading->markers.entropy_offset);
     return parallel_for(env->threads, bands, decode_band, reading, env->deadline, err);
 }
 

@@ -82,15 +82,18 @@ static int list_scans(struct script script, int components, jpeg_scan_info *scan
 }
 
 static void write_script(struct rewriting *self, jvirt_barray_ptr *coefficients,
-                         struct script script, struct bytes profile)
+                         struct script script, struct bytes baseline)
 {
     struct jpeg_compress_struct *writer = &self->writer;
     jpeg_copy_critical_parameters(&self->reader, writer);
     writer->scan_info = self->scans;
     writer->num_scans = list_scans(script, writer->num_components, self->scans);
+    writer->write_JFIF_header = FALSE;
     jpeg_write_coefficients(writer, coefficients);
-    if (profile.size)
-        jpeg_write_icc_profile(writer, profile.data, (unsigned)profile.size);
+    /* The baseline file begins with its metadata. */
+    for (struct jpeg_cursor cursor = {baseline, 2};
+         jpeg_next_segment(&cursor) && cursor.code >= MARKER_APP0;)
+        jpeg_write_marker(writer, cursor.code, cursor.payload.data, (unsigned)cursor.payload.size);
     jpeg_finish_compress(writer);
 }
 
@@ -111,7 +114,7 @@ static bool rewrite(struct rewriting *self, struct bytes baseline,
         if (!self->out)
             return false;
         self->out->size = 0;
-        write_script(self, coefficients, scripts[i], options->profile);
+        write_script(self, coefficients, scripts[i], baseline);
         bool is_smaller = !self->smallest || self->out->size < self->smallest->size;
         buffer_release(is_smaller ? self->smallest : self->out);
         if (is_smaller)

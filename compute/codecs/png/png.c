@@ -1,14 +1,17 @@
 /* Reading PNG. libpng reads the header, and the pixels of what the fast path does not take. */
 #include <png.h>
 
-#include "compute/codecs/exif.h"
+#include "compute/codecs/png/chunks.h"
 #include "compute/codecs/png/format.h"
+#include "compute/codecs/png/metadata.h"
 #include "compute/codecs/png/rows.h"
 #include "compute/codecs/png/write.h"
 #include "compute/codecs/support.h"
 #include "compute/color/profile.h"
 
 #define DEFLATE_MAX_RATIO 1032
+#define INTERLACE_PASSES 7
+#define MISSING_LEVEL 0x80 /* Grey, as in a cut-off JPEG. */
 
 struct reader {
     const struct codec_env *env;
@@ -16,6 +19,7 @@ struct reader {
     png_structp png;
     png_infop info;
     struct error *err;
+    bool is_cut_off;
 };
 
 static void on_error(png_structp png, const char *message)
@@ -35,11 +39,15 @@ static void on_read(png_structp png, png_bytep to, size_t size)
 {
     struct reader *reader = png_get_io_ptr(png);
     if (size > reader->rest.size) {
-        (void)fail_cut_off(reader->err, "PNG");
+        reader->is_cut_off = !fail_cut_off(reader->err, "PNG");
         png_longjmp(png, 1);
     }
     memcpy(to, reader->rest.data, size);
     reader->rest = bytes_from(reader->rest, size);
+    /* libpng reads pixel data in blocks, and would lose the part of one that is there. */
+    if ((png_get_io_state(png) & PNG_IO_MASK_LOC) == PNG_IO_CHUNK_HDR &&
+        memcmp(to + 4, "IDAT", 4) == 0 && load_be32(to) > reader->rest.size)
+        store_be32(to, (uint32_t)reader->rest.size);
 }
 
 static bool open_reader(struct reader *reader)
@@ -66,20 +74,6 @@ static void read_info(struct reader *reader, bool with_profile)
     if (with_profile)
         png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "iCCP", 1);
     png_read_info(png, reader->info);
-}
-
-/* The chunk's data, or NULL. libpng would find one after the pixels only by decoding them. */
-static struct bytes find_chunk(struct bytes file, struct bytes type)
-{
-    for (size_t at = LITERAL(PNG_SIGNATURE).size; bytes_hold(file, at, 8);) {
-        size_t length = load_be32(file.data + at);
-        if (bytes_match(file, at + 4, type) && bytes_hold(file, at + 8, length))
-            return (struct bytes){file.data + at + 8, length};
-        if (bytes_match(file, at + 4, LITERAL("IEND")))
-            break;
-        at += PNG_CHUNK_FRAME + length;
-    }
-    return (struct bytes){0};
 }
 
 static bool suits_fast_path(const struct reader *reader)
@@ -129,16 +123,15 @@ static bool png_file_header(const struct codec_env *env, struct file file,
     if (bytes_match(file.bytes, 12, LITERAL("CgBI")))
         return fail(err, ERR_UNSUPPORTED_FORMAT, "Apple's CgBI variant of PNG is not read");
     /* libpng inflates the profile before its size is known here. */
-    size_t inflated = find_chunk(file.bytes, LITERAL("iCCP")).size * DEFLATE_MAX_RATIO;
+    size_t inflated = png_find_chunk(file.bytes, LITERAL("iCCP")).size * DEFLATE_MAX_RATIO;
     if (!quota_check(env->quota, min_size(inflated, PROFILE_MAX_BYTES), err))
         return false;
     struct reader reader = {env, file.bytes, .err = err};
     bool ok = open_reader(&reader) && describe(&reader, header);
     close_reader(&reader);
-    if (!ok)
+    if (!ok || !png_read_metadata(env, file.bytes, header, err))
         return false;
-    header->orientation = exif_orientation(find_chunk(file.bytes, LITERAL("eXIf")));
-    struct bytes animation = find_chunk(file.bytes, LITERAL("acTL"));
+    struct bytes animation = png_find_chunk(file.bytes, LITERAL("acTL"));
     if (animation.size >= 4 && load_be32(animation.data) > 1)
         header->warnings |= 1U << WARNING_FRAMES_DROPPED;
     header->working_bytes =
@@ -184,7 +177,11 @@ static bool read_passes(struct reader *reader, const struct image *image, int pa
         for (int y = 0; y < image->shape.height; y++) {
             if (y % piece_rows == 0 && !deadline_check(reader->env->deadline, reader->err))
                 return false;
-            png_read_row(reader->png, image_at(image, 0, y), NULL);
+            /* The second way is slower: a pass also covers the pixels of later ones. */
+            if (!reader->env->read.lenient)
+                png_read_row(reader->png, image_at(image, 0, y), NULL);
+            else
+                png_read_row(reader->png, NULL, image_at(image, 0, y));
         }
     }
     return true;
@@ -212,10 +209,29 @@ static bool read_image(struct reader *reader, const struct image *image)
     return read_passes(reader, image, passes);
 }
 
+/* A file that has lost only checksums is whole. Missing rows are transparent, or else grey. */
+static bool salvage(const struct reader *reader, const struct image *image)
+{
+    int pass = png_get_current_pass_number(reader->png);
+    int rows = (int)png_get_current_row_number(reader->png);
+    bool is_interlaced = png_get_interlace_type(reader->png, reader->info) != PNG_INTERLACE_NONE;
+    if (is_interlaced ? pass == INTERLACE_PASSES : rows == image->shape.height)
+        return true;
+    if (pass == 0 && rows == 0)
+        return false;
+    if (!reader->env->read.lenient)
+        return fail(reader->err, ERR_DAMAGED_IMAGE, "the PNG file is cut off" LENIENT_HINT);
+    for (int y = rows; pass == 0 && y < image->shape.height; y++)
+        memset(image_at(image, 0, y), has_alpha(image->shape.channels) ? 0 : MISSING_LEVEL,
+               shape_row_bytes(image->shape));
+    codec_warn(reader->env, WARNING_INCOMPLETE);
+    return true;
+}
+
 static bool read_pixels(struct reader *reader, const struct image *image)
 {
     if (setjmp(png_jmpbuf(reader->png)))
-        return false;
+        return reader->is_cut_off && salvage(reader, image);
     return read_image(reader, image);
 }
 
@@ -224,8 +240,6 @@ static bool png_file_decode(const struct codec_env *env, struct file file,
                             struct error *err)
 {
     (void)eighths;
-    if (!find_chunk(file.bytes, LITERAL("IEND")).data) /* The orientation may have gone with it. */
-        return fail_cut_off(err, "PNG");
     struct reader reader = {env, file.bytes, .err = err};
     bool ok = open_reader(&reader) && image_new(image, env->pool, header->shape, err) &&
               keep_image_if(read_pixels(&reader, image), image);
@@ -243,6 +257,9 @@ const struct codec codec_png = {
     .types = TYPES_INTEGER,
     .channels = CHANNELS_ALL,
     .holds_profile = true,
+    .holds_iptc = true,
+    .holds_resolution = true,
+    .keeps_hdr = true,
     .max_side = MAX_SIDE,
     .encode_cost = png_encode_cost,
 };

@@ -4,11 +4,11 @@
  */
 #include "compute/codecs/png/write.h"
 
-#include <isa-l/crc.h>
-
 #include "compute/base/parallel.h"
+#include "compute/codecs/png/chunks.h"
 #include "compute/codecs/png/deflate.h"
 #include "compute/codecs/png/filter.h"
+#include "compute/codecs/png/metadata.h"
 #include "compute/codecs/png/samples.h"
 #include "compute/codecs/support.h"
 
@@ -76,14 +76,6 @@ static uint32_t join_adler(uint32_t first, uint32_t second, size_t second_size)
     return (uint32_t)(weighted << 16 | sum);
 }
 
-/* Frames the data from `chunk + 8` to `end`, and returns the chunk's end. */
-static uint8_t *close_chunk(uint8_t *chunk, const char type[static 4], uint8_t *end)
-{
-    size_t length = (size_t)(end - chunk) - 8;
-    memcpy(store_be32(chunk, (uint32_t)length), type, 4);
-    return store_be32(end, crc32_gzip_refl(0, chunk + 4, length + 4));
-}
-
 static struct bytes filter_band(const struct writing *writing, int index, int filter, uint8_t *to)
 {
     const struct image *image = writing->image;
@@ -149,16 +141,17 @@ static bool encode_band(void *context, int index, int thread, struct error *err)
         return fail_no_memory(err);
     writing->bands[index] = (struct band){
         .filtered_size = filtered.size,
-        .chunk_size = (size_t)(close_chunk(chunk, "IDAT", data + size) - chunk),
+        .chunk_size = (size_t)(png_close_chunk(chunk, "IDAT", data + size) - chunk),
         .adler = adler,
     };
     return true;
 }
 
 /* Of all the file but its bands. */
-static size_t frame_bound(struct bytes profile)
+static size_t frame_bound(const struct encode_options *options)
 {
-    return 256 + 4 * MAX_COLORS + deflate_bound(profile.size);
+    return 256 + 4 * MAX_COLORS + deflate_bound(options->profile.size) +
+           png_metadata_bound(options);
 }
 
 /* These return the end of what they wrote. */
@@ -168,7 +161,7 @@ static uint8_t *write_header(uint8_t *to, struct shape shape, const struct png_s
     to = store_be32(store_be32(chunk + 8, (uint32_t)shape.width), (uint32_t)shape.height);
     *to++ = (uint8_t)samples->bits;
     *to++ = (uint8_t)samples->color_type;
-    return close_chunk(chunk, "IHDR", store_bytes(to, LITERAL("\0\0\0")));
+    return png_close_chunk(chunk, "IHDR", store_bytes(to, LITERAL("\0\0\0")));
 }
 
 /* NULL on failure. */
@@ -182,7 +175,7 @@ static uint8_t *write_profile(uint8_t *chunk, struct bytes profile, const struct
     if (size == 0)
         return NULL;
     to = store_be32(to + size, isal_adler32(1, profile.data, profile.size));
-    return close_chunk(chunk, "iCCP", to);
+    return png_close_chunk(chunk, "iCCP", to);
 }
 
 static uint8_t *write_palette(uint8_t *chunk, const struct png_samples *samples)
@@ -192,12 +185,12 @@ static uint8_t *write_palette(uint8_t *chunk, const struct png_samples *samples)
         return chunk;
     for (int i = 0; i < 3 * palette->count; i++)
         chunk[8 + i] = (uint8_t)rgba_channel(palette->colors[i / 3], i % 3);
-    chunk = close_chunk(chunk, "PLTE", chunk + 8 + 3 * palette->count);
+    chunk = png_close_chunk(chunk, "PLTE", chunk + 8 + 3 * palette->count);
     if (samples->alpha_count == 0)
         return chunk;
     for (int i = 0; i < samples->alpha_count; i++)
         chunk[8 + i] = (uint8_t)rgba_alpha(palette->colors[i]);
-    return close_chunk(chunk, "tRNS", chunk + 8 + samples->alpha_count);
+    return png_close_chunk(chunk, "tRNS", chunk + 8 + samples->alpha_count);
 }
 
 /* Closes the gaps between the slots, ends the file, and returns its end. */
@@ -211,15 +204,16 @@ static uint8_t *join_bands(const struct writing *writing)
         to += band.chunk_size;
         adler = join_adler(adler, band.adler, band.filtered_size);
     }
-    to = close_chunk(to, "IDAT", store_be32(to + 8, adler));
-    return close_chunk(to, "IEND", to + 8);
+    to = png_close_chunk(to, "IDAT", store_be32(to + 8, adler));
+    return png_close_chunk(to, "IEND", to + 8);
 }
 
 static bool write_file(struct writing *writing, struct shape shape,
-                       const struct png_samples *samples, struct bytes profile, struct buffer *out,
-                       struct error *err)
+                       const struct png_samples *samples, const struct encode_options *options,
+                       struct buffer *out, struct error *err)
 {
-    uint8_t *end = write_profile(write_header(out->data, shape, samples), profile, writing);
+    uint8_t *end = png_write_metadata(write_header(out->data, shape, samples), options);
+    end = write_profile(end, options->profile, writing);
     if (!end)
         return fail_no_memory(err);
     writing->slots = write_palette(end, samples);
@@ -256,9 +250,9 @@ static bool encode_samples(const struct codec_env *env, struct shape shape,
         deflater_init(&scratch_of(&writing, i)->deflater);
 
     struct buffer *out =
-        buffer_new(env->pool, frame_bound(options->profile) + count * writing.slot_bytes, err);
-    bool ok = out && keep_file_if(write_file(&writing, shape, samples, options->profile, out, err),
-                                  out, file);
+        buffer_new(env->pool, frame_bound(options) + count * writing.slot_bytes, err);
+    bool ok =
+        out && keep_file_if(write_file(&writing, shape, samples, options, out, err), out, file);
     for (int i = 0; i < writing.threads; i++)
         deflater_release(&scratch_of(&writing, i)->deflater);
     buffer_release(work);

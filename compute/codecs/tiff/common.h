@@ -14,7 +14,8 @@ struct tiff_stream {
 
     TIFF *tiff;
     size_t position;
-    bool failed; /* `err` holds the first cause, whatever libtiff went on to return. */
+    bool failed;   /* `err` holds the first cause, whatever libtiff went on to return. */
+    bool is_short; /* libtiff has wanted bytes past the input's end. */
 };
 
 /* `mode` is TIFFOpen()'s. Close the stream whatever the result. */

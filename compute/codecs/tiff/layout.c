@@ -1,8 +1,10 @@
 #include "compute/codecs/tiff/layout.h"
 
+#include "compute/codecs/tiff/pages.h"
 #include "compute/color/cmyk.h"
 
-#define MAX_SAMPLES 32
+#define MAX_SAMPLES 4096
+#define MAX_BANDS 4                            /* As many as an image has channels. */
 #define LARGEST_OVERHANGING_TILE (4096 * 4096) /* Pixels, however small the picture is. */
 
 /* The tag's value, else its default, else 0. */
@@ -32,7 +34,6 @@ static bool is_camera_raw(const struct tiff_stream *stream)
             TIFFGetField(stream->tiff, TIFFTAG_SUBIFD, &count, &offsets));
 }
 
-/* libtiff would render Lab too, but tens of levels away from its colours. */
 static bool read_model(TIFF *tiff, struct tiff_layout *layout, struct error *err)
 {
     int compression = short_tag(tiff, TIFFTAG_COMPRESSION);
@@ -47,7 +48,7 @@ static bool read_model(TIFF *tiff, struct tiff_layout *layout, struct error *err
         TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB))
         photometric = PHOTOMETRIC_RGB;
 
-    char why[1024] = "its colours are not grey, RGB, a palette, CMYK or YCbCr (Lab, for one)";
+    char why[1024] = "its colours are not grey, RGB, a palette, CMYK, Lab or YCbCr";
     layout->stored.channels = photometric == PHOTOMETRIC_RGB ? 3 : 1;
     if (photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_RGB) {
         layout->model = MODEL_LIGHT;
@@ -59,6 +60,9 @@ static bool read_model(TIFF *tiff, struct tiff_layout *layout, struct error *err
                short_tag(tiff, TIFFTAG_INKSET) == INKSET_CMYK) {
         layout->model = MODEL_INK;
         layout->stored.channels = 4;
+    } else if (photometric == PHOTOMETRIC_CIELAB || photometric == PHOTOMETRIC_ICCLAB) {
+        layout->model = photometric == PHOTOMETRIC_CIELAB ? MODEL_LAB : MODEL_ICC_LAB;
+        layout->stored.channels = short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL) >= 3 ? 3 : 1;
     } else if (photometric == PHOTOMETRIC_YCBCR && TIFFRGBAImageOK(tiff, why)) {
         layout->model = MODEL_RENDERED;
         layout->stored.channels = 3;
@@ -70,7 +74,7 @@ static bool read_model(TIFF *tiff, struct tiff_layout *layout, struct error *err
 
 /*
  * An extra sample of another kind, such as an editor's saved selection, is no part of the picture.
- * One that no tag explains is alpha, as OpenCV writes it.
+ * A lone one that no tag explains is alpha, as OpenCV writes it.
  */
 static void read_alpha(TIFF *tiff, struct tiff_layout *layout, int samples)
 {
@@ -78,7 +82,9 @@ static void read_alpha(TIFF *tiff, struct tiff_layout *layout, int samples)
         return;
     uint16_t count = 0, *kinds = NULL;
     TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds);
-    int kind = count ? kinds[0] : EXTRASAMPLE_UNASSALPHA;
+    int kind = count                                    ? kinds[0]
+               : samples == layout->stored.channels + 1 ? EXTRASAMPLE_UNASSALPHA
+                                                        : EXTRASAMPLE_UNSPECIFIED;
     layout->premultiplied = kind == EXTRASAMPLE_ASSOCALPHA;
     layout->alpha = layout->premultiplied || kind == EXTRASAMPLE_UNASSALPHA;
     layout->stored.channels += layout->alpha;
@@ -98,6 +104,8 @@ static bool read_sample_type(TIFF *tiff, struct tiff_layout *layout, struct erro
     bool known = layout->stored.type == SAMPLE_F32 ? plain_number && layout->model == MODEL_LIGHT
                                                    : bits >= 1;
     if (layout->model == MODEL_PALETTE && (bits > 8 || (layout->alpha && bits != 8)))
+        known = false;
+    if (tiff_is_lab(layout) && bits != 8 && bits != 16)
         known = false;
     return (known && format <= SAMPLEFORMAT_VOID) ||
            fail(err, ERR_UNSUPPORTED_FORMAT,
@@ -136,12 +144,17 @@ static bool count_working_bytes(struct tiff_stream *stream, struct tiff_layout *
     uint32_t blocks = layout->tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
     size_t largest = 0;
     for (uint32_t i = 0; i < blocks; i++) {
-        size_t size = TIFFGetStrileByteCount(tiff, i);
-        if (size == 0 || !bytes_hold(stream->input, TIFFGetStrileOffset(tiff, i), size))
+        size_t size = TIFFGetStrileByteCount(tiff, i), offset = TIFFGetStrileOffset(tiff, i);
+        size_t present = min_size(size, bytes_from(stream->input, offset).size);
+        bool is_left_out = size == 0 && offset == 0 && !stream->is_short;
+        layout->has_odd_blocks |= present == 0 || present < size;
+        if ((present == 0 && !is_left_out) ||
+            (layout->has_odd_blocks && layout->model == MODEL_RENDERED))
             return fail_cut_off(stream->err, "TIFF");
-        largest = max_size(largest, size);
+        largest = max_size(largest, present);
     }
-    layout->working_bytes = MIB + 16 * (size_t)blocks + largest + 3 * layout->block_bytes;
+    layout->working_bytes = MIB + 16 * (size_t)blocks + (1 + layout->has_odd_blocks) * largest +
+                            3 * layout->block_bytes;
     if (layout->model == MODEL_RENDERED)
         layout->working_bytes += 4 * (size_t)layout->shape.width * (size_t)layout->shape.height;
     if (layout->model == MODEL_PALETTE || layout->model == MODEL_INK)
@@ -164,6 +177,19 @@ static bool read_shape(const struct codec_env *env, TIFF *tiff, struct tiff_layo
     return true;
 }
 
+static bool go_to_page(const struct codec_env *env, struct tiff_stream *stream,
+                       struct tiff_layout *layout)
+{
+    layout->pages = tiff_find_page(stream->input, env->read.page, &layout->directory);
+    if (!check_page(env, layout->pages, stream->err) ||
+        (env->read.page > 0 &&
+         !tiff_check(stream, TIFFSetSubDirectory(stream->tiff, layout->directory.offset))))
+        return false;
+    /* libtiff would take the indices for grey. */
+    struct ifd_entry palette = ifd_find(layout->directory, TIFFTAG_COLORMAP);
+    return !palette.tag || palette.value.size || fail_cut_off(stream->err, "TIFF");
+}
+
 bool tiff_read_layout(const struct codec_env *env, struct tiff_stream *stream,
                       struct tiff_layout *layout)
 {
@@ -173,12 +199,13 @@ bool tiff_read_layout(const struct codec_env *env, struct tiff_stream *stream,
         return fail(
             err, ERR_UNSUPPORTED_FORMAT,
             "the body is a camera's raw file (DNG, CR2, NEF or the like), not a plain TIFF");
+    *layout = (struct tiff_layout){0};
+    if (!go_to_page(env, stream, layout))
+        return false;
     int samples = short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL);
-    *layout = (struct tiff_layout){
-        .bits = short_tag(tiff, TIFFTAG_BITSPERSAMPLE),
-        .planar = short_tag(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE,
-        .orientation = clamp_int(short_tag(tiff, TIFFTAG_ORIENTATION), 1, 8),
-    };
+    layout->bits = short_tag(tiff, TIFFTAG_BITSPERSAMPLE);
+    layout->planar = short_tag(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+    layout->orientation = clamp_int(short_tag(tiff, TIFFTAG_ORIENTATION), 1, 8);
     uint32_t profile_size = 0;
     TIFFGetField(tiff, TIFFTAG_ICCPROFILE, &profile_size, &layout->profile.data);
     layout->profile.size = profile_size;
@@ -186,13 +213,15 @@ bool tiff_read_layout(const struct codec_env *env, struct tiff_stream *stream,
     if (!read_model(tiff, layout, err))
         return false;
     bool too_few = layout->model != MODEL_RENDERED && samples < layout->stored.channels;
-    /* A "grey" picture with many samples holds bands of measurements; one alone would mislead. */
-    bool bands = layout->stored.channels == 1 && samples > 2;
-    if (too_few || bands || samples > MAX_SAMPLES)
+    if (too_few || samples > MAX_SAMPLES)
         return fail(err, ERR_UNSUPPORTED_FORMAT,
                     "TIFF with %d samples a pixel and photometric interpretation %d is not read",
                     samples, short_tag(tiff, TIFFTAG_PHOTOMETRIC));
-    read_alpha(tiff, layout, samples);
+    if (env->read.all_bands && (layout->model == MODEL_LIGHT || layout->model == MODEL_DARK))
+        layout->stored.channels = min_int(samples, MAX_BANDS);
+    else
+        read_alpha(tiff, layout, samples);
+    layout->drops_bands = samples > layout->stored.channels;
     return read_sample_type(tiff, layout, err) && read_shape(env, tiff, layout, err) &&
            read_blocks(tiff, layout, samples, err) && count_working_bytes(stream, layout);
 }

@@ -1,27 +1,38 @@
 /* Two stages: gather the samples from strips or tiles, then give them their meaning, row by row. */
 #include <math.h>
 
+#include "compute/codecs/exif.h"
+#include "compute/codecs/tiff/lab.h"
 #include "compute/codecs/tiff/layout.h"
+#include "compute/codecs/tiff/metadata.h"
 #include "compute/color/cmyk.h"
 
 /* libtiff cannot be stopped inside a block, so a larger strip is read row by row. */
 #define MAX_WHOLE_STRIP_BYTES (4 * MIB)
 #define ROWS_BETWEEN_CHECKS 16
-#define MAX_OVERVIEWS 64 /* With their masks. A file of more is taken to have pages. */
+#define LAB_PIXEL_NS 60
 
-/* It leaves the stream at a later directory. One that is damaged does not fail the first page. */
-static bool has_second_page(struct tiff_stream *stream)
+static bool describe(const struct codec_env *env, const struct tiff_stream *stream,
+                     const struct tiff_layout *layout, struct image_header *header)
 {
-    struct error *err = stream->err, ignored;
-    stream->err = &ignored;
-    bool found = false;
-    for (int i = 0; !found && TIFFReadDirectory(stream->tiff); i++) {
-        uint32_t kind = 0;
-        TIFFGetField(stream->tiff, TIFFTAG_SUBFILETYPE, &kind);
-        found = i == MAX_OVERVIEWS || !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
-    }
-    stream->err = err;
-    return found;
+    struct shape shape = header->shape = layout->shape;
+    header->orientation = layout->orientation;
+    header->frames = layout->pages;
+    header->is_indexed = layout->model == MODEL_PALETTE || layout->bits < 8;
+    header->holds_integers = shape.type == SAMPLE_F32 && layout->number.kind != 'f';
+    header->working_bytes = layout->working_bytes;
+    header->decode_seconds = 4e-9 * (double)shape_bytes(layout->stored);
+    header->warnings = (unsigned)(layout->pages > 1) << WARNING_PAGES_DROPPED |
+                       (unsigned)layout->drops_bands << WARNING_BANDS_DROPPED |
+                       (unsigned)stream->is_short << WARNING_INCOMPLETE;
+    if (!tiff_read_metadata(env, layout->directory, header, stream->err))
+        return false;
+    if (tiff_is_lab(layout))
+        header->decode_seconds += 1e-9 * LAB_PIXEL_NS * shape.width * shape.height;
+    /* Lab and inks become sRGB. */
+    return tiff_is_lab(layout) || layout->model == MODEL_INK ||
+           (image_header_set_profile(env, header, layout->profile, stream->err) &&
+            exif_read_color_space(env, layout->directory, header, stream->err));
 }
 
 bool tiff_file_header(const struct codec_env *env, struct file file, struct image_header *header,
@@ -29,17 +40,8 @@ bool tiff_file_header(const struct codec_env *env, struct file file, struct imag
 {
     struct tiff_stream stream = {err, file.bytes};
     struct tiff_layout layout;
-    bool ok = tiff_open(&stream, "r") && tiff_read_layout(env, &stream, &layout);
-    if (ok) {
-        header->shape = layout.shape;
-        header->orientation = layout.orientation;
-        header->is_indexed = layout.model == MODEL_PALETTE || layout.bits < 8;
-        header->working_bytes = layout.working_bytes;
-        header->decode_seconds = 4e-9 * (double)shape_bytes(layout.stored);
-        ok = image_header_set_profile(env, header, layout.profile, err);
-    }
-    if (ok && has_second_page(&stream))
-        header->warnings |= 1U << WARNING_PAGES_DROPPED;
+    bool ok = tiff_open(&stream, "r") && tiff_read_layout(env, &stream, &layout) &&
+              describe(env, &stream, &layout, header);
     tiff_close(&stream);
     return ok;
 }
@@ -92,21 +94,48 @@ static bool gather_row(const struct reading *reading, const uint8_t *from, struc
     return true;
 }
 
+/* Its data may be whole although its length in the file is not. */
+static bool read_overlong_block(struct reading *reading, uint32_t index, struct bytes data,
+                                uint8_t *block, size_t size)
+{
+    struct tiff_stream *stream = &reading->stream;
+    struct buffer *copy = buffer_copy(reading->env->pool, data, stream->err); /* libtiff writes. */
+    stream->is_short = true;
+    bool ok = copy && tiff_check(stream, TIFFReadFromUserBuffer(stream->tiff, index, copy->data,
+                                                                (tmsize_t)data.size, block,
+                                                                (tmsize_t)size));
+    buffer_release(copy);
+    return ok;
+}
+
+/* A block that the file leaves out, as GDAL does with empty ones, stays zero. */
+static bool read_block(struct reading *reading, uint32_t index, uint8_t *block, int rows)
+{
+    const struct tiff_layout *layout = &reading->layout;
+    TIFF *tiff = reading->stream.tiff;
+    size_t size = layout->tiled ? layout->block_bytes : layout->block_row_bytes * (size_t)rows;
+    size_t length = TIFFGetStrileByteCount(tiff, index);
+    struct bytes data = bytes_from(reading->stream.input, TIFFGetStrileOffset(tiff, index));
+    memset(block, 0, layout->block_bytes); /* Not every decoder writes all that it reports. */
+    if (length == 0)
+        return true;
+    if (length > data.size)
+        return read_overlong_block(reading, index, data, block, size);
+    tmsize_t read = (layout->tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
+        tiff, index, block, (tmsize_t)layout->block_bytes);
+    return tiff_check(&reading->stream, read >= (tmsize_t)layout->block_row_bytes * rows);
+}
+
 static bool gather_block(struct reading *reading, uint8_t *block, int x, int y, int plane)
 {
     const struct tiff_layout *layout = &reading->layout;
     TIFF *tiff = reading->stream.tiff;
     struct rect part = rect_intersect(make_rect(x, y, layout->block_width, layout->block_height),
                                       shape_rect(layout->shape));
-    memset(block, 0, layout->block_bytes); /* Not every decoder writes all that it reports. */
-    tmsize_t size =
-        layout->tiled
-            ? TIFFReadEncodedTile(
-                  tiff, TIFFComputeTile(tiff, (uint32_t)x, (uint32_t)y, 0, (uint16_t)plane), block,
-                  (tmsize_t)layout->block_bytes)
-            : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, (uint32_t)y, (uint16_t)plane),
-                                   block, (tmsize_t)layout->block_bytes);
-    if (!tiff_check(&reading->stream, size >= (tmsize_t)layout->block_row_bytes * part.height))
+    uint32_t index = layout->tiled
+                         ? TIFFComputeTile(tiff, (uint32_t)x, (uint32_t)y, 0, (uint16_t)plane)
+                         : TIFFComputeStrip(tiff, (uint32_t)y, (uint16_t)plane);
+    if (!read_block(reading, index, block, part.height))
         return false;
     for (int i = 0; i < part.height; i++)
         if (!gather_row(reading, block + (size_t)i * layout->block_row_bytes,
@@ -127,7 +156,8 @@ static bool reads_by_rows(const struct reading *reading)
     TIFFGetFieldDefaulted(reading->stream.tiff, TIFFTAG_COMPRESSION, &compression);
     for (int i = 0; i < COUNT_OF(streaming); i++)
         if (compression == streaming[i])
-            return !reading->layout.tiled && reading->layout.block_bytes > MAX_WHOLE_STRIP_BYTES;
+            return !reading->layout.tiled && !reading->layout.has_odd_blocks &&
+                   reading->layout.block_bytes > MAX_WHOLE_STRIP_BYTES;
     return false;
 }
 
@@ -159,13 +189,6 @@ static bool gather(struct reading *reading)
     return ok;
 }
 
-static double sample_at(const uint8_t *row, int type, size_t index)
-{
-    if (type == SAMPLE_F32)
-        return ((const float *)row)[index];
-    return type == SAMPLE_U8 ? row[index] : ((const uint16_t *)row)[index];
-}
-
 /* Divides by alpha where it was multiplied in, and turns darkness into light. */
 static void straighten_row(const struct tiff_layout *layout, uint8_t *row)
 {
@@ -173,9 +196,9 @@ static void straighten_row(const struct tiff_layout *layout, uint8_t *row)
     size_t channels = (size_t)layout->stored.channels;
     double full = type == SAMPLE_U8 ? UINT8_MAX : type == SAMPLE_U16 ? UINT16_MAX : 1;
     for (size_t at = 0; at < (size_t)layout->stored.width * channels; at += channels) {
-        double alpha = layout->premultiplied ? sample_at(row, type, at + channels - 1) : full;
+        double alpha = layout->premultiplied ? get_sample(row, type, at + channels - 1) : full;
         for (size_t c = 0; c < channels - layout->alpha; c++) {
-            double value = sample_at(row, type, at + c);
+            double value = get_sample(row, type, at + c);
             if (alpha > 0 && alpha < full)
                 value =
                     type == SAMPLE_F32 ? value / alpha : fmin(round(value * full / alpha), full);
@@ -200,6 +223,8 @@ static bool interpret_row(const void *context, int y, struct error *err)
     }
     if (layout->premultiplied || layout->model == MODEL_DARK)
         straighten_row(layout, from);
+    if (tiff_is_lab(layout))
+        tiff_lab_to_srgb(to, layout->shape, layout->model == MODEL_ICC_LAB);
     if (layout->model == MODEL_INK)
         cmyk_to_srgb(reading->cmyk, from, to, layout->shape.width);
     return true;
@@ -224,7 +249,7 @@ static bool prepare(struct reading *reading)
 {
     const struct tiff_layout *layout = &reading->layout;
     struct error *err = reading->stream.err;
-    if (layout->model == MODEL_LIGHT || layout->model == MODEL_DARK) {
+    if (layout->model != MODEL_PALETTE && layout->model != MODEL_INK) {
         reading->stored = image_retain(reading->image);
         return true;
     }

@@ -10,6 +10,8 @@ static void note_failure(struct tiff_stream *stream, const char *why)
     stream->failed = true;
     if (stream->output)
         set_error(stream->err, ERR_INTERNAL, "writing TIFF: %s", why);
+    else if (stream->is_short)
+        (void)fail_cut_off(stream->err, "TIFF");
     else
         (void)fail_damaged(stream->err, "TIFF", why);
 }
@@ -49,7 +51,6 @@ static struct bytes contents(const struct tiff_stream *stream)
     return stream->output ? buffer_bytes(stream->output) : stream->input;
 }
 
-/* A short read always counts: libtiff would drop a cut-off palette or profile and carry on. */
 static tmsize_t on_read(thandle_t handle, void *to, tmsize_t size)
 {
     struct tiff_stream *stream = handle;
@@ -58,8 +59,7 @@ static tmsize_t on_read(thandle_t handle, void *to, tmsize_t size)
     if (stream->failed)
         return 0;
     struct bytes part = bytes_from(contents(stream), stream->position);
-    if (part.size < (size_t)size && !stream->output)
-        stream->failed = !fail_cut_off(stream->err, "TIFF");
+    stream->is_short |= part.size < (size_t)size;
     part.size = min_size(part.size, (size_t)size);
     store_bytes(to, part);
     stream->position += part.size;

@@ -17,6 +17,8 @@ const struct codec codec_tiff = {
     .types = TYPES_ALL,
     .channels = CHANNELS_ALL,
     .holds_profile = true,
+    .holds_iptc = true,
+    .holds_resolution = true,
     .max_side = MAX_SIDE,
     .encode_cost = tiff_encode_cost,
 };

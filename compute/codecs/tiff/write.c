@@ -1,5 +1,5 @@
 /* Strips, deflated after a predictor, which every current reader takes. */
-#include "compute/codecs/tiff/common.h"
+#include "compute/codecs/tiff/metadata.h"
 
 #define STRIP_BYTES (256 * KIB)
 #define BIG_TIFF_FROM (3 * GIB)     /* Plain TIFF has 32-bit offsets. */
@@ -8,7 +8,6 @@
 static bool write_tags(TIFF *tiff, struct shape shape, int strip_rows,
                        const struct encode_options *options)
 {
-    struct bytes profile = options->profile;
     bool real = shape.type == SAMPLE_F32;
     const struct {
         uint32_t tag;
@@ -30,10 +29,8 @@ static bool write_tags(TIFF *tiff, struct shape shape, int strip_rows,
         if (!TIFFSetField(tiff, tags[i].tag, tags[i].value))
             return false;
     const uint16_t straight_alpha = EXTRASAMPLE_UNASSALPHA;
-    if (has_alpha(shape.channels) && !TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &straight_alpha))
-        return false;
-    return !profile.size ||
-           TIFFSetField(tiff, TIFFTAG_ICCPROFILE, (uint32_t)profile.size, profile.data);
+    return !has_alpha(shape.channels) ||
+           TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &straight_alpha);
 }
 
 /* Through a copy, since libtiff wants packed rows and may change them. */
@@ -67,6 +64,7 @@ bool tiff_file_encode(const struct codec_env *env, const struct image *image,
     int strip_rows = clamp_int((int)(STRIP_BYTES / shape_row_bytes(shape)), 1, shape.height);
     bool ok = tiff_open(&stream, size >= BIG_TIFF_FROM ? "w8" : "w") &&
               tiff_check(&stream, write_tags(stream.tiff, shape, strip_rows, options)) &&
+              tiff_write_metadata(&stream, options) &&
               write_strips(env, &stream, image, strip_rows) &&
               tiff_check(&stream, TIFFFlush(stream.tiff));
     tiff_close(&stream);

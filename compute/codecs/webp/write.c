@@ -1,25 +1,16 @@
 /*
- * WebP files. libwebp reads them (of an animation, the first frame on its canvas) and compresses
- * what is lossless, alpha included. Lossy colour comes from vp8/, but for EFFORT_MAX.
+ * libwebp compresses what is lossless, alpha included. Lossy colour comes from vp8/, but for
+ * EFFORT_MAX.
  */
-#include "compute/codecs/webp.h"
+#include "compute/codecs/webp/write.h"
 
-#include <webp/decode.h>
-#include <webp/demux.h>
 #include <webp/encode.h>
+#include <webp/mux_types.h>
 
-#include "compute/codecs/exif.h"
 #include "compute/codecs/support.h"
 #include "compute/codecs/vp8/encoder.h"
+#include "compute/codecs/webp/riff.h"
 
-/* Coded between two looks at the deadline. */
-#define BYTES_PER_STEP (256 * KIB)
-#define PIXELS_PER_STEP (1 << 20)
-#define MAX_CHUNKS 100000 /* The demuxer allocates for each, frames included. */
-#define DEMUX_BYTES_PER_CHUNK 128
-
-#define RIFF_HEADER_BYTES 12
-#define CHUNK_HEADER_BYTES 8
 #define VP8L_HEADER_BYTES 5
 #define MACROBLOCK_SIDE 16
 
@@ -32,155 +23,6 @@ static const struct {
     /* Level 9 tries every transform in turn, and takes ten times as long. */
     [EFFORT_MAX] = {8, 5, 90},
 };
-
-struct container {
-    WebPDemuxer *demuxer;
-    WebPIterator frame;
-    int width, height;
-    size_t chunks;
-};
-
-/* With its header and padding. */
-static size_t chunk_bytes(size_t payload)
-{
-    return CHUNK_HEADER_BYTES + round_up(payload, 2);
-}
-
-static size_t count_chunks(struct bytes file)
-{
-    size_t count = 0;
-    for (size_t at = RIFF_HEADER_BYTES; bytes_hold(file, at, CHUNK_HEADER_BYTES); count++)
-        at += chunk_bytes(load_le32(file.data + at + 4));
-    return count;
-}
-
-/* Close it whatever the result. */
-static bool open_container(struct bytes file, struct container *container, struct error *err)
-{
-    *container = (struct container){0};
-    size_t length = 8 + (size_t)load_le32(file.data + 4);
-    if (length > file.size)
-        return fail_cut_off(err, "WebP");
-    container->chunks = count_chunks((struct bytes){file.data, length});
-    if (container->chunks > MAX_CHUNKS)
-        return fail(err, ERR_TOO_LARGE, "the WebP has over %d frames or chunks", MAX_CHUNKS);
-    container->demuxer = WebPDemux(&(WebPData){file.data, file.size});
-    if (!container->demuxer || !WebPDemuxGetFrame(container->demuxer, 1, &container->frame))
-        return fail_damaged(err, "WebP", "its chunks hold no valid frame");
-    container->width = (int)WebPDemuxGetI(container->demuxer, WEBP_FF_CANVAS_WIDTH);
-    container->height = (int)WebPDemuxGetI(container->demuxer, WEBP_FF_CANVAS_HEIGHT);
-    return true;
-}
-
-static void close_container(struct container *container)
-{
-    WebPDemuxReleaseIterator(&container->frame);
-    WebPDemuxDelete(container->demuxer);
-}
-
-/* The bytes lie in the file. */
-static struct bytes find_chunk(const struct container *container, const char *name)
-{
-    WebPChunkIterator chunk;
-    if (!WebPDemuxGetChunk(container->demuxer, name, 1, &chunk))
-        return (struct bytes){0};
-    struct bytes bytes = {chunk.chunk.bytes, chunk.chunk.size};
-    WebPDemuxReleaseChunkIterator(&chunk);
-    return bytes;
-}
-
-static bool fills_canvas(const struct container *container)
-{
-    return container->frame.width == container->width &&
-           container->frame.height == container->height;
-}
-
-static bool describe(const struct codec_env *env, const struct container *container,
-                     struct image_header *header, struct error *err)
-{
-    const WebPIterator *frame = &container->frame;
-    int channels = frame->has_alpha || !fills_canvas(container) ? 4 : 3;
-    if (!image_header_set_shape(env, header, container->width, container->height, channels,
-                                SAMPLE_U8, err))
-        return false;
-    /* Lossless data is unpacked whole, at 4 bytes a pixel; so is a lossy picture's alpha. */
-    struct bytes data = {frame->fragment.bytes, frame->fragment.size};
-    size_t pixels = (size_t)frame->width * (size_t)frame->height;
-    size_t unpacked = bytes_match(data, 0, LITERAL("VP8 ")) ? 0 : 5 * pixels;
-    header->working_bytes = 4 * MIB + unpacked + container->chunks * DEMUX_BYTES_PER_CHUNK;
-    header->decode_seconds = 1e-9 * (8.0 * (double)pixels + 35.0 * (double)data.size);
-    header->is_lossless = bytes_match(data, 0, LITERAL("VP8L"));
-    if (frame->num_frames > 1)
-        header->warnings |= 1U << WARNING_FRAMES_DROPPED;
-    header->orientation = exif_orientation(find_chunk(container, "EXIF"));
-    return image_header_set_profile(env, header, find_chunk(container, "ICCP"), err);
-}
-
-static bool webp_sniff(struct bytes start)
-{
-    return bytes_match(start, 0, LITERAL("RIFF")) && bytes_match(start, 8, LITERAL("WEBP"));
-}
-
-static bool webp_read_header(const struct codec_env *env, struct file file,
-                             struct image_header *header, struct error *err)
-{
-    struct container container;
-    bool ok = open_container(file.bytes, &container, err) && describe(env, &container, header, err);
-    close_container(&container);
-    return ok;
-}
-
-/* The decoder stops only when it runs out of data, so it is shown a little more at a time. */
-static bool feed_decoder(const struct codec_env *env, WebPIDecoder *decoder,
-                         const WebPIterator *frame, struct error *err)
-{
-    struct bytes data = {frame->fragment.bytes, frame->fragment.size};
-    /* Alpha comes first, but is decoded along with the colour's rows. */
-    size_t shown =
-        bytes_match(data, 0, LITERAL("ALPH")) ? chunk_bytes(load_le32(data.data + 4)) : 0;
-    size_t steps = (size_t)frame->width * (size_t)frame->height / PIXELS_PER_STEP + 1;
-    size_t step = min_size(bytes_from(data, shown).size / steps + 1, BYTES_PER_STEP);
-    VP8StatusCode status = VP8_STATUS_SUSPENDED;
-    while (status == VP8_STATUS_SUSPENDED && shown < data.size) {
-        if (!deadline_check(env->deadline, err))
-            return false;
-        shown = min_size(shown + step, data.size);
-        status = WebPIUpdate(decoder, data.data, shown);
-    }
-    if (status == VP8_STATUS_OUT_OF_MEMORY)
-        return fail_no_memory(err);
-    return status == VP8_STATUS_OK || fail_damaged(err, "WebP", "its pixel data is bad or short");
-}
-
-static bool decode_frame(const struct codec_env *env, const struct container *container,
-                         const struct image *image, struct error *err)
-{
-    size_t size = shape_bytes(image->shape);
-    if (!fills_canvas(container))
-        memset(image->pixels, 0, size);
-    uint8_t *corner = image_at(image, container->frame.x_offset, container->frame.y_offset);
-    WebPIDecoder *decoder =
-        WebPINewRGB(image->shape.channels == 4 ? MODE_RGBA : MODE_RGB, corner,
-                    size - (size_t)(corner - image->pixels), (int)image->stride);
-    if (!decoder)
-        return fail_no_memory(err);
-    bool ok = feed_decoder(env, decoder, &container->frame, err);
-    WebPIDelete(decoder);
-    return ok;
-}
-
-static bool webp_decode(const struct codec_env *env, struct file file,
-                        const struct image_header *header, int eighths, struct image *image,
-                        struct error *err)
-{
-    (void)eighths;
-    struct container container;
-    bool ok = open_container(file.bytes, &container, err) &&
-              image_new(image, env->pool, header->shape, err) &&
-              keep_image_if(decode_frame(env, &container, image, err), image);
-    close_container(&container);
-    return ok;
-}
 
 static int on_progress(int percent, const WebPPicture *picture)
 {
@@ -365,8 +207,14 @@ static bool compress_lossy(const struct codec_env *env, const struct image *imag
 
 /* The payloads of a still picture's chunks; an empty one is left out. */
 struct chunks {
-    struct bytes profile, alpha, lossy, lossless;
+    struct bytes profile, alpha, lossy, lossless, exif, xmp;
 };
+
+static struct chunks chunks_of(const struct encode_options *options)
+{
+    return (struct chunks){options->profile, .exif = buffer_bytes(options->metadata.exif),
+                           .xmp = buffer_bytes(options->metadata.xmp)};
+}
 
 /* The flags of the VP8X chunk. */
 static uint32_t features_of(const struct chunks *chunks)
@@ -374,7 +222,8 @@ static uint32_t features_of(const struct chunks *chunks)
     /* Bit 28 after a lossless stream's signature says that it uses alpha. */
     bool alpha = chunks->alpha.size ||
                  (chunks->lossless.size && load_le32(chunks->lossless.data + 1) >> 28 & 1);
-    return (chunks->profile.size ? ICCP_FLAG : 0) | (alpha ? ALPHA_FLAG : 0);
+    return (chunks->profile.size ? ICCP_FLAG : 0) | (alpha ? ALPHA_FLAG : 0) |
+           (chunks->exif.size ? EXIF_FLAG : 0) | (chunks->xmp.size ? XMP_FLAG : 0);
 }
 
 static bool write_container(struct buffer_pool *pool, struct shape shape,
@@ -385,15 +234,18 @@ static bool write_container(struct buffer_pool *pool, struct shape shape,
     store_le32(extension, features_of(chunks));
     store_le32(extension + 4, (uint32_t)shape.width - 1);
     store_le32(extension + 7, (uint32_t)shape.height - 1);
+    bool is_extended = chunks->alpha.size || features_of(chunks) & ~(uint32_t)ALPHA_FLAG;
     const struct {
         const char *name;
         struct bytes payload;
     } list[] = {
-        {"VP8X", {extension, chunks->profile.size || chunks->alpha.size ? 10 : 0}},
+        {"VP8X", {extension, is_extended ? 10 : 0}},
         {"ICCP", chunks->profile},
         {"ALPH", chunks->alpha},
         {"VP8 ", chunks->lossy},
         {"VP8L", chunks->lossless},
+        {"EXIF", chunks->exif},
+        {"XMP ", chunks->xmp},
     };
 
     size_t size = RIFF_HEADER_BYTES;
@@ -438,7 +290,8 @@ bool webp_wrap_frame(const struct codec_env *env, const struct image *image, str
 {
     WebPMemoryWriter alpha;
     WebPMemoryWriterInit(&alpha);
-    struct chunks chunks = {options->profile, .lossy = frame};
+    struct chunks chunks = chunks_of(options);
+    chunks.lossy = frame;
     bool transparent;
     bool ok =
         find_transparency(env, image, &transparent, err) &&
@@ -446,6 +299,15 @@ bool webp_wrap_frame(const struct codec_env *env, const struct image *image, str
         write_container(env->pool, image->shape, &chunks, file, err);
     WebPMemoryWriterClear(&alpha);
     return ok;
+}
+
+static bool wrap_lossless(struct buffer_pool *pool, struct shape shape, struct bytes stream,
+                          const struct encode_options *options, struct file *file,
+                          struct error *err)
+{
+    struct chunks chunks = chunks_of(options);
+    chunks.lossless = stream;
+    return write_container(pool, shape, &chunks, file, err);
 }
 
 static bool encode_with_libwebp(const struct codec_env *env, const struct image *image,
@@ -457,9 +319,7 @@ static bool encode_with_libwebp(const struct codec_env *env, const struct image 
     bool ok;
     if (options->lossless)
         ok = compress_lossless(env, image, options->effort, &writer, err) &&
-             write_container(env->pool, image->shape,
-                             &(struct chunks){options->profile, .lossless = payload_of(&writer)},
-                             file, err);
+             wrap_lossless(env->pool, image->shape, payload_of(&writer), options, file, err);
     else
         ok = compress_lossy(env, image, options->quality, &writer, err) &&
              webp_wrap_frame(env, image, payload_of(&writer), options, file, err);
@@ -472,8 +332,8 @@ bool webp_uses_own_encoder(const struct encode_options *options)
     return !options->lossless && options->effort == EFFORT_NORMAL;
 }
 
-static bool webp_encode(const struct codec_env *env, const struct image *image,
-                        const struct encode_options *options, struct file *file, struct error *err)
+bool webp_encode(const struct codec_env *env, const struct image *image,
+                 const struct encode_options *options, struct file *file, struct error *err)
 {
     if (!webp_uses_own_encoder(options))
         return encode_with_libwebp(env, image, options, file, err);
@@ -484,7 +344,7 @@ static bool webp_encode(const struct codec_env *env, const struct image *image,
 }
 
 /* Alpha is coded as a lossless picture. */
-static struct encode_cost webp_encode_cost(struct shape shape, const struct encode_options *options)
+struct encode_cost webp_encode_cost(struct shape shape, const struct encode_options *options)
 {
     bool lossless = options->lossless || has_alpha(shape.channels);
     if (options->effort == EFFORT_MAX)
@@ -496,17 +356,3 @@ static struct encode_cost webp_encode_cost(struct shape shape, const struct enco
     shape.height = (int)round_up((size_t)shape.height, MACROBLOCK_SIDE);
     return cost_by_bytes(shape, 15, 2.1);
 }
-
-const struct codec codec_webp = {
-    .name = "webp",
-    .media_type = "image/webp",
-    .sniff = webp_sniff,
-    .read_header = webp_read_header,
-    .decode = webp_decode,
-    .encode = webp_encode,
-    .types = TYPES_U8,
-    .channels = 1u << 3 | 1u << 4,
-    .holds_profile = true,
-    .max_side = WEBP_MAX_DIMENSION,
-    .encode_cost = webp_encode_cost,
-};
