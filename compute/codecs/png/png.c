@@ -1,6 +1,7 @@
 /* Reading PNG. libpng reads the header, and the pixels of what the fast path does not take. */
 #include <png.h>
 
+#include "compute/codecs/animation/apng.h"
 #include "compute/codecs/png/chunks.h"
 #include "compute/codecs/png/format.h"
 #include "compute/codecs/png/metadata.h"
@@ -131,12 +132,9 @@ static bool png_file_header(const struct codec_env *env, struct file file,
     close_reader(&reader);
     if (!ok || !png_read_metadata(env, file.bytes, header, err))
         return false;
-    struct bytes animation = png_find_chunk(file.bytes, LITERAL("acTL"));
-    if (animation.size >= 4 && load_be32(animation.data) > 1)
-        header->warnings |= 1U << WARNING_FRAMES_DROPPED;
     header->working_bytes =
         128 * KIB + 4 * shape_row_bytes(header->shape) + png_rows_working_bytes(header->shape);
-    return true;
+    return animation_survey(&apng_patches, env, file, header, err);
 }
 
 /* As in libpng, an index past the palette's end is opaque black. */
@@ -240,6 +238,8 @@ static bool png_file_decode(const struct codec_env *env, struct file file,
                             struct error *err)
 {
     (void)eighths;
+    if (animation_is_wanted(env, header))
+        return animation_decode(&apng_patches, env, file, header, image, err);
     struct reader reader = {env, file.bytes, .err = err};
     bool ok = open_reader(&reader) && image_new(image, env->pool, header->shape, err) &&
               keep_image_if(read_pixels(&reader, image), image);
@@ -253,6 +253,7 @@ const struct codec codec_png = {
     .sniff = png_sniff,
     .read_header = png_file_header,
     .decode = png_file_decode,
+    .open_frames = apng_open_frames,
     .encode = png_file_encode,
     .types = TYPES_INTEGER,
     .channels = CHANNELS_ALL,

@@ -3,6 +3,7 @@
 #include <webp/demux.h>
 #include <webp/encode.h>
 
+#include "compute/codecs/animation/webp_frames.h"
 #include "compute/codecs/exif.h"
 #include "compute/codecs/support.h"
 #include "compute/codecs/webp/riff.h"
@@ -101,8 +102,6 @@ static bool describe(const struct codec_env *env, const struct container *contai
     header->working_bytes = 4 * MIB + unpacked + container->chunks * DEMUX_BYTES_PER_CHUNK;
     header->decode_seconds = 1e-9 * (8.0 * (double)pixels + 35.0 * (double)data.size);
     header->is_lossless = bytes_match(data, 0, LITERAL("VP8L"));
-    if (frame->num_frames > 1)
-        header->warnings |= 1U << WARNING_FRAMES_DROPPED;
     /* The orientation may have gone with the file's end. */
     struct bytes exif = find_chunk(container, "EXIF");
     if (container->is_short && !exif.size &&
@@ -125,7 +124,7 @@ static bool webp_read_header(const struct codec_env *env, struct file file,
     struct container container;
     bool ok = open_container(file.bytes, &container, err) && describe(env, &container, header, err);
     close_container(&container);
-    return ok;
+    return ok && animation_survey(&webp_patches, env, file, header, err);
 }
 
 /* The decoder stops only when it runs out of data, so it is shown a little more at a time. */
@@ -172,6 +171,8 @@ static bool webp_decode(const struct codec_env *env, struct file file,
                         struct error *err)
 {
     (void)eighths;
+    if (animation_is_wanted(env, header))
+        return animation_decode(&webp_patches, env, file, header, image, err);
     struct container container;
     bool ok = open_container(file.bytes, &container, err) &&
               image_new(image, env->pool, header->shape, err) &&
@@ -186,7 +187,9 @@ const struct codec codec_webp = {
     .sniff = webp_sniff,
     .read_header = webp_read_header,
     .decode = webp_decode,
+    .open_frames = webp_open_frames,
     .encode = webp_encode,
+    .open_animation = webp_open_animation,
     .types = TYPES_U8,
     .channels = 1u << 3 | 1u << 4,
     .holds_profile = true,
