@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(COMPUTE_LIBS REQUIRED IMPORTED_TARGET
                   OpenCL libjpeg libpng libisal libdeflate zlib libwebp libwebpdemux libwebpmux libtiff-4
-                  lcms2 libmypaint)
+                  lcms2 expat libmypaint)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/executors/cuda/")

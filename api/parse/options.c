@@ -247,6 +247,7 @@ bool option_give(struct parser *parser, const struct option *option, struct span
     size_t offset = option->param.offset;
     if (offset == offsetof(struct options, progressive))
         options->encode.progressive = options->progressive ? PROGRESSIVE_YES : PROGRESSIVE_NO;
+    options->read.has_page |= offset == offsetof(struct options, read.page);
     options->read.has_nodata |= offset == offsetof(struct options, read.nodata);
     options->chooses_loss |= offset == offsetof(struct options, encode.quality) ||
                              offset == offsetof(struct options, encode.lossless);

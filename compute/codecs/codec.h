@@ -16,15 +16,26 @@ struct file {
     struct buffer *buffer;
 };
 
+#define METADATA_MAX_BYTES (8 * MIB) /* A larger block is not read. */
+
 /* Each is NULL if there is none. `exif` begins with its TIFF header, and `iptc` with a record. */
 struct metadata {
     struct buffer *exif, *xmp, *iptc;
 };
 
+static inline void metadata_release(struct metadata *metadata)
+{
+    buffer_release(metadata->exif);
+    buffer_release(metadata->xmp);
+    buffer_release(metadata->iptc);
+    *metadata = (struct metadata){0};
+}
+
 /* What a request says about reading its input. Zero is the default. */
 struct read_options {
     int page;          /* The frame or page, from 0. */
     int width, height; /* That a vector file is drawn at, in place of its own size. */
+    bool has_page;     /* The page was chosen, so the others are not missed. */
     bool all_frames;   /* The chain runs on every frame of an animation. */
     bool lenient;      /* A cut-off file gives what is there. */
     bool all_bands;    /* Every channel is data, and none is alpha. */
@@ -151,11 +162,14 @@ struct codec {
     struct frame_writer *(*open_animation)(const struct codec *codec,
                                            const struct encode_options *options, int plays,
                                            struct error *err);
-    unsigned types;    /* Bit t: encode() takes enum sample_type t. */
-    unsigned channels; /* Bit n: encode() takes n channels. */
-    bool is_vector;    /* It takes the width and height of struct read_options. */
-    bool needs_worker; /* Its calls fail in the daemon: see compute/sandbox/coding.h. */
-    bool holds_profile;
+    unsigned types;            /* Bit t: encode() takes enum sample_type t. */
+    unsigned channels;         /* Bit n: encode() takes n channels. */
+    bool is_vector;            /* It takes the width and height of struct read_options. */
+    bool needs_worker;         /* Its calls fail in the daemon: see compute/sandbox/coding.h. */
+    bool holds_profile;        /* And EXIF and XMP. */
+    bool holds_iptc;           /* Else its credits go into XMP. */
+    bool holds_resolution;     /* Else it goes into EXIF. */
+    size_t max_metadata_bytes; /* Of each block; 0 for no limit. */
     bool is_srgb; /* It holds no profile and is shown as sRGB, so pictures are converted to that. */
     bool keeps_hdr; /* It can name PQ and HLG, or holds bare values. Others get them tone-mapped. */
     int max_side;   /* Of what it writes. */

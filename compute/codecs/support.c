@@ -63,10 +63,9 @@ bool keep_metadata(const struct codec_env *env, struct buffer **block, struct by
 {
     if (bytes_match(bytes, 0, LITERAL("Exif\0")))
         bytes = bytes_from(bytes, 6);
-    if (!env->read.keeps_metadata || *block || !bytes.size)
+    if (!env->read.keeps_metadata || *block || !bytes.size || bytes.size > METADATA_MAX_BYTES)
         return true;
-    /* This copy, a filtered one, and one in the answer. */
-    if (quota_take(env->quota, 3 * bytes.size, err))
+    if (quota_take(env->quota, bytes.size, err))
         *block = buffer_copy(env->pool, bytes, err);
     return *block != NULL;
 }
@@ -109,6 +108,17 @@ bool for_each_row(const struct codec_env *env, struct shape shape, row_work *wor
     return false;
 }
 
+void make_opaque_if_blank(const struct image *image)
+{
+    int type = image->shape.type;
+    size_t samples = 4 * (size_t)image->shape.width * (size_t)image->shape.height;
+    for (size_t i = 3; i < samples; i += 4)
+        if (get_sample(image->pixels, type, i) > 0)
+            return;
+    for (size_t i = 3; i < samples; i += 4)
+        set_sample(image->pixels, type, i, scale_sample(1, 1, type));
+}
+
 struct packing {
     const struct image *image;
     uint8_t *to;
@@ -137,7 +147,8 @@ bool image_of_samples(const struct codec_env *env, struct file file, size_t offs
     struct image in_place = {shape, (uint8_t *)file.bytes.data + offset, shape_row_bytes(shape),
                              file.buffer};
     bool may_change = shape.type == SAMPLE_F32 && env->read.has_nodata;
-    if (file.buffer && !may_change && (uintptr_t)in_place.pixels % (size_t)sample_bytes(shape.type) == 0) {
+    if (file.buffer && !may_change &&
+        (uintptr_t)in_place.pixels % (size_t)sample_bytes(shape.type) == 0) {
         *image = image_retain(&in_place);
         return true;
     }
@@ -154,9 +165,11 @@ static bool check_finite_row(const void *context, int y, struct error *err)
         bad |= !isfinite(row[i]);
     for (int i = 0; bad && i < count; i++)
         if (!isfinite(row[i]))
-            return fail(err, ERR_DAMAGED_IMAGE, "the sample at x=%d, y=%d, channel %d is %s; nodata=VALUE replaces such samples",
-                        i / channels, y, i % channels,
-                        isnan(row[i]) ? "NaN" : "infinity, or too large for f32");
+            return fail(
+                err, ERR_DAMAGED_IMAGE,
+                "the sample at x=%d, y=%d, channel %d is %s; nodata=VALUE replaces such samples",
+                i / channels, y, i % channels,
+                isnan(row[i]) ? "NaN" : "infinity, or too large for f32");
     return true;
 }
 

@@ -13,6 +13,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the codecs take the h
 
 #define fail_damaged(err, format, why) fail(err, ERR_DAMAGED_IMAGE, "damaged %s: %s", format, why)
 #define fail_cut_off(err, format) fail(err, ERR_DAMAGED_IMAGE, "the %s file is cut off", format)
+#define LENIENT_HINT "; lenient=true gives what is there"
 
 static inline void codec_warn(const struct codec_env *env, enum warning warning)
 {
@@ -87,6 +88,13 @@ static inline void set_sample(uint8_t *row, int type, size_t index, double value
         ((float *)row)[index] = (float)value;
 }
 
+static inline double get_sample(const uint8_t *row, int type, size_t index)
+{
+    if (type == SAMPLE_F32)
+        return ((const float *)row)[index];
+    return type == SAMPLE_U8 ? row[index] : ((const uint16_t *)row)[index];
+}
+
 /* From 0 to `full` onto the whole range of u8 or u16, rounded. */
 static inline uint32_t scale_sample(uint32_t value, uint32_t full, int type)
 {
@@ -114,6 +122,9 @@ typedef bool row_work(const void *context, int y, struct error *err);
 /* Does every row of an image of that shape, in any order, on the threads of `env`. */
 bool for_each_row(const struct codec_env *env, struct shape shape, row_work *work,
                   const void *context, struct error *err);
+
+/* For packed RGBA of a format whose writers may declare alpha and leave it all zero. */
+void make_opaque_if_blank(const struct image *image);
 
 /* Copies the pixels to `to`, with no gap between rows. */
 bool pack_rows(const struct codec_env *env, const struct image *image, uint8_t *to,

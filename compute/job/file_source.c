@@ -33,6 +33,8 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
         image_header_release(&header);
         return NULL;
     }
+    if (env->read.has_page)
+        header.warnings &= ~(1U << WARNING_FRAMES_DROPPED | 1U << WARNING_PAGES_DROPPED);
     /* Shrinking on load counts on the chain's first step to see the file's own proportions. */
     if (env->read.square_pixels && header.resolution.x != header.resolution.y)
         header.can_shrink = false;

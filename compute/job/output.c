@@ -5,6 +5,7 @@
 #include "compute/executors/gpu/source.h"
 #include "compute/job/drawings.h"
 #include "compute/job/format.h"
+#include "compute/job/value_range.h"
 #include "compute/plan/build.h"
 #include "compute/sandbox/coding.h"
 
@@ -43,6 +44,7 @@ static struct encode_options options_of(const struct output *output)
     if (request_of(output)->inherits_lossless && file && file->header.codec == format_of(output))
         options.lossless = file->header.is_lossless;
     options.resolution = output->plan.resolution;
+    options.metadata = output->metadata;
     if (format_of(output)->holds_profile)
         options.profile = buffer_bytes(output->plan.current.profile);
     return options;
@@ -85,6 +87,23 @@ static bool check_frames(const struct output *output, const char *what, struct s
                 what, frames, shape.width, shape.height, context->max_pixels);
 }
 
+static bool choose_metadata(struct output *output, struct error *err)
+{
+    const struct work_order *order = &output->work->order;
+    const struct file_source *file = file_source_of(output->work->input);
+    const struct plan *plan = &output->plan;
+    atomic_uint warnings = 0;
+    struct codec_env env = context_codec_env(order->context, order->deadline, 1);
+    env.quota = order->quota;
+    env.warnings = &warnings;
+    struct metadata_target target = {format_of(output), plan_shape(plan), plan->resolution,
+                                     .is_srgb = !plan->current.profile};
+    bool ok = metadata_select(&env, file ? &file->header.metadata : &(struct metadata){0},
+                              request_of(output)->metadata, &target, &output->metadata, err);
+    result_of(output)->warnings |= warnings;
+    return ok;
+}
+
 static bool fit_format(struct output *output, struct error *err)
 {
     struct plan *plan = &output->plan;
@@ -93,8 +112,11 @@ static bool fit_format(struct output *output, struct error *err)
     const struct codec *format = format_of(output);
     return sandbox_check_writing(output->work->order.context->sandbox, format, err) &&
            check_frames(output, "the result", plan_shape(plan), err) &&
+           plan_value_range(plan, file_source_of(output->work->input), format, &output->value_limit,
+                            err) &&
            (!format->is_srgb || plan_convert_profile(plan, NULL, err)) &&
-           plan_fit_format(plan, format, request_of(output)->background, err);
+           plan_fit_format(plan, format, request_of(output)->background, err) &&
+           choose_metadata(output, err);
 }
 
 bool output_plan(struct output *output, const struct plan_env *env, struct source *input,
@@ -229,6 +251,17 @@ static bool shrink_to_fit(struct file *file, struct buffer_pool *pool, struct er
     return true;
 }
 
+static bool warn_if_clipped(struct output *output, int threads, struct error *err)
+{
+    const struct work_order *order = &output->work->order;
+    struct codec_env env = context_codec_env(order->context, order->deadline, threads);
+    bool clipped = false;
+    bool ok = output->value_limit == 0 || find_clipped(&env, file_source_of(output->work->input),
+                                                       output->value_limit, &clipped, err);
+    result_of(output)->warnings |= (unsigned)clipped << WARNING_CLIPPED;
+    return ok;
+}
+
 /* The plan knows only the picture. */
 static void describe_file(const struct output *output, struct image_info *info)
 {
@@ -251,7 +284,8 @@ bool output_encode(struct output *output, int threads, struct error *err)
     bool finished = plan_finish(&output->plan, &ran->image, ran->tally,
                                 output->writer ? &later : &result->findings, err);
     buffer_release(later.storage);
-    if (!finished || (result->format && ran->image.buffer && !write_file(output, threads, err)))
+    if (!finished || !warn_if_clipped(output, threads, err) ||
+        (result->format && ran->image.buffer && !write_file(output, threads, err)))
         return false;
     if (result->findings.kind == FINDINGS_INFO)
         describe_file(output, &result->findings.info);
@@ -261,7 +295,7 @@ bool output_encode(struct output *output, int threads, struct error *err)
     if (!output->is_done)
         return true;
     if (result->findings.kind != FINDINGS_INFO &&
- output_frames(output) < file_source_frames(file_source_of(output->work->input)))
+        output_frames(output) < file_source_frames(file_source_of(output->work->input)))
         result->warnings |= 1U << WARNING_FRAMES_DROPPED;
     output_free(output);
     /* A lone file has been reserved for, but not the text that findings become. */
@@ -279,4 +313,5 @@ void output_free(struct output *output)
     output->writer = NULL;
     run_result_release(&output->ran);
     plan_free(&output->plan);
+    metadata_release(&output->metadata);
 }

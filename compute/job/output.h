@@ -10,6 +10,8 @@ struct output {
 
     struct plan plan;
     struct plan_estimate estimate;
+    struct metadata metadata; /* Chosen once the plan is finished. */
+    float value_limit;        /* Likewise; see plan_value_range(). */
     struct run_result ran;
     struct frame_writer *writer; /* An animation's, between its first frame and its last. */
     bool is_done;

@@ -1,7 +1,7 @@
 /* What a job is asked to do: one chain on each of its inputs, and then each of its outputs. */
 #pragma once
 
-#include "compute/codecs/codec.h"
+#include "compute/codecs/metadata/select.h"
 #include "compute/plan/op.h"
 #include "compute/store/store.h"
 
@@ -23,8 +23,6 @@ struct job_file {
     const char *name; /* Operations name a part by it, and errors an input. May be NULL then. */
     struct file file;
 };
-
-enum metadata_choice { METADATA_NONE, METADATA_COPYRIGHT, METADATA_ALL };
 
 struct format_quality {
     const struct codec *format; /* NULL ends a list. */

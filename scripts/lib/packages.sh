@@ -8,7 +8,7 @@ build_packages=(
     libinih-dev libjansson-dev libmicrohttpd-dev ocl-icd-opencl-dev
     libgif-dev
     libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
-    libdeflate-dev zlib1g-dev libmypaint-dev mypaint-brushes
+    libdeflate-dev libexpat1-dev zlib1g-dev libmypaint-dev mypaint-brushes
     libseccomp-dev librsvg2-dev libpango1.0-dev fonts-dejavu-core
 )
 cuda_packages=(g++)
@@ -21,6 +21,7 @@ test_packages=(
     "${opencl_packages[@]}" "${bundle_packages[@]}" "${deb_packages[@]}"
     curl git haproxy libcairo2 libcmocka-dev libjpeg-turbo-progs librsvg2-bin man-db openssl systemd wrk
     pango1.0-tools
+    libimage-exiftool-perl
 )
 # Ubuntu has Chromium only as a snap. Without one on PATH, the browser tests are reported skipped.
 browser_packages=(chromium fonts-dejavu-core)

@@ -50,6 +50,9 @@ static inline void decode_twice(struct codec_env env, struct file file,
 static inline void fuzz_formats(const char *names, int max_pixels, const uint8_t *data, size_t size)
 {
     struct codec_env env = {buffer_pool_new(64 * MIB), .threads = 1, .max_pixels = max_pixels};
+    /* The size chooses the options, so that any file is also a seed. */
+    env.read =
+        (struct read_options){.lenient = size & 1, .all_bands = size & 2, .keeps_metadata = true};
     for (int i = 0; codecs[i]; i++)
         env.formats |= strstr(names, codecs[i]->name) ? 1u << i : 0;
     struct file file = {

@@ -1,5 +1,6 @@
 /* The format's entry in the list of codecs. */
 #include "compute/codecs/jpeg/common.h"
+#include "compute/codecs/jpeg/metadata.h"
 
 static bool jpeg_sniff(struct bytes start)
 {
@@ -16,6 +17,9 @@ const struct codec codec_jpeg = {
     .types = TYPES_U8,
     .channels = 1u << 1 | 1u << 3,
     .holds_profile = true,
+    .holds_iptc = true,
+    .holds_resolution = true,
+    .max_metadata_bytes = JPEG_MAX_METADATA_BYTES,
     .max_side = JPEG_MAX_DIMENSION,
     .encode_cost = jpeg_encode_cost,
 };

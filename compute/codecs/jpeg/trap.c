@@ -13,7 +13,8 @@ static void on_error(j_common_ptr jpeg)
     else if (!jpeg->is_decompressor)
         set_error(trap->err, ERR_INTERNAL, "writing JPEG: %s", message);
     else if (jpeg->err->msg_code == JWRN_HIT_MARKER)
-        set_error(trap->err, ERR_DAMAGED_IMAGE, "the JPEG file is cut off, or has lost data");
+        set_error(trap->err, ERR_DAMAGED_IMAGE,
+                  "the JPEG file is cut off, or has lost data" LENIENT_HINT);
     else if (jpeg->err->msg_code == JERR_FRACT_SAMPLE_NOTIMPL)
         set_error(trap->err, ERR_UNSUPPORTED_FORMAT, "JPEG with fractional sampling is not read");
     else

@@ -2,7 +2,7 @@
 
 #include "compute/base/bytes.h"
 #include "compute/codecs/vp8/settings.h"
-#include "compute/codecs/webp.h"
+#include "compute/codecs/webp/write.h"
 #include "compute/executors/gpu/webp/encoder.h"
 
 /* No deadline stops a device's encoder, and the host compresses alpha while it holds the lane. */
