@@ -227,7 +227,7 @@ bool locate_path(struct source_list sources, struct span name, struct span path,
 
 /* Of nested sources the innermost, since it may have credentials of its own. */
 static const struct picture_source *find_enclosing(struct source_list sources, struct span server,
-                                                struct span path)
+                                                   struct span path)
 {
     const struct picture_source *found = NULL;
     for (const struct picture_source *s = sources.items; s < sources.items + sources.count; s++) {
