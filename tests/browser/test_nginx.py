@@ -140,7 +140,7 @@ def test_spellings_of_accept_share_an_entry_and_formats_do_not(port):
 def test_only_pictures_pass_and_errors_are_not_kept(node, port, tmp_path):
     for target in ["/", "/metrics", "/v1/ops", "/img/../metrics", "/metrics/../img/photos/a.jpg"]:
         assert raw_get(port, target)[0] in (403, 404), target
-    assert client().post(f"http://127.0.0.1:{port}/v1/invert").status_code == 404
+    assert client().post(f"http://127.0.0.1:{port}/v1/invert").status_code == 403
     assert client().delete(f"http://127.0.0.1:{port}/img/photos/a.jpg").status_code == 403
     assert node.metric("rasterd_requests_total", route="/v1/ops") == 0
 
