@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "api/origin/request.h"
 #include "api/render/describe.h"
 #include "api/render/openapi.h"
 
@@ -15,6 +16,17 @@ static bool make_documents(struct api *api, struct error *err)
     api->brushes_json = describe_brushes(&api->brushes, api->pool);
     api->openapi_json = describe_openapi(api->settings.token != NULL, api->pool);
     return (api->ops_json && api->brushes_json && api->openapi_json) || fail_no_memory(err);
+}
+
+static bool open_sources(struct api *api, struct error *err)
+{
+    const struct api_settings *settings = &api->settings;
+    struct parser parser = {.max_ops = settings->max_ops, .brushes = &api->brushes};
+    if (!picture_request_check_presets(&settings->origin, parser, err))
+        return false;
+    api->fetcher = fetcher_open(&settings->origin, api->engine, api->limits.memory,
+                                settings->max_connections, err);
+    return api->fetcher != NULL;
 }
 
 struct api *api_open(const struct api_settings *settings, const struct engine_settings *limits,
@@ -39,7 +51,7 @@ struct api *api_open(const struct api_settings *settings, const struct engine_se
     };
     if ((api->metrics || fail_no_memory(err)) &&
         (!settings->brush_dir || brushes_load(&api->brushes, settings->brush_dir, err)) &&
-        make_documents(api, err))
+        open_sources(api, err) && make_documents(api, err))
         return api;
     api_stop(api);
     api_free(api);
@@ -48,6 +60,7 @@ struct api *api_open(const struct api_settings *settings, const struct engine_se
 
 void api_stop(struct api *api)
 {
+    fetcher_stop(api->fetcher);
     buffer_release(api->ops_json);
     buffer_release(api->brushes_json);
     buffer_release(api->openapi_json);
@@ -58,6 +71,7 @@ void api_free(struct api *api)
     if (!api)
         return;
     brushes_free(&api->brushes);
+    fetcher_free(api->fetcher);
     metrics_free(api->metrics);
     free(api);
 }

@@ -1,6 +1,7 @@
 /* What all requests share. Any thread may use it. */
 #pragma once
 
+#include "api/origin/fetcher.h"
 #include "api/parse/brushes.h"
 #include "api/parse/imgproxy.h"
 #include "api/render/metrics.h"
@@ -16,6 +17,7 @@ struct api_settings {
     const char *const *auto_formats; /* Names, ended by NULL. May be NULL. */
     const char *brush_dir;           /* May be NULL. */
     struct imgproxy_settings imgproxy;
+    struct origin_settings origin;
 };
 
 struct api {
@@ -25,6 +27,7 @@ struct api {
     struct buffer_pool *pool;
     struct brushes brushes;
     struct metrics *metrics;
+    struct fetcher *fetcher;
     struct buffer *ops_json, *brushes_json, *openapi_json;
 
     atomic_bool draining;      /* The server sets it, and /ready turns to 503. */

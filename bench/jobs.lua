@@ -29,8 +29,8 @@ function init()
     if not file then
       break
     end
-    wrk.method, wrk.headers["X-Request-Id"] = "POST", name
     wrk.path, wrk.body = file:read("*l", "*a")
+    wrk.method, wrk.headers["X-Request-Id"] = wrk.body == "" and "GET" or "POST", name
     file:close()
     table.insert(posts, wrk.format())
     seen[name] = { bodies = {}, count = 0 }
@@ -51,14 +51,15 @@ local answers = 0
 local settled_after = tonumber(os.getenv("JOBS_SETTLED_AFTER"))
 
 function response(status, headers, body)
-  local name = headers["X-Request-Id"]
+  -- A peer sends no id back, so it can be given only one post for each thread.
+  local name = headers["X-Request-Id"] or thread_number .. "-1"
   local known = status == 200 and seen[name]
   if known and not known.bodies[body] and known.count < MAX_DISTINCT then
     known.bodies[body], known.count = true, known.count + 1
     write(("answer-%s-%d"):format(name, known.count), body)
   end
   if known and known.bodies[body] then
-    local executor, now = headers["Rasterd-Executor"], millisecond()
+    local executor, now = headers["Rasterd-Executor"] or "peer", millisecond()
     milliseconds[now] = (milliseconds[now] or 0) + 1
     answers = answers + 1
     if answers == settled_after then

@@ -146,9 +146,9 @@ class Daemon:
 
 
 @contextmanager
-def serving(binary: Path, executors: str | None) -> Iterator[Daemon]:
+def serving(binary: Path, executors: str | None, *settings: str) -> Iterator[Daemon]:
     """A daemon on a free loopback port, with all its devices open."""
-    command = [str(binary), "--listen", "127.0.0.1:0"]
+    command = [str(binary), "--listen", "127.0.0.1:0", *settings]
     command += ["--executors", executors] if executors else []
     with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, stderr=log) as process:
         try:

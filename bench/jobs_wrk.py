@@ -27,7 +27,7 @@ Window = range  # Of milliseconds on the monotonic clock.
 @dataclass
 class Post:
     target: str
-    body: bytes
+    body: bytes  # An empty one makes it a GET.
     check: Check
 
 

@@ -3,6 +3,7 @@
 
 Each row shrinks files of one kind into one format, and "mix" takes all the rows in turn. Large
 files have the photo's size and become 960 wide; small ones are 1600 wide and become 640.
+In the row "large-folder", rasterd reads the files by URL, and also converts them to sRGB.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from dataclasses import asdict, dataclass, field
 from multiprocessing.pool import Pool
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import cv2
 import jobs_peers as peers
@@ -24,7 +26,7 @@ import pyvips
 from jobs_daemon import Daemon, Request, command_line, describe_machine, save, serving
 from jobs_wrk import CORES, Post
 from PIL import Image
-from web_files import make_file, scaled
+from web_files import in_srgb, make_file, scaled
 
 ROWS = [
     "large:jpeg",
@@ -38,6 +40,8 @@ ROWS = [
     "small-webp:webp",
     "large:png",
 ]
+FOLDER_ROW = "large-folder:jpeg"  # It is no part of the mix.
+CHOICES = [*ROWS, FOLDER_ROW, "mix"]
 FILES = 8  # Of each kind. Each goes with one of wrk's threads.
 QUALITY = 80
 # An answer may lie this much further from Pillow's lossless thumbnail than libvips's answer does,
@@ -72,7 +76,7 @@ class Expected:
         if picture.width != self.thumbnail.width or abs(picture.height - self.thumbnail.height) > 1:
             return -math.inf
         wanted = self.thumbnail.resize(picture.size)
-        return cv2.PSNR(np.asarray(picture.convert("RGB")), np.asarray(wanted))
+        return cv2.PSNR(np.asarray(in_srgb(picture)), np.asarray(wanted))
 
     def __call__(self, answer: bytes) -> bool:
         self.sizes.append(len(answer))
@@ -80,7 +84,7 @@ class Expected:
 
 
 def expect(job: Job) -> Expected:
-    thumbnail = scaled(Image.open(job.file).convert("RGB"), job.width)
+    thumbnail = in_srgb(scaled(Image.open(job.file), job.width))
     return Expected(job.format, thumbnail, job.with_libvips(job.file.read_bytes()))
 
 
@@ -112,6 +116,9 @@ Case = tuple[Job, Expected]
 
 
 def post_of(job: Job, expected: Expected, extra: dict[str, str]) -> Post:
+    if "folder" in job.file.name:
+        query = urlencode({"w": job.width, "format": job.format} | extra)
+        return Post(f"/img/files/{job.file.name}?{query}", b"", expected)
     options = {"ops": f"resize(width={job.width})", "format": job.format}
     options |= {} if job.format == "png" else {"quality": str(QUALITY)}
     request = Request(job.file.read_bytes(), options | extra)
@@ -162,7 +169,7 @@ def show(results: dict[str, dict[str, Any]]) -> None:
 def arguments() -> argparse.Namespace:
     parser = command_line(__doc__)
     parser.add_argument("photo", type=Path, help="a JPEG of about 12 MP")
-    parser.add_argument("--row", action="append", choices=[*ROWS, "mix"], help="(default: all)")
+    parser.add_argument("--row", action="append", choices=CHOICES, help="(default: all)")
     parser.add_argument("--seconds", type=float, default=5, help="for each measurement")
     parser.add_argument("--connections", type=int, default=max(4 * CORES, FILES))
     parser.add_argument(
@@ -178,21 +185,22 @@ def arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = arguments()
-    chosen = args.row or [*ROWS, "mix"]
+    chosen = args.row or CHOICES
     os.environ["VIPS_CONCURRENCY"] = "1"  # There is a worker for each core.
     results = {}
     with (
         tempfile.TemporaryDirectory() as folder,
         peers.start_workers() as workers,
-        serving(args.rasterd, args.executors) as daemon,
+        serving(args.rasterd, args.executors, "--sources", f"files={folder}") as daemon,
     ):
         machine = describe_machine(daemon)
         machine["libvips"] = ".".join(str(pyvips.version(part)) for part in range(3))
-        cases = prepare(workers, args.photo, ROWS if "mix" in chosen else chosen, Path(folder))
+        needed = {row for name in chosen for row in (ROWS if name == "mix" else [name])}
+        cases = prepare(workers, args.photo, sorted(needed), Path(folder))
         try:
             for name in chosen:
                 print(f"measuring {name}", flush=True)
-                rows = list(cases.values()) if name == "mix" else [cases[name]]
+                rows = [cases[row] for row in (ROWS if name == "mix" else [name])]
                 results[name] = measure(daemon, workers, rows, args)
         finally:
             print(f"Images a second, and bytes as a share of libvips {machine['libvips']}'s")

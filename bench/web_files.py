@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, JpegImagePlugin
+from PIL import Image, ImageCms, JpegImagePlugin
 
 SMALL_WIDTH = 1600
 SMALL_QUALITY = 85
@@ -21,6 +21,14 @@ def variant(photo: Image.Image, number: int) -> Image.Image:
 def scaled(picture: Image.Image, width: int) -> Image.Image:
     height = max(1, round(picture.height * width / picture.width))
     return picture.resize((width, height), Image.Resampling.LANCZOS)
+
+
+def in_srgb(picture: Image.Image) -> Image.Image:
+    rgb = picture.convert("RGB")
+    if profile := picture.info.get("icc_profile"):
+        own = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        ImageCms.profileToProfile(rgb, own, ImageCms.createProfile("sRGB"), inPlace=True)
+    return rgb
 
 
 def saved(picture: Image.Image, file_format: str, **options: object) -> bytes:

@@ -56,6 +56,8 @@ static char *next_ini_line(char *line, int size, void *context)
         ini->failed_line = ini->line;
         return NULL;
     }
+    /* A semicolon parts presets, so there it begins no comment. */
+    ini_inline_comment_prefixes = span_starts_with(text, "presets") ? "#" : ";#";
     snprintf(line, (size_t)size, "%.*s\n", (int)text.length, text.text);
     return line;
 }
@@ -88,7 +90,6 @@ bool config_read_ini(struct settings *settings, const char *path, struct span te
         return fail(err, ERR_BAD_PARAMETER, "%s is UTF-16, or no text at all; save it as UTF-8",
                     path);
     ini_max_line = MAX_LINE_BYTES;
-    ini_inline_comment_prefixes = ";#";
     struct ini ini = {settings, text,
                       .line_end = memchr(text.text, '\n', text.length) ? '\n' : '\r', .err = err};
     int line = ini_parse_stream(next_ini_line, &ini, on_ini_pair, &ini);
@@ -183,14 +184,20 @@ static bool apply_flags(struct settings *settings, const struct flags *flags, st
     return true;
 }
 
-static bool read_token_file(struct settings *settings, struct error *err)
+/* Reads the secret `name` from the file that the setting NAME-file gives, if it gives one. */
+static bool read_secret_file(struct settings *settings, const char *name, const char *value,
+                             const char *path, struct error *err)
 {
-    if (settings->api.token)
-        return fail(err, ERR_BAD_PARAMETER, "set token or token-file, not both");
+    if (!path)
+        return true;
+    if (value)
+        return fail(err, ERR_BAD_PARAMETER, "set %s or %s-file, not both", name, name);
+    char place[40];
+    snprintf(place, sizeof place, "%s-file", name);
     struct span text;
-    return (read_file(settings->token_file, &settings->arena, &text, err) &&
-            setting_read(settings, setting_find(span_of("token"), err), text, err)) ||
-           blame("token-file", err);
+    return (read_file(path, &settings->arena, &text, err) &&
+            setting_read(settings, setting_find(span_of(name), err), text, err)) ||
+           blame(place, err);
 }
 
 /* A bundle's own brushes, else the system's. */
@@ -305,5 +312,10 @@ bool config_load(char **argv, struct settings *settings, struct invocation *invo
     read_environment(settings, true, err);
     fill_defaults(settings);
     return check_required(&settings->engine, err) &&
-           (!settings->token_file || read_token_file(settings, err));
+           read_secret_file(settings, "token", settings->api.token, settings->token_file, err) &&
+           read_secret_file(settings, "url-key", settings->api.origin.keys_text,
+                            settings->url_key_file, err) &&
+           origin_settings_parse(&settings->api.origin, &settings->arena, err) &&
+           imgproxy_settings_check(&settings->api.imgproxy,
+                                   settings->api.token || settings->api.origin.keys, err);
 }

@@ -57,9 +57,11 @@ static bool catch_signals(struct server *server, struct error *err)
 }
 
 /* Raises the limit on descriptors, and returns how many connections it allows. */
-static int make_room_for_connections(int wanted)
+static int make_room_for_connections(const struct api_settings *settings)
 {
-    rlim_t spare = OTHER_DESCRIPTORS + SURPLUS_CONNECTIONS + MAX_LINGERING;
+    int wanted = settings->max_connections;
+    rlim_t spare = OTHER_DESCRIPTORS + SURPLUS_CONNECTIONS + MAX_LINGERING +
+                   (rlim_t)fetcher_descriptors(&settings->origin);
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= (rlim_t)wanted + spare)
         return wanted;
@@ -116,6 +118,10 @@ static void announce(const struct server *server)
              ": %d threads (%s), %zu MiB for jobs, %zu MiB for stored images, %d brushes",
              engine->threads, isa_name(engine->isa), engine->memory / MIB,
              engine->store_memory / MIB, server->api->brushes.count);
+    const struct origin_settings *origin = &server->settings->api.origin;
+    if (origin->sources.count && !origin->keys)
+        log_warning(
+            "no url-key is set, so whoever may use /v1 may ask /img/ for any size and chain");
     for (int i = 0; i < server->listener_count; i++) {
         struct address address = address_of_socket(server->listeners[i]);
         char url[ADDRESS_TEXT_SIZE];
@@ -253,7 +259,7 @@ static bool serve_engine(struct server *server, struct error *err)
 {
     const struct settings *settings = server->settings;
     struct api_settings api_settings = settings->api;
-    api_settings.max_connections = make_room_for_connections(api_settings.max_connections);
+    api_settings.max_connections = make_room_for_connections(&api_settings);
     struct engine *engine = engine_open(&settings->engine, err);
     if (!engine)
         return false;

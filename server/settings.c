@@ -65,6 +65,11 @@ static bool is_token(const char *text)
     return true;
 }
 
+static bool is_preset_name(const char *text)
+{
+    return span_is_made_of(span_of(text), "_-");
+}
+
 static bool is_folder(const char *path)
 {
     struct stat status;
@@ -113,7 +118,7 @@ const struct setting all_settings[] = {
     {"max-connections", SETTING_COUNT, FIELD(api.max_connections), .min = 1, .max = 1e6,
      .help = "open at once (one for each 512K of memory, 64 to 4096)"},
     {"max-body", SETTING_SIZE, FIELD(api.max_body), .preset = "256M", .min = 1, .max = TIB,
-     .help = "the largest request body"},
+     .help = "the largest request body, or file from a source"},
     {"max-pixels", SETTING_BIG_COUNT, FIELD(engine.max_pixels), .preset = "256000000", .min = 1,
      .max = 1e12, .help = "in any input, intermediate or output, over all its frames"},
     {"max-frames", SETTING_COUNT, FIELD(engine.max_frames), .preset = "1000", .min = 1, .max = 1e5,
@@ -143,6 +148,25 @@ const struct setting all_settings[] = {
     {"cors-origins", SETTING_LIST, FIELD(api.cors_origins), .is_valid = is_origin,
      .wanted = "*, or a list of origins such as https://app.example.com, without a path",
      .help = "other origins whose pages may call, or *"},
+    {"sources", SETTING_TEXT, FIELD(api.origin.sources_text),
+     .help = "what /img/ serves: NAME=FOLDER, NAME=https://... or NAME=s3://..., with commas"},
+    {"s3-endpoint", SETTING_TEXT, FIELD(api.origin.s3.endpoint),
+     .help = "the URL of an S3 service (AWS_ENDPOINT_URL, else AWS's)"},
+    {"s3-region", SETTING_TEXT, FIELD(api.origin.s3.region),
+     .help = "the buckets' region (AWS_REGION, else us-east-1)"},
+    {"url-key", SETTING_TEXT, FIELD(api.origin.keys_text), .is_secret = true,
+     .wanted = "one key, or several with commas",
+     .help = "the keys that /img/ URLs must be signed with"},
+    {"url-key-file", SETTING_TEXT, FIELD(url_key_file), .help = "a file that holds those keys"},
+    {"presets", SETTING_TEXT, FIELD(api.origin.presets_text),
+     .help = "named queries for /img/, such as thumb=w=200&h=200;card=w=640"},
+    {"public-presets", SETTING_LIST, FIELD(api.origin.public_presets), .is_valid = is_preset_name,
+     .wanted = "a list of names from presets",
+     .help = "the presets that need no signature or token"},
+    {"max-age", SETTING_DURATION, FIELD(api.origin.max_age), .preset = "1d", .max = 10 * YEAR,
+     .help = "how long a cache may keep a picture from /img/"},
+    {"fetch-timeout", SETTING_DURATION, FIELD(api.origin.fetch_timeout), .preset = "10s",
+     .min = 0.001, .max = 3600, .help = "how long a source may take to give a file"},
     {"asset-dir", SETTING_TEXT, FIELD(engine.asset_dir), .is_valid = is_folder,
      .wanted = "a folder that can be read", .help = "logos, tips and textures, read at start"},
     {"brush-dir", SETTING_TEXT, FIELD(api.brush_dir), .is_valid = is_folder,

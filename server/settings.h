@@ -10,7 +10,7 @@
 struct settings {
     struct engine_settings engine;
     struct api_settings api;
-    const char *listen, *token_file;
+    const char *listen, *token_file, *url_key_file;
     const char *const *formats, *const *sandbox;
     double client_timeout, drain_delay;
     int isa, log_format, log_level;

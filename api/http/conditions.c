@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "api/parse/accept.h"
-#include "compute/base/hash.h"
 
 #define SEPARATORS ", \t"
 
@@ -35,18 +34,11 @@ bool etag_matches(const char *header, const char *tag, bool weak)
     return false;
 }
 
-/* The length keeps apart queries that would otherwise read the same. */
-static uint64_t hash_span(uint64_t hash, struct span span)
-{
-    return hash_bytes(hash_number(hash, span.length), span.text, span.length);
-}
-
 void conditions_view_etag(const struct conditions *conditions, const struct job_snapshot *snapshot,
                           char etag[ETAG_SIZE])
 {
     uint64_t hash = auto_formats_hash(snapshot->revisions, conditions->auto_formats);
-    for (const struct field *field = conditions->query->first; field; field = field->next)
-        hash = hash_span(hash_span(hash, field->name), field->value);
+    hash = form_hash(hash, conditions->query);
     snprintf(etag, ETAG_SIZE, "%s.%016" PRIx64, snapshot->target.revision, hash);
 }
 

@@ -58,8 +58,12 @@ static bool answer_buffer(struct response *response, const char *media_type, str
 static bool answer_metrics(struct api *api, struct response *response)
 {
     struct error ignored;
-    struct daemon_state daemon = {api->engine, &api->limits, api->settings.max_connections,
-                                  api_is_ready(api, &ignored)};
+    struct daemon_state daemon = {api->engine,
+                                  &api->limits,
+                                  api->settings.max_connections,
+                                  api_is_ready(api, &ignored),
+                                  api->fetcher,
+                                  api->settings.origin.sources};
     return answer_buffer(response, "text/plain; version=0.0.4; charset=utf-8",
                          metrics_text(api->metrics, &daemon));
 }
@@ -85,6 +89,9 @@ bool answer_directly(struct api *api, const struct route *route, const char *gro
         return answer_buffer(response, JSON_TYPE, buffer_retain(api->ops_json));
     case ROUTE_BRUSHES:
         return answer_buffer(response, JSON_TYPE, buffer_retain(api->brushes_json));
+    case ROUTE_SOURCES:
+        return answer_buffer(response, JSON_TYPE,
+                             describe_sources(&api->settings.origin, api->pool));
     case ROUTE_DEVICES:
         return answer_buffer(response, JSON_TYPE, describe_devices(api->engine, api->pool));
     case ROUTE_GROUP:

@@ -8,6 +8,7 @@
 #include "api/http/body.h"
 #include "api/http/conditions.h"
 #include "api/http/direct.h"
+#include "api/http/picture.h"
 #include "api/parse/accept.h"
 #include "api/parse/prepare.h"
 #include "api/render/answer.h"
@@ -36,6 +37,7 @@ struct exchange {
     struct parser parser;
     struct conditions conditions;
     struct parsed_request request;
+    struct picture_exchange picture;
     bool is_submitted;
     struct job job;
 
@@ -123,11 +125,16 @@ static bool is_method(const struct exchange *exchange, const char *method)
     return strcmp(exchange->method, method) == 0;
 }
 
+static bool is_picture(const struct exchange *exchange)
+{
+    return exchange->route.id == ROUTE_PICTURE || exchange->route.id == ROUTE_IMGPROXY;
+}
+
 static bool needs_job(const struct exchange *exchange)
 {
     enum route_id id = exchange->route.id;
     return id == ROUTE_PROCESS || id == ROUTE_BATCH || id == ROUTE_OPERATION || id == ROUTE_IMAGE ||
-           (id == ROUTE_GROUP && is_method(exchange, "DELETE"));
+           is_picture(exchange) || (id == ROUTE_GROUP && is_method(exchange, "DELETE"));
 }
 
 static bool address_job(struct exchange *exchange, struct error *err)
@@ -166,6 +173,18 @@ static bool admit_job(struct exchange *exchange, size_t length, struct error *er
            engine_has_room(api->engine, job->high_priority, err);
 }
 
+static bool admit_picture(struct exchange *exchange, size_t length, struct error *err)
+{
+    struct api *api = exchange->api;
+    if (length)
+        return fail(err, ERR_BAD_REQUEST, "%s takes no body", exchange->method);
+    exchange->parser = (struct parser){&exchange->arena, api->settings.max_ops, &api->brushes};
+    exchange->picture =
+        (struct picture_exchange){api, &exchange->headers, &exchange->parser, &exchange->request};
+    return picture_begin(&exchange->picture, exchange->route.id, exchange->path, exchange->query,
+                         err);
+}
+
 static bool begin(struct exchange *exchange, const struct error *busy, struct upload *upload,
                   struct error *err)
 {
@@ -175,6 +194,9 @@ static bool begin(struct exchange *exchange, const struct error *busy, struct up
     if (!path)
         return fail_no_memory(err);
     exchange->route = route_match(path);
+    if (exchange->route.id == ROUTE_NONE && !exchange->route.is_guarded &&
+        imgproxy_takes(&api->settings.imgproxy, span_of(exchange->path)))
+        exchange->route.id = ROUTE_IMGPROXY;
     struct error refused_origin;
     bool origin_passes =
         access_check_origin(&api->settings, headers, &exchange->response, &refused_origin);
@@ -199,9 +221,12 @@ static bool begin(struct exchange *exchange, const struct error *busy, struct up
     if (!needs_job(exchange))
         return answer_directly(api, &exchange->route, exchange->job.target.group,
                                &exchange->response, err);
-    if (busy)
+    if (busy) {
         *err = *busy;
-    return !busy && admit_job(exchange, upload->length, err);
+        return false;
+    }
+    return is_picture(exchange) ? admit_picture(exchange, upload->length, err)
+                                : admit_job(exchange, upload->length, err);
 }
 
 bool exchange_begin(struct exchange *exchange, const char *method, const struct error *busy,
@@ -265,6 +290,13 @@ static bool prepare(struct job *job, struct job_request *request, struct error *
     return true;
 }
 
+/* Its URL was parsed before its file was fetched. */
+static bool prepare_picture(struct job *job, struct job_request *request, struct error *err)
+{
+    *request = CONTAINER_OF(job, struct exchange, job)->request.job;
+    return true;
+}
+
 static void answer(struct job *job, const struct job_result *result)
 {
     struct exchange *exchange = CONTAINER_OF(job, struct exchange, job);
@@ -277,6 +309,8 @@ static void answer(struct job *job, const struct job_result *result)
         response_add_header(&exchange->response, "Cache-Control", "no-cache");
     }
     answer_job(&exchange->response, api->pool, job->target.kind, &exchange->request, result);
+    if (is_picture(exchange))
+        picture_end(&exchange->picture, result, &exchange->response);
     if (result->device)
         snprintf(exchange->device, sizeof exchange->device, "%s", result->device);
     exchange->answer_charge = response_size(&exchange->response);
@@ -288,7 +322,24 @@ static void release(struct job *job)
 {
     struct exchange *exchange = CONTAINER_OF(job, struct exchange, job);
     body_free(&exchange->body, exchange->api);
+    fetch_release(&exchange->picture.fetch);
     exchange_release(exchange);
+}
+
+/* Ends what exchange_submit() began, where no job will. A response that is made already stands. */
+static void end_without_job(struct exchange *exchange, const struct error *err)
+{
+    exchange_refuse(exchange, err);
+    exchange->wake(exchange->wake_context);
+    release(&exchange->job);
+}
+
+static void submit_fetched(struct fetch *fetch)
+{
+    struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, picture.fetch);
+    if (!picture_needs_job(&exchange->picture, &exchange->response) ||
+        !engine_submit(exchange->api->engine, &exchange->job, &fetch->err))
+        end_without_job(exchange, &fetch->err);
 }
 
 void exchange_submit(struct exchange *exchange, void (*wake)(void *context), void *context)
@@ -298,16 +349,17 @@ void exchange_submit(struct exchange *exchange, void (*wake)(void *context), voi
     exchange->wake = wake;
     exchange->wake_context = context;
     exchange->is_submitted = true;
-    job->prepare = prepare;
+    job->prepare = is_picture(exchange) ? prepare_picture : prepare;
     job->answer = answer;
     job->release = release;
+    struct fetch *fetch = &exchange->picture.fetch;
+    fetch->cancelled = &job->deadline.cancelled;
+    fetch->done = submit_fetched;
     struct error err;
     exchange_retain(exchange);
-    if (engine_submit(exchange->api->engine, job, &err))
-        return;
-    exchange_refuse(exchange, &err);
-    wake(context);
-    release(job);
+    if (is_picture(exchange) ? !fetcher_start(exchange->api->fetcher, fetch, &err)
+                             : !engine_submit(exchange->api->engine, job, &err))
+        end_without_job(exchange, &err);
 }
 
 void exchange_cancel(struct exchange *exchange)
@@ -350,6 +402,8 @@ const struct response *exchange_respond(struct exchange *exchange)
     if (exchange->is_recorded)
         return response;
     exchange->is_recorded = true;
+    if (is_picture(exchange) && response->problem.code != ERR_NONE)
+        response_add_header(response, "Cache-Control", "no-store");
     response_add_header(response, "X-Request-Id", exchange->id);
     response_add_header(response, "X-Content-Type-Options", "nosniff");
     struct metrics *metrics = exchange->api->metrics;

@@ -19,6 +19,7 @@ static const struct {
     {"Content-Encoding", offsetof(struct request_headers, content_encoding)},
     {"Transfer-Encoding", offsetof(struct request_headers, transfer_encoding)},
     {"Expect", offsetof(struct request_headers, expect)},
+    {"If-Modified-Since", offsetof(struct request_headers, if_modified_since)},
     {"If-Match", offsetof(struct request_headers, if_match)},
     {"If-None-Match", offsetof(struct request_headers, if_none_match)},
     {"Accept", offsetof(struct request_headers, accept)},

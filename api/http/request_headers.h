@@ -8,7 +8,7 @@
 
 /* Each is NULL if it was not sent. Repeats are joined with commas. */
 struct request_headers {
-    const char *host, *origin, *authorization, *request_id;
+    const char *host, *origin, *authorization, *request_id, *if_modified_since;
     const char *content_type, *content_length, *content_encoding, *transfer_encoding, *expect;
     const char *if_match, *if_none_match, *accept;
     const char *preflight_method, *preflight_headers;

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "compute/base/hash.h"
+
 /* RFC 2046 allows 70. */
 #define MAX_BOUNDARY 200
 #define MAX_PART_HEADERS (8 * KIB)
@@ -21,7 +23,7 @@ struct span percent_decode(char *text, size_t length, char plus)
     return (struct span){text, kept};
 }
 
-static bool add_field(struct form *form, struct field field, struct arena *arena, struct error *err)
+bool form_add(struct form *form, struct field field, struct arena *arena, struct error *err)
 {
     if (form->count++ == MAX_FIELDS)
         return fail(err, ERR_TOO_LARGE,
@@ -52,7 +54,7 @@ bool form_add_query(struct form *form, struct span query, struct arena *arena, s
         if (memchr(field.name.text, '\0', field.name.length) ||
             memchr(field.value.text, '\0', field.value.length))
             return fail(err, ERR_BAD_PARAMETER, "the query holds a NUL byte (%%00)");
-        if (length && !add_field(form, field, arena, err))
+        if (length && !form_add(form, field, arena, err))
             return false;
         at += length + (at[length] == '&');
     }
@@ -65,6 +67,37 @@ const struct field *form_find(const struct form *form, const char *name)
     while (field && !span_is(field->name, name))
         field = field->next;
     return field;
+}
+
+bool form_take(struct form *form, const char *name, struct span *value, struct error *err)
+{
+    *value = (struct span){0};
+    form->last = NULL;
+    for (struct field **link = &form->first; *link;) {
+        if (!span_is((*link)->name, name)) {
+            form->last = *link;
+            link = &form->last->next;
+        } else if (value->text) {
+            return fail(err, ERR_BAD_PARAMETER, "%s is given more than once", name);
+        } else {
+            *value = (*link)->value;
+            *link = (*link)->next;
+        }
+    }
+    return true;
+}
+
+/* The length keeps apart forms that would otherwise read the same. */
+static uint64_t hash_span(uint64_t hash, struct span span)
+{
+    return hash_bytes(hash_number(hash, span.length), span.text, span.length);
+}
+
+uint64_t form_hash(uint64_t hash, const struct form *form)
+{
+    for (const struct field *field = form->first; field; field = field->next)
+        hash = hash_span(hash_span(hash, field->name), field->value);
+    return hash;
 }
 
 /* Like span_split() at ';', but not inside double quotes. */
@@ -134,7 +167,7 @@ static bool add_part(struct form *form, struct span part, struct arena *arena, s
         return fail(err, ERR_BAD_REQUEST,
                     "a multipart part has no name in its Content-Disposition");
     /* That is how a browser sends a file field that was left empty. */
-    return (has_empty_filename && !field.value.length) || add_field(form, field, arena, err);
+    return (has_empty_filename && !field.value.length) || form_add(form, field, arena, err);
 }
 
 /* Whether a boundary ends here, and is not just the start of some longer line. */

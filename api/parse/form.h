@@ -27,6 +27,9 @@ struct form {
 /* Decodes in place, putting `plus` for each '+'. A stray '%' stays as it is. */
 struct span percent_decode(char *text, size_t length, char plus);
 
+/* `field.next` is NULL. One called "_" is left out: it serves only to get past caches. */
+bool form_add(struct form *form, struct field field, struct arena *arena, struct error *err);
+
 /* The fields are decoded into `arena`. */
 bool form_add_query(struct form *form, struct span query, struct arena *arena, struct error *err);
 
@@ -38,3 +41,9 @@ bool form_add_multipart(struct form *form, const char *content_type, struct span
 
 /* The first of that name, in any letter case, or NULL. */
 const struct field *form_find(const struct form *form, const char *name);
+
+/* Removes the field of that name, and refuses a second. Without one, the value's text is NULL. */
+bool form_take(struct form *form, const char *name, struct span *value, struct error *err);
+
+/* Mixes the names and values into a hash, for an entity tag. */
+uint64_t form_hash(uint64_t hash, const struct form *form);

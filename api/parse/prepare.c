@@ -193,7 +193,7 @@ static bool read_outputs(struct preparation *p, struct parsed_request *request, 
 static bool needs_input(const struct preparation *p)
 {
     enum job_kind kind = p->job->target.kind;
-    return kind == JOB_PROCESS ||
+    return (kind == JOB_PROCESS && !p->sent->input_follows) ||
            (kind == JOB_PUT && !p->request->copy_of && !p->request->blank.width);
 }
 

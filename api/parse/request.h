@@ -7,6 +7,7 @@
 struct parsed_request {
     struct job_request job;
     enum archive archive;
+    bool ignores_accept;            /* format=auto chooses as if nothing were listed. */
     option_set given;               /* By the request itself. */
     const option_set *output_given; /* By each of the job's outputs. */
 };
@@ -16,7 +17,7 @@ static inline bool request_negotiates(const struct parsed_request *request)
 {
     for (int i = 0; i < request->job.output_count; i++)
         if (request->job.outputs[i].format == &codec_auto)
-            return true;
+            return !request->ignores_accept;
     return false;
 }
 

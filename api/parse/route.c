@@ -11,15 +11,18 @@ static const struct {
     const char *pattern, *methods;
 } routes[ROUTE_COUNT] = {
     [ROUTE_NONE] = {"other", "GET, HEAD, POST, PUT, DELETE, OPTIONS"},
+    [ROUTE_IMGPROXY] = {"imgproxy", READ_ONLY},
     [ROUTE_PAGE] = {"/", READ_ONLY},
     [ROUTE_WEB_FILE] = {"/web/{file}", READ_ONLY},
     [ROUTE_HEALTH] = {"/health", READ_ONLY},
     [ROUTE_READY] = {"/ready", READ_ONLY},
     [ROUTE_METRICS] = {"/metrics", READ_ONLY},
     [ROUTE_OPENAPI] = {"/openapi.json", READ_ONLY},
+    [ROUTE_PICTURE] = {"/img/{source}/{path}", READ_ONLY},
     [ROUTE_OPS] = {"/v1/ops", READ_ONLY},
     [ROUTE_DEVICES] = {"/v1/devices", READ_ONLY},
     [ROUTE_BRUSHES] = {"/v1/brushes", READ_ONLY},
+    [ROUTE_SOURCES] = {"/v1/sources", READ_ONLY},
     [ROUTE_PROCESS] = {"/v1/process", "POST, OPTIONS"},
     [ROUTE_BATCH] = {"/v1/batch", "POST, OPTIONS"},
     [ROUTE_GROUP] = {"/v1/images/{group}", "GET, HEAD, DELETE, OPTIONS"},
@@ -44,6 +47,8 @@ static bool fits(const char *pattern, const struct span *segments, int count, st
         if (!rest.text)
             return false;
         struct span wanted = span_split(&rest, '/');
+        if (span_is(wanted, "{path}")) /* It stands for any number of segments. */
+            return true;
         if (span_first(wanted) == '{')
             *parts++ = segments[i];
         else if (!span_equal(segments[i], wanted))
@@ -65,7 +70,7 @@ struct route route_match(char *path)
         at += length;
     }
     route.is_guarded = count > 0 && span_is(segments[0], "v1");
-    for (int id = ROUTE_NONE + 1; id < ROUTE_COUNT && route.id == ROUTE_NONE; id++)
+    for (int id = ROUTE_PAGE; id < ROUTE_COUNT && route.id == ROUTE_NONE; id++)
         if (fits(routes[id].pattern, segments, count, route.parts))
             route.id = id;
     struct error ignored;

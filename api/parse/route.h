@@ -6,15 +6,18 @@
 
 enum route_id {
     ROUTE_NONE,
+    ROUTE_IMGPROXY, /* A setting gives its path, so route_match() never finds it. */
     ROUTE_PAGE,
     ROUTE_WEB_FILE,
     ROUTE_HEALTH,
     ROUTE_READY,
     ROUTE_METRICS,
     ROUTE_OPENAPI,
+    ROUTE_PICTURE,
     ROUTE_OPS,
     ROUTE_DEVICES,
     ROUTE_BRUSHES,
+    ROUTE_SOURCES,
     ROUTE_PROCESS,
     ROUTE_BATCH,
     ROUTE_GROUP,

@@ -12,5 +12,6 @@ struct submission {
     const char *content_type;
     struct buffer *body; /* May be NULL. */
     bool is_multipart;   /* Set once the body has been read as such. */
+    bool input_follows;  /* The input is no part of it: the caller adds one to the request. */
     bool exact;          /* The default. */
 };

@@ -67,6 +67,18 @@ struct buffer *describe_brushes(const struct brushes *brushes, struct buffer_poo
     return document_dump(json_pack("{so}", "brushes", list), pool);
 }
 
+struct buffer *describe_sources(const struct origin_settings *settings, struct buffer_pool *pool)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < settings->sources.count; i++) {
+        const struct picture_source *source = &settings->sources.items[i];
+        json_array_append_new(list, json_pack("{ss ss}", "name", source->name, "kind",
+                                              source_kind_name(source->kind)));
+    }
+    return document_dump(json_pack("{so sb}", "sources", list, "signed", settings->keys != NULL),
+                         pool);
+}
+
 static json_t *describe_device(const struct device_status *device)
 {
     const struct device_info *info = &device->info;

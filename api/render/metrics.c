@@ -344,6 +344,49 @@ static void put_sandbox(struct page *page, const struct sandbox_status *status)
         put_sample(page, "", reasons[i], (double)status->ended[i]);
 }
 
+static void put_source_figures(struct page *page, const struct daemon_state *daemon)
+{
+    static const char *const families[][3] = {
+        {"source_bytes_total", "counter", "Bytes of files that came from the source."},
+        {"source_connections_total", "counter", "Connections that were opened to the source."},
+        {"source_fetches_in_flight", "gauge", "Requests that wait for the source."},
+        {"source_memory_bytes", "gauge", "Held by the source's files until their jobs end."},
+    };
+    for (int family = 0; family < COUNT_OF(families); family++) {
+        begin_family(page, families[family][0], families[family][1], families[family][2]);
+        for (int i = 0; i < daemon->sources.count; i++) {
+            struct source_status status = fetcher_status(daemon->fetcher, i);
+            uint64_t values[] = {status.bytes, status.connections, (uint64_t)status.pending,
+                                 status.held_bytes};
+            char labels[LABELS_SIZE];
+            put_sample(page, "", add_label(labels, "", "source", daemon->sources.items[i].name),
+                       (double)values[family]);
+        }
+    }
+}
+
+static void put_fetches(struct page *page, const struct daemon_state *daemon)
+{
+    static const char *const results[FETCH_RESULTS] = {"ok",         "unchanged", "not_found",
+                                                       "failed",     "timeout",   "too_large",
+                                                       "overloaded", "cancelled"};
+    char labels[LABELS_SIZE], text[LABELS_SIZE];
+    begin_family(page, "source_fetches_total", "counter", "Files asked of the source, by result.");
+    for (int i = 0; i < daemon->sources.count; i++) {
+        struct source_status status = fetcher_status(daemon->fetcher, i);
+        add_label(labels, "", "source", daemon->sources.items[i].name);
+        for (int result = 0; result < FETCH_RESULTS; result++)
+            put_sample(page, "", add_label(text, labels, "result", results[result]),
+                       (double)status.results[result]);
+    }
+    begin_family(page, "source_fetch_duration_seconds", "histogram", "The time of each fetch.");
+    for (int i = 0; i < daemon->sources.count; i++) {
+        struct source_status status = fetcher_status(daemon->fetcher, i);
+        put_histogram(page, add_label(labels, "", "source", daemon->sources.items[i].name),
+                      &status.seconds);
+    }
+}
+
 struct buffer *metrics_text(struct metrics *metrics, const struct daemon_state *daemon)
 {
     struct page page = {writer_begin(engine_pool(daemon->engine), 60 * KIB)};
@@ -359,6 +402,8 @@ struct buffer *metrics_text(struct metrics *metrics, const struct daemon_state *
     put_requests(&page, metrics);
     put_connections(&page, metrics, daemon->max_connections);
     put_budgets(&page, &status, daemon->limits);
+    put_fetches(&page, daemon);
+    put_source_figures(&page, daemon);
     put_device_states(&page, &status);
     put_device_figures(&page, &status);
     put_stages(&page, &status);

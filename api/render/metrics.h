@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "api/origin/fetcher.h"
 #include "api/parse/route.h"
 #include "api/render/response.h"
 #include "compute/engine/engine.h"
@@ -38,6 +39,8 @@ struct daemon_state {
     const struct engine_settings *limits;
     int max_connections;
     bool is_ready;
+    struct fetcher *fetcher;
+    struct source_list sources;
 };
 
 /* NULL when out of memory. */

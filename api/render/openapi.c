@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "api/origin/request.h"
 #include "api/parse/options.h"
 #include "api/render/document.h"
 #include "api/render/response.h"
@@ -172,6 +173,19 @@ static json_t *find_operation(json_t *document, const char *path, const char *me
     return member(member(member(document, "paths"), path), method);
 }
 
+/* The route has defaults of its own, so its options cannot refer to the shared ones. */
+static void complete_picture(json_t *operation)
+{
+    for (const struct option *option = request_options; option->param.name; option++) {
+        struct option own = *option;
+        own.param.preset = picture_default(option);
+        if (picture_takes(option))
+            json_array_append_new(member(operation, "parameters"),
+                                  query_parameter(&own.param, option_schema(&own, true), false));
+    }
+    complete_job(operation, 0);
+}
+
 /* A route of its own, made from that of /v1/process, and a step of a JSON chain. */
 static void add_op(json_t *document, const struct op *op)
 {
@@ -222,5 +236,6 @@ struct buffer *describe_openapi(bool needs_token, struct buffer_pool *pool)
         add_op(document, ops[i]);
     for (int i = 0; i < COUNT_OF(jobs); i++)
         complete_job(find_operation(document, jobs[i].path, jobs[i].method), jobs[i].taker);
+    complete_picture(find_operation(document, "/img/{source}/{path}", "get"));
     return document_dump(document, pool);
 }

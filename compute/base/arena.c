@@ -1,6 +1,8 @@
 #include "compute/base/arena.h"
 
 #include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,6 +68,20 @@ char *arena_text(struct arena *arena, const char *text, size_t length)
 {
     char *copy = arena_alloc(arena, length + 1);
     return copy && length ? memcpy(copy, text, length) : copy;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    va_end(args);
+    char *text = arena_alloc(arena, size);
+    va_start(args, format);
+    if (text)
+        vsnprintf(text, size, format, args);
+    va_end(args);
+    return text;
 }
 
 void *arena_adopt(struct arena *arena, void *object, void (*release)(void *object))

@@ -17,6 +17,9 @@ void *arena_copy(struct arena *arena, const void *data, size_t size);
 /* A NUL-terminated copy of `length` bytes. */
 char *arena_text(struct arena *arena, const char *text, size_t length);
 
+char *arena_format(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* Has arena_free() call release(object). When out of memory, calls it now and returns NULL. */
 void *arena_adopt(struct arena *arena, void *object, void (*release)(void *object));
 

@@ -20,11 +20,11 @@ deb_packages=(dpkg-dev file)
 test_packages=(
     "${opencl_packages[@]}" "${bundle_packages[@]}" "${deb_packages[@]}"
     curl git haproxy libcairo2 libcmocka-dev libjpeg-turbo-progs librsvg2-bin man-db openssl systemd wrk
-    pango1.0-tools
     libimage-exiftool-perl
+    nginx-light pango1.0-tools
 )
 # Ubuntu has Chromium only as a snap. Without one on PATH, the browser tests are reported skipped.
-browser_packages=(chromium fonts-dejavu-core)
+browser_packages=(chromium firefox-esr fonts-dejavu-core)
 clean_root_packages=(debootstrap systemd-container)
 
 # One LLVM version everywhere, because formatting and findings differ between versions.
@@ -41,3 +41,4 @@ biome_version=2.4.10
 compose_version=5.5.1
 etcd_version=3.4.16
 kubernetes_version=1.34.3
+minio_version=2025.01.20.14.49.07

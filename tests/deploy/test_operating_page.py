@@ -22,7 +22,7 @@ def names(cell):
 
 
 def test_the_settings_and_their_defaults_are_those_of_the_help():
-    listed = dict(re.findall(r"^  --([a-z-]+) +(.*)$", command("--help").stdout, re.MULTILINE))
+    listed = dict(re.findall(r"^  --([a-z0-9-]+) +(.*)$", command("--help").stdout, re.MULTILINE))
     documented = {names(name)[0]: names(default) for name, default, _ in rows("Settings")}
     assert list(documented) == list(listed)
     for name, help_text in listed.items():
@@ -39,7 +39,7 @@ def test_the_page_links_to_files_and_headings_that_exist():
 
 
 def test_the_metrics_are_those_that_are_served():
-    with Daemon("--executors", "openmp") as daemon:
+    with Daemon("--executors", "openmp", "--sources", f"docs={ROOT}/docs") as daemon:
         assert_serves(daemon.url)
         text = daemon.get("/metrics").text
     served = {}

@@ -21,7 +21,7 @@ READ = {
 def settings(*args, env=None):
     result = command("--check-config", *args, env=env)
     assert result.returncode == 0, result.stderr
-    return dict(re.findall(r"^([a-z-]+) = ?(.*)$", result.stdout, re.MULTILINE))
+    return dict(re.findall(r"^([a-z0-9-]+) = ?(.*)$", result.stdout, re.MULTILINE))
 
 
 def refusal(*args, env=None):
@@ -163,13 +163,13 @@ def test_threads_follow_the_cores_that_the_process_may_use():
 
 def test_the_sample_file_and_the_manuals_have_every_setting(save):
     defaults = settings()
-    names = {*defaults, "token"}
+    names = {*defaults, "token", "url-key", "imgproxy-key", "imgproxy-salt"}
     sample = (ROOT / "config" / "rasterd.conf").read_text()
-    shown = dict(re.findall(r"^#([a-z-]+) = (.*)$", sample, re.MULTILINE))
+    shown = dict(re.findall(r"^#([a-z0-9-]+) = (.*)$", sample, re.MULTILINE))
     assert set(shown) == names
     assert settings(*save(sample)) == defaults
     usage = command("--help").stdout
-    presets = dict(re.findall(r"^  --([a-z-]+) .*\((\S+)\)$", usage, re.MULTILINE))
+    presets = dict(re.findall(r"^  --([a-z0-9-]+) .*\((\S+)\)$", usage, re.MULTILINE))
     assert len(presets) > 10
     assert presets.items() <= shown.items()
     manual = (ROOT / "docs" / "rasterd.8").read_text().replace("\\-", "-")
