@@ -1,5 +1,7 @@
 #include "api/render/findings.h"
 
+#include <openssl/evp.h>
+
 #include "api/render/document.h"
 #include "api/render/writer.h"
 
@@ -51,6 +53,19 @@ static json_t *resolution_json(struct resolution resolution)
                      document_number(resolution.y), "unit", resolution.is_relative ? NULL : "inch");
 }
 
+/* Neither hash has a character that JSON escapes. */
+static void write_placeholder(struct writer *out, const struct placeholder *placeholder)
+{
+    unsigned char thumbhash[(sizeof placeholder->thumbhash + 2) / 3 * 4 + 1];
+    EVP_EncodeBlock(thumbhash, placeholder->thumbhash, placeholder->thumbhash_size);
+    const u8 *color = placeholder->color;
+    write_format(out,
+                 "{\"width\":%d,\"height\":%d,\"color\":\"#%02x%02x%02x\",\"blurhash\":\"%s\","
+                 "\"thumbhash\":\"%s\"}",
+                 placeholder->width, placeholder->height, color[0], color[1], color[2],
+                 placeholder->blurhash, (const char *)thumbhash);
+}
+
 static json_t *info_json(const struct image_info *info)
 {
     json_t *profile = info->has_profile ? document_text(info->profile_name) : json_null();
@@ -71,6 +86,8 @@ struct buffer *findings_json(const struct findings *findings, struct buffer_pool
     struct writer out = writer_begin(pool, KIB + corners * BYTES_PER_CORNER);
     if (has_corners)
         write_corners(&out, &findings->corners);
+    else if (findings->kind == FINDINGS_PLACEHOLDER)
+        write_placeholder(&out, &findings->placeholder);
     else
         write_color(&out, findings->color);
     write_text(&out, "\n");
