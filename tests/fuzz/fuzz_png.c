@@ -60,6 +60,13 @@ static bool is_incomplete_code(const char *refusal)
     return strstr(refusal, "lengths set") || strstr(refusal, "distances set");
 }
 
+/* A chunk that passes the file's end may still hold every pixel. */
+static bool is_past_end(const char *refusal)
+{
+    return strstr(refusal, "Read Error") || strstr(refusal, "out of range") ||
+           strstr(refusal, "too large");
+}
+
 static void compare(struct bytes bytes)
 {
     struct codec_env env = {buffer_pool_new(0), .threads = 1, .max_pixels = MAX_PIXELS};
@@ -71,9 +78,9 @@ static void compare(struct bytes bytes)
         ask_libpng(bytes, header.shape, &verdict);
         struct image image = {0};
         if (!codec_png.decode(&env, file, &header, 8, &image, &err))
-            require(verdict.refusal[0] || strstr(err.detail, "cut off")); /* As without IEND. */
+            require(verdict.refusal[0]);
         else if (verdict.refusal[0])
-            require(is_incomplete_code(verdict.refusal));
+            require(is_incomplete_code(verdict.refusal) || is_past_end(verdict.refusal));
         else
             require(memcmp(image.pixels, verdict.pixels, shape_bytes(image.shape)) == 0);
         image_release(&image);
