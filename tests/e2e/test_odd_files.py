@@ -312,6 +312,21 @@ def test_a_file_with_every_pixel_is_read(daemon, executor, name):
     assert_reads(daemon, data[:-missing], decode(daemon, data), executor=executor)
 
 
+def test_a_file_that_was_never_finished_off_is_read(daemon):
+    grey, packer = noise(4, 4), zlib.compressobj()
+    lines = np.pad(grey, [(0, 0), (1, 0)]).tobytes()
+    for stream in (
+        packer.compress(lines) + packer.flush(zlib.Z_SYNC_FLUSH),
+        zlib.compress(lines)[:-4],
+    ):
+        assert_reads(daemon, png_of_chunks((4, 4), 8, 0, png_chunk(b"IDAT", stream)), grey)
+    assert_reads(daemon, PROGRESSIVE[:-2] + JPEG, load(PROGRESSIVE))
+    for data in (webp_that_ends_in_padding(), save(PHOTO, "WEBP")):
+        for error in (-4, -1, 4, 100):
+            wrong = data[:4] + struct.pack("<I", len(data) - 8 + error) + data[8:] + bytes(4)
+            assert_reads(daemon, wrong, load(data))
+
+
 def test_an_end_that_may_have_mattered_gets_a_warning(daemon):
     pixels = np.asarray(PHOTO)
     for data in (

@@ -202,7 +202,7 @@ bool jpeg_markers_scan(struct bytes file, struct jpeg_markers *markers, struct e
 struct bytes jpeg_whole_segments(struct bytes file, size_t offset)
 {
     struct jpeg_cursor cursor = {file, offset};
-    while (cursor.code != MARKER_EOI && jpeg_next_segment(&cursor))
+    while (cursor.code != MARKER_EOI && jpeg_next_segment(&cursor) && cursor.code != MARKER_SOI)
         offset = cursor.offset;
     return (struct bytes){file.data, jpeg_next_marker(file, offset)};
 }

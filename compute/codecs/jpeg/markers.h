@@ -56,7 +56,10 @@ bool jpeg_markers_head(struct bytes file, struct jpeg_markers *markers, struct e
 /* The same, and goes on to the first EOI at the speed of memchr(). */
 bool jpeg_markers_scan(struct bytes file, struct jpeg_markers *markers, struct error *err);
 
-/* The file without a last segment that its end cuts through. `offset` is that of a scan's data. */
+/*
+ * The file without a last segment that its end cuts through, and without any picture after the
+ * first. `offset` is that of a scan's data.
+ */
 struct bytes jpeg_whole_segments(struct bytes file, size_t offset);
 
 /* Where the next marker's 0xff lies, directly before its code; `file.size` if there is none. */

@@ -20,12 +20,13 @@ struct reader {
     png_structp png;
     png_infop info;
     struct error *err;
-    bool is_cut_off;
+    bool is_cut_off; /* The file, or the zlib stream in it. */
 };
 
 static void on_error(png_structp png, const char *message)
 {
-    const struct reader *reader = png_get_error_ptr(png);
+    struct reader *reader = png_get_error_ptr(png);
+    reader->is_cut_off = strcmp(message, "Not enough image data") == 0;
     (void)fail_damaged(reader->err, "PNG", message);
     png_longjmp(png, 1);
 }
@@ -218,7 +219,8 @@ static bool salvage(const struct reader *reader, const struct image *image)
     if (pass == 0 && rows == 0)
         return false;
     if (!reader->env->read.lenient)
-        return fail(reader->err, ERR_DAMAGED_IMAGE, "the PNG file is cut off" LENIENT_HINT);
+        return fail(reader->err, ERR_DAMAGED_IMAGE,
+                    "the PNG file is cut off, or lacks image data" LENIENT_HINT);
     for (int y = rows; pass == 0 && y < image->shape.height; y++)
         memset(image_at(image, 0, y), has_alpha(image->shape.channels) ? 0 : MISSING_LEVEL,
                shape_row_bytes(image->shape));

@@ -42,16 +42,30 @@ static bool has_every_pixel(const struct container *container)
            bytes_hold(data, CHUNK_HEADER_BYTES, load_le32(data.data + 4));
 }
 
+/* A simple file's one chunk, if it is whole. Then it does not matter what length the file claims.
+ */
+static struct bytes lone_chunk(struct bytes file)
+{
+    struct bytes chunk = bytes_from(file, RIFF_HEADER_BYTES);
+    if (chunk.size < CHUNK_HEADER_BYTES ||
+        !(bytes_match(chunk, 0, LITERAL("VP8 ")) || bytes_match(chunk, 0, LITERAL("VP8L"))))
+        return (struct bytes){0};
+    size_t length = load_le32(chunk.data + 4);
+    bool is_whole = bytes_hold(chunk, CHUNK_HEADER_BYTES, length);
+    return (struct bytes){chunk.data, is_whole ? min_size(chunk_bytes(length), chunk.size) : 0};
+}
+
 /* Close it whatever the result. */
 static bool open_container(struct bytes file, struct container *container, struct error *err)
 {
     *container = (struct container){0};
-    size_t length = 8 + (size_t)load_le32(file.data + 4);
+    struct bytes lone = lone_chunk(file);
+    size_t length = lone.size ? 0 : 8 + (size_t)load_le32(file.data + 4);
     container->is_short = length > file.size;
     container->chunks = count_chunks((struct bytes){file.data, min_size(length, file.size)});
     if (container->chunks > MAX_CHUNKS)
         return fail(err, ERR_TOO_LARGE, "the WebP has over %d frames or chunks", MAX_CHUNKS);
-    WebPData data = {file.data, file.size};
+    WebPData data = lone.size ? (WebPData){lone.data, lone.size} : (WebPData){file.data, file.size};
     container->demuxer = container->is_short ? WebPDemuxPartial(&data, NULL) : WebPDemux(&data);
     bool has_frame =
         container->demuxer && WebPDemuxGetFrame(container->demuxer, 1, &container->frame);
