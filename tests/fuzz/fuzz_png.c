@@ -60,11 +60,11 @@ static bool is_incomplete_code(const char *refusal)
     return strstr(refusal, "lengths set") || strstr(refusal, "distances set");
 }
 
-/* A chunk that passes the file's end may still hold every pixel. */
+/* A chunk that passes the file's end, or a stream that has none, may still hold every pixel. */
 static bool is_past_end(const char *refusal)
 {
     return strstr(refusal, "Read Error") || strstr(refusal, "out of range") ||
-           strstr(refusal, "too large");
+           strstr(refusal, "too large") || strstr(refusal, "Not enough image data");
 }
 
 static void compare(struct bytes bytes)
