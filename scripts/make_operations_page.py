@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import requests
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 
 ROOT = Path(__file__).resolve().parents[1]
 PICTURES = "images/operations"
@@ -87,15 +87,19 @@ class Page:
         return f"![{name}]({PICTURES}/{name}.webp)"
 
     def example(self, op: Json) -> str:
-        """Two operations would show nothing on an opaque sRGB picture, so they get another."""
+        """A few operations would show nothing on the plain sample, so they get another."""
         name = op["name"]
-        before = self.logo if name == "flatten" else self.sample
+        others = {
+            "flatten": self.logo,
+            "trim": ImageOps.expand(self.sample.reduce(2), 40, "silver"),
+        }
+        before = others.get(name, self.sample)
         files = {"image": as_png(before, wide_gamut_profile() if name == "srgb" else None)}
         if "logo" in op["example"]:
             files["logo"] = as_png(self.logo)
         answer = requests.post(f"{self.url}/v1/process", data={"ops": op["example"]}, files=files)
         answer.raise_for_status()
-        shown = self.picture("before-flatten" if name == "flatten" else "before", before)
+        shown = self.picture(f"before-{name}" if name in others else "before", before)
         if answer.headers["Content-Type"].startswith("application/json"):
             return f"{shown} `{answer.text.strip()}`"
         return f"{shown} {self.picture(name, Image.open(io.BytesIO(answer.content)))}"

@@ -50,6 +50,15 @@ static bool lay_color(struct plan *plan, struct color color, const struct step *
     return !mask || plan_layer(plan, layer, err);
 }
 
+static bool lay_emoji(struct plan *plan, float opacity, const struct step *emoji, struct rect area,
+                      struct error *err)
+{
+    struct layer layer = {{BLEND_NORMAL, SOURCE_PICTURE, .opacity = opacity, .picture_x = area.x,
+                           .picture_y = area.y},
+                          .picture = {emoji}};
+    return !emoji || plan_layer(plan, layer, err);
+}
+
 static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 {
     const struct text_call *args = op_args;
@@ -61,12 +70,13 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
         return fail(err, ERR_BAD_PARAMETER, "outline_width needs a colour, such as outline=white");
     text.hollow = args->color.alpha < 1;
 
-    struct text_masks masks;
-    if (!plan_text_masks(plan, &text, &masks, err))
+    struct text_layers layers;
+    if (!plan_text_layers(plan, &text, &layers, err))
         return false;
-    plan->touched = masks.area;
-    return lay_color(plan, args->outline, masks.outline, masks.area, err) &&
-           lay_color(plan, args->color, masks.letters, masks.area, err);
+    plan->touched = layers.area;
+    return lay_color(plan, args->outline, layers.outline, layers.area, err) &&
+           lay_color(plan, args->color, layers.letters, layers.area, err) &&
+           lay_emoji(plan, args->color.alpha, layers.emoji, layers.area, err);
 }
 
 const struct op op_text = {

@@ -85,7 +85,7 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 const struct op op_trim = {
     .name = "trim",
     .help = "Cuts away a border of one colour, or of transparency. A blank picture stays whole.",
-    .example = "trim(threshold=0.3)",
+    .example = "trim(threshold=0.1)",
     .params = params,
     .args_size = sizeof(struct trim),
     .plan = plan_op,

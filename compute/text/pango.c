@@ -1,5 +1,7 @@
 #include <pango/pangocairo.h>
 
+#include "compute/plan/build.h"
+#include "compute/text/emoji.h"
 #include "compute/text/text.h"
 
 /* Pango's positions overflow at two million pixels, and no byte takes more than eight ems. */
@@ -91,10 +93,24 @@ static struct rect ink_of(const struct setting *setting)
     return rect_is_empty(all) ? all : rect_grow(all, margin, margin);
 }
 
-typedef void path_painter(cairo_t *cairo);
+static bool has_emoji(const struct setting *setting)
+{
+    bool found = false;
+    PangoLayoutIter *iter = pango_layout_get_iter(setting->layout);
+    do {
+        const PangoGlyphItem *run = pango_layout_iter_get_run_readonly(iter);
+        for (int i = 0; run && !found && i < run->glyphs->num_glyphs; i++)
+            found = is_emoji(run->item->analysis.font, &run->glyphs->glyphs[i]);
+    } while (pango_layout_iter_next_run(iter));
+    pango_layout_iter_free(iter);
+    return found;
+}
 
-/* Glyph by glyph and as paths, so that it can stop in time, and Cairo caches no large bitmaps. */
-static bool paint_glyphs(const struct setting *setting, cairo_t *cairo, path_painter *paint,
+/* It draws at the current point. */
+typedef void glyph_painter(cairo_t *cairo, PangoFont *font, PangoGlyphInfo *glyph);
+
+/* Glyph by glyph, so that it can stop in time. */
+static bool paint_glyphs(const struct setting *setting, cairo_t *cairo, glyph_painter *paint,
                          struct error *err)
 {
     bool ok = true;
@@ -106,11 +122,9 @@ static bool paint_glyphs(const struct setting *setting, cairo_t *cairo, path_pai
         double x = line_origin(setting, iter) + pango_units_to_double(extents.x);
         double y = setting->box.y + pango_units_to_double(pango_layout_iter_get_run_baseline(iter));
         for (int i = 0; ok && run && i < run->glyphs->num_glyphs; i++) {
-            PangoGlyphString glyph = {1, &run->glyphs->glyphs[i], &run->glyphs->log_clusters[i]};
             cairo_move_to(cairo, x, y);
-            pango_cairo_glyph_string_path(cairo, run->item->analysis.font, &glyph);
-            paint(cairo);
-            x += pango_units_to_double(glyph.glyphs->geometry.width);
+            paint(cairo, run->item->analysis.font, &run->glyphs->glyphs[i]);
+            x += pango_units_to_double(run->glyphs->glyphs[i].geometry.width);
             ok = deadline_check(setting->deadline, err);
         }
     } while (ok && pango_layout_iter_next_run(iter));
@@ -118,29 +132,41 @@ static bool paint_glyphs(const struct setting *setting, cairo_t *cairo, path_pai
     return ok;
 }
 
-static void fill_and_stroke(cairo_t *cairo)
+/* As a path, since Cairo would keep a bitmap of each glyph at each size, outside any budget. */
+static void trace_letter(cairo_t *cairo, PangoFont *font, PangoGlyphInfo *glyph)
 {
+    if (!is_emoji(font, glyph))
+        pango_cairo_glyph_string_path(cairo, font, &(PangoGlyphString){1, glyph, &(int){0}});
+}
+
+static void fill_letter(cairo_t *cairo, PangoFont *font, PangoGlyphInfo *glyph)
+{
+    trace_letter(cairo, font, glyph);
+    cairo_fill(cairo);
+}
+
+static void outline_letter(cairo_t *cairo, PangoFont *font, PangoGlyphInfo *glyph)
+{
+    trace_letter(cairo, font, glyph);
     cairo_fill_preserve(cairo);
     cairo_stroke(cairo);
 }
 
-static void erase(cairo_t *cairo)
-{
-    cairo_set_operator(cairo, CAIRO_OPERATOR_DEST_OUT);
-    cairo_fill(cairo);
-}
-
-static bool draw(const struct setting *setting, const struct image *mask, struct rect area,
-                 bool is_outline, struct error *err)
+static bool draw(const struct setting *setting, const struct image *image, struct rect area,
+                 glyph_painter *paint, struct error *err)
 {
     cairo_surface_t *surface = cairo_image_surface_create_for_data(
-        mask->pixels, CAIRO_FORMAT_A8, area.width, area.height, (int)mask->stride);
+        image->pixels, paint == emoji_paint ? CAIRO_FORMAT_ARGB32 : CAIRO_FORMAT_A8, area.width,
+        area.height, (int)image->stride);
     cairo_t *cairo = cairo_create(surface);
     cairo_translate(cairo, -area.x, -area.y);
     cairo_set_line_width(cairo, 2 * setting->text->outline_width);
     cairo_set_line_join(cairo, CAIRO_LINE_JOIN_ROUND);
-    bool ok = paint_glyphs(setting, cairo, is_outline ? fill_and_stroke : cairo_fill, err) &&
-              (!is_outline || !setting->text->hollow || paint_glyphs(setting, cairo, erase, err));
+    bool ok = paint_glyphs(setting, cairo, paint, err);
+    if (ok && paint == outline_letter && setting->text->hollow) {
+        cairo_set_operator(cairo, CAIRO_OPERATOR_DEST_OUT);
+        ok = paint_glyphs(setting, cairo, fill_letter, err);
+    }
     cairo_status_t status = cairo_status(cairo);
     cairo_destroy(cairo);
     cairo_surface_destroy(surface);
@@ -150,27 +176,41 @@ static bool draw(const struct setting *setting, const struct image *mask, struct
                  cairo_status_to_string(status)));
 }
 
-static const struct step *add_mask(struct plan *plan, const struct setting *setting,
-                                   struct rect area, bool is_outline, struct error *err)
+static bool add_layer(struct plan *plan, const struct setting *setting, struct rect area,
+                      glyph_painter *paint, const struct step **step, struct error *err)
 {
-    struct shape padded = {cairo_format_stride_for_width(CAIRO_FORMAT_A8, area.width), area.height,
-                           1, SAMPLE_U8};
-    struct image mask;
+    /* Cairo's rows are whole words. */
+    struct shape padded = {(int)round_up((size_t)area.width, 4), area.height,
+                           paint == emoji_paint ? 4 : 1, SAMPLE_U8};
+    struct image image;
     if (!plan_charge(plan, shape_bytes(padded), err) ||
-        !image_new(&mask, plan->env.pool, padded, err))
-        return NULL;
-    memset(mask.pixels, 0, shape_bytes(padded));
-    mask.shape.width = area.width;
+        !image_new(&image, plan->env.pool, padded, err))
+        return false;
+    memset(image.pixels, 0, shape_bytes(padded));
+    image.shape.width = area.width;
     struct source *source =
-        draw(setting, &mask, area, is_outline, err) ? source_of_image(&mask, err) : NULL;
-    const struct step *step = source ? plan_add_source(plan, source, err) : NULL;
+        draw(setting, &image, area, paint, err) ? source_of_image(&image, err) : NULL;
+    *step = source ? plan_add_source(plan, source, err) : NULL;
     source_release(source);
-    image_release(&mask);
-    return step;
+    image_release(&image);
+    return *step;
 }
 
-static bool add_masks(struct plan *plan, struct setting *setting, struct text_masks *masks,
-                      struct error *err)
+/* Cairo's pixels are premultiplied BGRA. */
+static bool convert_to_rgba(struct plan *plan, const struct step **step, struct error *err)
+{
+    static const struct point_call calls[] = {{{POINT_MATRIX, .v = {0, 0, 1, 0, 1, 0, 1, 0, 0}}},
+                                              {{POINT_UNPREMULTIPLY, .type = SAMPLE_U8}}};
+    const struct step *picture = plan->current.step;
+    plan->current.step = *step;
+    bool ok = plan_point(plan, calls, 2, SAMPLE_U8, 4, err);
+    *step = plan->current.step;
+    plan->current.step = picture;
+    return ok;
+}
+
+static bool add_layers(struct plan *plan, struct setting *setting, struct text_layers *layers,
+                       struct error *err)
 {
     const struct text *text = setting->text;
     if (!has_fonts(setting->layout))
@@ -181,28 +221,29 @@ static bool add_masks(struct plan *plan, struct setting *setting, struct text_ma
     setting->box = compass_place(text->gravity, plan_shape(plan), max_int(width, text->width),
                                  height, text->x, text->y);
     struct rect area = rect_intersect(ink_of(setting), shape_rect(plan_shape(plan)));
-    *masks = (struct text_masks){area};
+    *layers = (struct text_layers){area};
     if (rect_is_empty(area))
         return true;
     if (max_int(area.width, area.height) > INT16_MAX)
         return fail(err, ERR_TOO_LARGE, "the text covers %d x %d, but may cover at most %d a side",
                     area.width, area.height, INT16_MAX);
-    masks->letters = add_mask(plan, setting, area, false, err);
-    if (!masks->letters || text->outline_width == 0)
-        return masks->letters;
-    masks->outline = add_mask(plan, setting, area, true, err);
-    return masks->outline;
+    return add_layer(plan, setting, area, fill_letter, &layers->letters, err) &&
+           (text->outline_width == 0 ||
+            add_layer(plan, setting, area, outline_letter, &layers->outline, err)) &&
+           (!has_emoji(setting) ||
+            (add_layer(plan, setting, area, emoji_paint, &layers->emoji, err) &&
+             convert_to_rgba(plan, &layers->emoji, err)));
 }
 
-bool plan_text_masks(struct plan *plan, const struct text *text, struct text_masks *masks,
-                     struct error *err)
+bool plan_text_layers(struct plan *plan, const struct text *text, struct text_layers *layers,
+                      struct error *err)
 {
     size_t bytes = strlen(text->text);
     if ((double)bytes * text->size > MAX_BYTES_TIMES_SIZE)
         return fail(err, ERR_BAD_PARAMETER, "at size %g the text may have %d bytes, not %zu",
                     text->size, (int)(MAX_BYTES_TIMES_SIZE / text->size), bytes);
     struct setting setting = {text, lay_out(text), .deadline = plan->env.deadline};
-    bool ok = add_masks(plan, &setting, masks, err);
+    bool ok = add_layers(plan, &setting, layers, err);
     g_object_unref(setting.layout);
     return ok;
 }

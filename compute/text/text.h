@@ -1,4 +1,4 @@
-/* Plain text, shaped and wrapped by Pango, as masks. Any number of threads may call at once. */
+/* Plain text, shaped and wrapped by Pango, as layers. Any number of threads may call at once. */
 #pragma once
 
 #include "compute/plan/gravity.h"
@@ -18,12 +18,13 @@ struct text {
     bool hollow;          /* The outline's mask leaves out the letters. */
 };
 
-/* Grey u8 steps that cover `area`, the part of the picture that the text may reach. */
-struct text_masks {
+/* Steps of u8 that cover `area`, the part that the text may reach; NULL where there is none. */
+struct text_layers {
     struct rect area;
-    const struct step *letters, *outline; /* NULL where there is none. */
+    const struct step *letters, *outline; /* Grey masks. */
+    const struct step *emoji;             /* RGBA in sRGB. */
 };
 
 /* Sets the text in the current picture, which stays as it is. */
-bool plan_text_masks(struct plan *plan, const struct text *text, struct text_masks *masks,
-                     struct error *err);
+bool plan_text_layers(struct plan *plan, const struct text *text, struct text_layers *layers,
+                      struct error *err);

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 import pyvips
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from daemon import assert_problem, from_npy, to_npy
 from samples import (
@@ -246,3 +246,33 @@ def test_trim_takes_a_colour_a_threshold_and_symmetry(daemon, arguments, size):
     image = np.full((60, 100, 3), 255, np.uint8)
     image[35:55, 10:40] = 200
     assert daemon.run(image, f"trim({arguments})").shape[1::-1] == size
+
+
+@pytest.mark.parametrize(
+    "chain", ["invert,trim", "resize(width=40,height=40,fit=cover,gravity=smart)"]
+)
+def test_an_animation_is_cut_where_its_first_frame_is(daemon, executor, chain):
+    frames = [np.full((40, 160, 3), 128, np.uint8) for _ in range(3)]
+    for frame, left in zip(frames, (10, 20, 120), strict=True):
+        frame[10:30, left : left + 20] = RED
+    file = io.BytesIO()
+    first, *others = map(Image.fromarray, frames)
+    first.save(file, "WEBP", save_all=True, append_images=others, lossless=True, duration=50)
+    options = {"ops": chain, "frames": "all", "lossless": "true", "executor": executor}
+    answer = daemon.post("/v1/process", params=options, data=file.getvalue())
+    shown = ImageSequence.all_frames(Image.open(io.BytesIO(answer.content)))
+    window = np.s_[10:30, 10:30] if "trim" in chain else np.s_[:, :40]
+    for result, frame in zip(shown, frames, strict=True):
+        ideal = 255 - frame[window] if "trim" in chain else frame[window]
+        assert np.array_equal(result.convert("RGB"), ideal)
+
+
+def test_a_stored_image_is_trimmed_in_a_view_and_in_place(daemon, executor):
+    path, options = f"/v1/images/trim-{executor}/photo", {"executor": executor}
+    padded = np.pad(scene(), [(70, 3), (5, 90), (0, 0)])
+    assert daemon.put(path, data=to_npy(padded)).ok
+    view = daemon.get(path, params=options | {"ops": "trim", "format": "npy"})
+    assert np.array_equal(from_npy(view.content)[..., :3], scene())
+    for chain in ("invert,trim,invert", "trim"):
+        assert daemon.post(path, params=options | {"ops": chain}).ok
+        assert daemon.get(path, params={"format": "npy"}).content == view.content

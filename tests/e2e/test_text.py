@@ -17,7 +17,7 @@ PAPER = np.full((200, 400, 1), 255, np.uint8)
 SENTENCE = "The quick brown fox jumps over the lazy dog"
 
 
-def pango_ink(folder, text, size, *options, font="DejaVu Sans"):
+def pango_picture(folder, text, size, *options, font="DejaVu Sans"):
     viewer = shutil.which("pango-view") or pytest.skip("pango-view is not installed")
     output = folder / "text.png"
     subprocess.run(
@@ -28,7 +28,11 @@ def pango_ink(folder, text, size, *options, font="DejaVu Sans"):
         ],
         check=True,
     )
-    return 1 - to_unit(np.asarray(Image.open(output).convert("L")))[..., 0]
+    return to_unit(np.asarray(Image.open(output).convert("RGB")))
+
+
+def pango_ink(*arguments, **options):
+    return 1 - pango_picture(*arguments, **options)[..., 0]
 
 
 def call(text, arguments="", font="DejaVu Sans"):
@@ -60,6 +64,14 @@ def assert_shows(result, ideal, left=0, top=0):
 def test_text_is_shaped_as_by_pango_and_is_never_markup(daemon, executor, tmp_path, text):
     result = ink(daemon, call(text, "size=30,x=7,y=11"), executor=executor)
     assert_shows(result, pango_ink(tmp_path, text, 30), 7, 11)
+
+
+def test_emoji_keep_their_colours(daemon, executor, tmp_path):
+    ideal = pango_picture(tmp_path, "a😀b🇫🇷", 60)
+    if np.ptp(ideal, axis=2).max() < 0.5:
+        pytest.skip("no font has emoji in colour")
+    result = to_unit(daemon.run(PAPER, call("a😀b🇫🇷", "size=60"), executor=executor))
+    assert_shows(1 - result, 1 - ideal)
 
 
 def test_a_font_has_a_family_and_a_style(daemon, tmp_path):
@@ -143,7 +155,6 @@ def test_a_bad_text_is_explained(daemon, params, words):
     assert_problem(answer, 400, "bad_parameter", *words)
 
 
-@pytest.mark.tsan
 def test_texts_that_are_set_at_once_do_not_disturb_each_other(daemon):
     files = [("image", to_npy(PAPER))] * 12
     chain = call(SENTENCE, "width=200")

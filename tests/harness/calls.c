@@ -60,7 +60,7 @@ static void write_value(FILE *out, struct random *random, const struct param *pa
         write_numbers(out, random, param);
         break;
     case PARAM_TEXT:
-        fputs(random_below(random, 2) ? "\"Serif\"" : "\"Bold, and\\n\\u05e9\\u05dd\"", out);
+        fputs(random_below(random, 2) ? "\"Serif\"" : "\"Bold, and\\n\\u05e9\\u05dd\\u231a\"", out);
         break;
     case PARAM_IMAGE:
         fprintf(out, "\"%s\"", param->name);
