@@ -21,7 +21,7 @@ test_packages=(
     "${opencl_packages[@]}" "${bundle_packages[@]}" "${deb_packages[@]}"
     curl git haproxy libcairo2 libcmocka-dev libjpeg-turbo-progs librsvg2-bin man-db openssl systemd wrk
     libimage-exiftool-perl
-    nginx-light pango1.0-tools
+    nginx-light fonts-noto-color-emoji pango1.0-tools
 )
 # Ubuntu has Chromium only as a snap. Without one on PATH, the browser tests are reported skipped.
 browser_packages=(chromium firefox-esr fonts-dejavu-core)

@@ -103,6 +103,20 @@ def check_set(folder, _):
     }
 
 
+def check_product(folder, _):
+    shot = np.asarray(Image.open(folder / "product.jpg"), int)
+    assert shot.shape == (800, 800, 3)
+    assert min(shot[:140].min(), shot[:, :30].min()) > 250
+    photo = Image.open(SAMPLE).resize((720, 480), Image.LANCZOS)
+    assert np.abs(shot[160:640, 40:760] - np.asarray(photo)).mean() < 8
+
+
+def check_avatar(folder, _):
+    alpha = np.asarray(Image.open(folder / "avatar.webp"))[..., 3] / 255
+    assert (alpha.shape, alpha[0, 0], alpha[64, 64]) == ((128, 128), 0, 1)
+    assert alpha.mean() == pytest.approx(np.pi / 4, abs=0.005)
+
+
 def check_batch(folder, _):
     batch = np.load(folder / "batch.npy")
     assert (batch.shape, batch.dtype) == ((2, 224, 224, 3), np.uint8)
@@ -139,6 +153,16 @@ RECIPES = {
         """for (const file of await recipe.responsiveSet(sample))
             await save(`set/${file.name}`, file)""",
         check_set,
+    ),
+    "A product shot": (
+        "product.jpg",
+        "await save('product.jpg', await recipe.productShot(sample))",
+        check_product,
+    ),
+    "An avatar": (
+        "avatar.webp",
+        "await save('avatar.webp', await recipe.avatar(sample))",
+        check_avatar,
     ),
     "A batch for a model": (
         "batch.npy",
