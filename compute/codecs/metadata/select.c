@@ -78,7 +78,7 @@ static bool select_what_fits(const struct selection *self, selector *select,
     for (; select(self, choice, block, err); choice--) {
         size_t size = buffer_bytes(*block).size;
         /* This copy, and one in the file that may be in hexadecimal. */
-        if (!limit || size <= limit)
+        if (!limit || size <= limit || choice == METADATA_NONE)
             return quota_take(self->env->quota, 3 * size, err);
         codec_warn(self->env, WARNING_OPTION_IGNORED);
         buffer_release(*block);
