@@ -1,6 +1,7 @@
 /* rasterd-worker: the process in which the daemon has untrusted files parsed. */
 #include <fcntl.h>
 #include <malloc.h>
+#include <sanitizer/common_interface_defs.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,7 +49,10 @@ static void silence(void)
     close(STDIN_FILENO);
     int null = open("/dev/null", O_RDWR);
     dup2(null, STDOUT_FILENO);
-#ifndef RASTERD_SANITIZED
+#ifdef RASTERD_SANITIZED
+    /* This opens the file for its reports, while that is still possible. */
+    (void)__sanitizer_get_report_path();
+#else
     dup2(null, STDERR_FILENO);
 #endif
 }

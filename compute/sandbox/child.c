@@ -24,8 +24,9 @@
 
 /* The rest of the daemon's environment may hold tokens and keys. */
 static const char *const passed_on[] = {
-    "FONTCONFIG_FILE=", "FONTCONFIG_PATH=", "HOME=",         "LD_LIBRARY_PATH=", "XDG_CACHE_HOME=",
-    "XDG_DATA_DIRS=",   "XDG_DATA_HOME=",   "ASAN_OPTIONS=", "TSAN_OPTIONS=",    "UBSAN_OPTIONS=",
+    "FONTCONFIG_FILE=",  "FONTCONFIG_PATH=", "HOME=",         "LD_LIBRARY_PATH=", "XDG_CACHE_HOME=",
+    "XDG_DATA_DIRS=",    "XDG_DATA_HOME=",   "ASAN_OPTIONS=", "TSAN_OPTIONS=",    "UBSAN_OPTIONS=",
+    "OMP_THREAD_LIMIT=",
 };
 
 /* Returns an errno, or 0. */

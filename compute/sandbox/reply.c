@@ -4,6 +4,7 @@
 
 /* Bounds that no honest value nears, and that keep sums and conversions from overflowing. */
 #define MOST_BYTES ((uint64_t)1 << 48)
+#define MOST_PART_BYTES METADATA_MAX_BYTES /* No profile or list of tiles is larger either. */
 #define MOST_SECONDS 1e9
 #define MOST_RESOLUTION 1e12
 
@@ -20,7 +21,7 @@ bool reply_check(const struct worker_reply *reply, const struct codec *codec, si
               reply->wanted_bytes <= MOST_BYTES && is_within(reply->frame_seconds, 0, MOST_SECONDS);
     size_t left = reply->status == WORKER_DONE ? most_bytes : 0;
     for (int i = 0; ok && i < WORKER_PARTS; i++) {
-        ok = reply->part_bytes[i] <= left;
+        ok = reply->part_bytes[i] <= (i == WORKER_FILE ? left : min_size(left, MOST_PART_BYTES));
         left -= ok ? reply->part_bytes[i] : 0;
     }
     return ok || fail_nonsense(err, codec);
@@ -72,7 +73,9 @@ bool reply_to_header(const struct codec_env *env, const struct worker_reply *rep
     header->plays = told->plays;
     header->resolution =
         (struct resolution){told->resolution_x, told->resolution_y, told->has_relative_resolution};
-    header->tiles = buffer_retain(parts[WORKER_TILES]);
+    /* With tiles, a device may decode the file, which no other sandboxed format must come to. */
+    if (header->codec->needs_worker)
+        header->tiles = buffer_retain(parts[WORKER_TILES]);
     if (env->read.keeps_metadata)
         header->metadata =
             (struct metadata){buffer_retain(parts[WORKER_EXIF]), buffer_retain(parts[WORKER_XMP]),

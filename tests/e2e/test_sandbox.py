@@ -119,7 +119,10 @@ def test_a_worker_is_confined_and_has_nothing_of_the_daemons(own):
     for pid in workers(own):
         wait_until(lambda pid=pid: status_of(pid)["Seccomp"] == "2", "a worker to confine itself")
         assert status_of(pid)["NoNewPrivs"] == "1"
-        assert sorted(os.listdir(f"/proc/{pid}/fd")) == ["0", "1", "2", "3"]
+        held = [os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()]
+        assert [kind[0] for fd in held if (kind := re.match("socket|anon|/memfd", fd))] == [
+            "socket"
+        ]
         assert not re.search(b"SECRET|RASTERD_", Path(f"/proc/{pid}/environ").read_bytes())
         assert "memfd" not in Path(f"/proc/{pid}/maps").read_text()
 

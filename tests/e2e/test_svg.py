@@ -183,7 +183,10 @@ GREEDY = {
 }
 
 
-@pytest.mark.parametrize("name", GREEDY)
+# librsvg follows half a million references before it gives up.
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n == "uses")) for n in GREEDY]
+)
 def test_a_greedy_or_damaged_file_is_refused(daemon, name):
     file, status, words = GREEDY[name]
     code = "too_large" if status == 413 else "damaged_image"

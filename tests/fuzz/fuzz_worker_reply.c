@@ -14,7 +14,7 @@ static void check_header(const struct codec_env *env, const struct worker_reply 
     for (int i = 0; i < WORKER_PARTS; data += reply->part_bytes[i++])
         if (reply->part_bytes[i])
             parts[i] = buffer_copy(env->pool, (struct bytes){data, reply->part_bytes[i]}, &err);
-    struct image_header header = {&codec_tiff};
+    struct image_header header = {&codec_heif};
     if (reply_to_header(env, reply, parts, &header, &err)) {
         require(header.shape.width >= 1 && header.shape.height >= 1);
         require(shape_bytes(header.shape) >= 1 && shape_bytes(header.shape) <= 16L * MAX_PIXELS);
