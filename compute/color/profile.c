@@ -234,6 +234,12 @@ bool profile_is_usable(struct bytes profile)
     return usable;
 }
 
+bool profile_is_matrix(struct bytes profile)
+{
+    struct shaper shaper;
+    return shaper_read(profile, &shaper) && shaper_suffices(profile, &shaper);
+}
+
 bool profile_fits(struct bytes profile, int channels)
 {
     if (profile.size < HEADER_BYTES)

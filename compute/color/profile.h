@@ -31,6 +31,9 @@ bool profile_curves(struct bytes profile, struct arena *arena, struct profile_tr
 /* Whether the bytes are a profile that colours can be converted from. Empty bytes are not. */
 bool profile_is_usable(struct bytes profile);
 
+/* Whether it is only curves and a matrix, so that conversions with sRGB are a TRANSFORM_MATRIX. */
+bool profile_is_matrix(struct bytes profile);
+
 /* Whether it describes images of that many channels. sRGB fits all. */
 bool profile_fits(struct bytes profile, int channels);
 

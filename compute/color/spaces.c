@@ -26,7 +26,9 @@ static const struct primaries {
     {7, "SMPTE 240", {{D65}, {0.630, 0.340}, {0.310, 0.595}, {0.155, 0.070}}},
     {8, "Film", {{ILLUMINANT_C}, {0.681, 0.319}, {0.243, 0.692}, {0.145, 0.049}}},
     {CICP_PRIMARIES_BT2020, "BT.2020", {{D65}, {0.708, 0.292}, {0.170, 0.797}, {0.131, 0.046}}},
-    {11, "DCI-P3", {{0.314, 0.351}, {0.680, 0.320}, {0.265, 0.690}, {0.150, 0.060}}},
+    {CICP_PRIMARIES_DCI_P3,
+     "DCI-P3",
+     {{0.314, 0.351}, {0.680, 0.320}, {0.265, 0.690}, {0.150, 0.060}}},
     {CICP_PRIMARIES_DISPLAY_P3, "Display P3", {{D65}, {0.68, 0.32}, {0.265, 0.69}, {0.15, 0.06}}},
     {22, "EBU 3213", {{D65}, {0.630, 0.340}, {0.295, 0.605}, {0.155, 0.077}}},
 };
@@ -100,16 +102,19 @@ static struct bytes make_profile(const struct primaries *primaries, const struct
     cmsHPROFILE profile = new_profile(&primaries->colors, transfer, channels);
     if (!profile)
         return (struct bytes){0};
-    cmsVideoSignalType cicp = {(uint8_t)primaries->code, (uint8_t)transfer->code, 0, true};
+    /* lcms2 2.14 writes its own type for this tag with four bytes too many. */
+    const uint8_t cicp[] = {
+        'c', 'i', 'c', 'p', [CICP_VALUES_AT] = (uint8_t)primaries->code, (uint8_t)transfer->code,
+        0,   true};
     cmsUInt32Number size = sizeof storage->data;
     cmsSetProfileVersion(profile, 4.4);
     bool ok = write_name(profile, channels < 3 ? "Grey" : primaries->name, transfer->name) &&
-              (!transfer->tone_map || cmsWriteTag(profile, cmsSigcicpTag, &cicp)) &&
+              (!transfer->tone_map || cmsWriteRawTag(profile, cmsSigcicpTag, cicp, sizeof cicp)) &&
               cmsSaveProfileToMem(profile, storage->data, &size);
     cmsCloseProfile(profile);
     /* With a fixed date, the first day of 2000, one colour space always has the same bytes. */
     memcpy(storage->data + DATE_AT, (uint8_t[DATE_BYTES]){0x07, 0xd0, 0, 1, 0, 1}, DATE_BYTES);
-    return (struct bytes){storage->data, ok ? size : 0};
+    return (struct bytes){storage->data, ok ? load_be32(storage->data) : 0};
 }
 
 struct bytes profile_of_cicp(struct cicp cicp, int channels, struct profile_storage *storage)
@@ -187,5 +192,5 @@ bool profile_is_hdr(struct bytes profile, struct cicp *cicp)
     struct cicp named = {tag.data[CICP_VALUES_AT], tag.data[CICP_VALUES_AT + 1]};
     if (cicp)
         *cicp = named;
-    return named.transfer == CICP_TRANSFER_PQ || named.transfer == CICP_TRANSFER_HLG;
+    return cicp_is_hdr(named);
 }

@@ -17,8 +17,18 @@ struct cicp {
     int primaries, transfer;
 };
 
-enum { CICP_PRIMARIES_SRGB = 1, CICP_PRIMARIES_BT2020 = 9, CICP_PRIMARIES_DISPLAY_P3 = 12 };
+enum {
+    CICP_PRIMARIES_SRGB = 1,
+    CICP_PRIMARIES_BT2020 = 9,
+    CICP_PRIMARIES_DCI_P3 = 11,
+    CICP_PRIMARIES_DISPLAY_P3 = 12
+};
 enum { CICP_TRANSFER_SRGB = 13, CICP_TRANSFER_PQ = 16, CICP_TRANSFER_HLG = 18 };
+
+static inline bool cicp_is_hdr(struct cicp cicp)
+{
+    return cicp.transfer == CICP_TRANSFER_PQ || cicp.transfer == CICP_TRANSFER_HLG;
+}
 
 /* CIE x and y of each, in the order of PNG's cHRM chunk. */
 struct chromaticities {
