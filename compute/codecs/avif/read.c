@@ -9,7 +9,6 @@
 #include "compute/codecs/support.h"
 #include "compute/color/spaces.h"
 #include "kernels/maths/pixel.h"
-#include "worker/codec_list.h"
 
 /* libavif allocates for each as it parses, and searches all items for each item. */
 #define MAX_FRAMES 100000

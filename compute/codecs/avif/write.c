@@ -11,11 +11,19 @@
 
 #define FULL_CHROMA_QUALITY 90
 
-/* libaom's speeds run from 0 to 9. */
-static const int speeds[] = {[EFFORT_NORMAL] = 8, [EFFORT_MAX] = 5};
+/*
+ * libaom's speeds run from 0 to 9; the last is four times as fast as 8, but takes 12% more bytes.
+ * A slower search looks better at one quantiser, so it gets a coarser one.
+ */
+static const struct {
+    int speed;
+    double quantizer_scale;
+} efforts[] = {[EFFORT_NORMAL] = {8, 1}, [EFFORT_MAX] = {5, 1.14}};
 
 /* The quantiser at which photos get the SSIMULACRA2 score of a JPEG of that quality. */
-static const struct quality_point quantizers[] = {{1, 63}, {50, 30}, {80, 18}, {90, 10}, {100, 1}};
+static const struct quality_point quantizers[] = {
+ {1, 63}, {10, 53}, {30, 36}, {70, 23}, {80, 18}, {89, 9}, {95, 3}, {100, 1},
+};
 
 /* From 16 bits to the nearest of 0 to `full`. */
 static uint32_t narrow(uint32_t level, uint32_t full)
@@ -180,17 +188,25 @@ static bool import_color(const struct image *image, avifImage *picture)
            (picture->yuvFormat != AVIF_PIXEL_FORMAT_YUV420 || sharpen_chroma(image, picture));
 }
 
+static int choose_quantizer(const struct encode_options *options)
+{
+    if (options->lossless)
+        return AVIF_QUANTIZER_LOSSLESS;
+    double scale = efforts[options->effort].quantizer_scale;
+    return min_int((int)lround(scale * setting_for_quality(quantizers, options->quality)),
+                   AVIF_QUANTIZER_WORST_QUALITY);
+}
+
 /* Alpha is lossless, so that what is opaque or transparent stays wholly so. */
 static void configure(avifEncoder *encoder, int threads, uint32_t depth,
                       const struct encode_options *options)
 {
     encoder->codecChoice = AVIF_CODEC_CHOICE_AOM; /* SVT-AV1 refuses odd and small sides. */
     encoder->maxThreads = threads;
-    encoder->speed = speeds[options->effort];
+    encoder->speed = efforts[options->effort].speed;
     encoder->minQuantizerAlpha = encoder->maxQuantizerAlpha = AVIF_QUANTIZER_LOSSLESS;
     encoder->minQuantizer = encoder->maxQuantizer =
-        options->lossless ? AVIF_QUANTIZER_LOSSLESS
-                          : (int)lround(setting_for_quality(quantizers, options->quality));
+        choose_quantizer(options);
     /* Costs that adapt as rows are coded would make the bytes depend on the number of threads. */
     avifEncoderSetCodecSpecificOption(encoder, "coeff-cost-upd-freq", "3");
     avifEncoderSetCodecSpecificOption(encoder, "mode-cost-upd-freq", "3");

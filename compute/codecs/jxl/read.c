@@ -8,7 +8,6 @@
 #include "compute/codecs/support.h"
 #include "compute/color/profile.h"
 #include "kernels/maths/pixel.h"
-#include "worker/codec_list.h"
 
 struct reading {
     struct frame_reader reader;

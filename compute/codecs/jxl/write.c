@@ -15,7 +15,9 @@ static const struct {
 } efforts[] = {[EFFORT_NORMAL] = {4, 3}, [EFFORT_MAX] = {7, 7}};
 
 /* The distance at which photos get the SSIMULACRA2 score of a JPEG of that quality. */
-static const struct quality_point distances[] = {{1, 15}, {50, 4}, {80, 2}, {90, 1.2}, {100, 0.3}};
+static const struct quality_point distances[] = {
+ {1, 15}, {30, 7}, {50, 4}, {80, 2}, {90, 1}, {95, 0.5}, {100, 0.2},
+};
 
 static bool set_basic_info(JxlEncoder *encoder, struct shape shape, bool lossless)
 {
@@ -69,7 +71,7 @@ static bool add_frame(JxlEncoder *encoder, const struct image *image,
     bool lossless = options->lossless;
     int effort = lossless ? efforts[options->effort].lossless : efforts[options->effort].lossy;
     double distance = lossless ? 0 : setting_for_quality(distances, options->quality);
-    /* Success is 0. */
+    /* Success is 0. Alpha is lossless unless it is "responsive", which means progressive. */
     return settings && !JxlEncoderSetFrameLossless(settings, lossless) &&
            !JxlEncoderSetFrameDistance(settings, (float)distance) &&
            !JxlEncoderFrameSettingsSetOption(settings, JXL_ENC_FRAME_SETTING_EFFORT, effort) &&
