@@ -1,12 +1,22 @@
-/* From `quality` to an encoder's own setting, along straight lines between measured points. */
+/* What `quality` means to the encoders. */
 #pragma once
+
+#include "compute/codecs/codec.h"
+
+#define FULL_CHROMA_FROM_QUALITY 90
+
+static inline bool wants_full_chroma(const struct encode_options *options)
+{
+    return options->subsampling == SUBSAMPLING_AUTO ? options->quality >= FULL_CHROMA_FROM_QUALITY
+                                                    : options->subsampling == SUBSAMPLING_444;
+}
 
 struct quality_point {
     int quality;
     double setting;
 };
 
-/* The points rise from a quality of 1 to one of 100. */
+/* An encoder's own setting, on straight lines between points that rise from 1 to 100. */
 static inline double setting_for_quality(const struct quality_point *points, int quality)
 {
     while (points[1].quality < quality)

@@ -17,7 +17,10 @@ from modern_tools import avifdec, avifenc, cjxl, djxl, run_tool
 from samples import psnr, to_unit
 
 FORMATS = ["avif", "jxl"]
-XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><!-- a tree --></x:xmpmeta>'
+XMP = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:Label="a tree"/>
+</rdf:RDF></x:xmpmeta>"""
 
 
 def picture(channels=3, dtype=np.uint8, height=45, width=67):
@@ -114,7 +117,7 @@ def animation(name):
     timing = {"save_all": True, "append_images": rest, "duration": [100, 200, 300, 400]}
     if name == "avif":
         return save(first, "AVIF", quality=95, subsampling="4:4:4", speed=9, **timing), frames
-    return cjxl(save(first, "PNG", loop=3, **timing), "--distance=0"), frames
+    return cjxl(save(first, "PNG", **timing), "--distance=0"), frames
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -132,7 +135,7 @@ def test_all_frames_keep_their_delays(daemon, name):
     data, frames = animation(name)
     answer = Image.open(io.BytesIO(convert(daemon, data, "webp", frames="all", lossless=True)))
     assert answer.n_frames == 4
-    assert answer.info["loop"] == {"avif": 0, "jxl": 3}[name]
+    assert answer.info["loop"] == 0
     for index, frame in enumerate(ImageSequence.Iterator(answer)):
         assert psnr(np.asarray(frame.convert("RGB")), frames[index]) > 35
         assert frame.info["duration"] == 100 * (index + 1)

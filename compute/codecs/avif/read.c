@@ -164,7 +164,7 @@ static bool describe(const struct codec_env *env, const avifDecoder *decoder, st
         !image_header_set_shape(env, header, part.width, part.height, channels,
                                 image->depth > 8 ? SAMPLE_U16 : SAMPLE_U8, err) ||
         !check_page(env, decoder->imageCount, err) ||
-        !keep_metadata(env, &header->metadata.exif, bytes_of(image->exif), err) ||
+        !exif_describe(env, bytes_of(image->exif), header, err) ||
         !keep_metadata(env, &header->metadata.xmp, bytes_of(image->xmp), err))
         return false;
     header->orientation = orientation_of(image); /* EXIF's only repeats it. */

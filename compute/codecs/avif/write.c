@@ -9,8 +9,6 @@
 #include "compute/color/spaces.h"
 #include "kernels/maths/pixel.h"
 
-#define FULL_CHROMA_QUALITY 90
-
 /*
  * libaom's speeds run from 0 to 9; the last is four times as fast as 8, but takes 12% more bytes.
  * A slower search looks better at one quantiser, so it gets a coarser one.
@@ -22,7 +20,7 @@ static const struct {
 
 /* The quantiser at which photos get the SSIMULACRA2 score of a JPEG of that quality. */
 static const struct quality_point quantizers[] = {
- {1, 63}, {10, 53}, {30, 36}, {70, 23}, {80, 18}, {89, 9}, {95, 3}, {100, 1},
+    {1, 63}, {10, 53}, {30, 36}, {70, 23}, {80, 18}, {89, 9}, {95, 3}, {100, 1},
 };
 
 /* From 16 bits to the nearest of 0 to `full`. */
@@ -59,9 +57,8 @@ static avifPixelFormat choose_format(int channels, const struct encode_options *
 {
     if (!has_color(channels))
         return AVIF_PIXEL_FORMAT_YUV400;
-    bool full = options->subsampling == SUBSAMPLING_AUTO ? options->quality >= FULL_CHROMA_QUALITY
-                                                         : options->subsampling == SUBSAMPLING_444;
-    return full || options->lossless ? AVIF_PIXEL_FORMAT_YUV444 : AVIF_PIXEL_FORMAT_YUV420;
+    return wants_full_chroma(options) || options->lossless ? AVIF_PIXEL_FORMAT_YUV444
+                                                           : AVIF_PIXEL_FORMAT_YUV420;
 }
 
 static avifRWData borrow(struct bytes bytes)
@@ -205,8 +202,7 @@ static void configure(avifEncoder *encoder, int threads, uint32_t depth,
     encoder->maxThreads = threads;
     encoder->speed = efforts[options->effort].speed;
     encoder->minQuantizerAlpha = encoder->maxQuantizerAlpha = AVIF_QUANTIZER_LOSSLESS;
-    encoder->minQuantizer = encoder->maxQuantizer =
-        choose_quantizer(options);
+    encoder->minQuantizer = encoder->maxQuantizer = choose_quantizer(options);
     /* Costs that adapt as rows are coded would make the bytes depend on the number of threads. */
     avifEncoderSetCodecSpecificOption(encoder, "coeff-cost-upd-freq", "3");
     avifEncoderSetCodecSpecificOption(encoder, "mode-cost-upd-freq", "3");

@@ -190,9 +190,10 @@ static bool finish_box(struct survey *survey, struct error *err)
     if (!survey->box_is_exif)
         ok = keep_metadata(survey->env, &survey->header->metadata.xmp, contents, err);
     else if (contents.size > JXL_EXIF_OFFSET_BYTES)
-        ok = keep_metadata(
-            survey->env, &survey->header->metadata.exif,
-            bytes_from(contents, JXL_EXIF_OFFSET_BYTES + (size_t)load_be32(contents.data)), err);
+        ok = exif_describe(
+            survey->env,
+            bytes_from(contents, JXL_EXIF_OFFSET_BYTES + (size_t)load_be32(contents.data)),
+            survey->header, err);
     buffer_release(survey->box);
     survey->box = NULL;
     return ok;

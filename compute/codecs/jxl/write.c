@@ -16,7 +16,7 @@ static const struct {
 
 /* The distance at which photos get the SSIMULACRA2 score of a JPEG of that quality. */
 static const struct quality_point distances[] = {
- {1, 15}, {30, 7}, {50, 4}, {80, 2}, {90, 1}, {95, 0.5}, {100, 0.2},
+    {1, 15}, {30, 7}, {50, 4}, {80, 2}, {90, 1}, {95, 0.5}, {100, 0.2},
 };
 
 static bool set_basic_info(JxlEncoder *encoder, struct shape shape, bool lossless)
