@@ -1,20 +1,23 @@
 #!/usr/bin/env python3
-"""Compares the bytes that JPEG and WebP writers take for an equal SSIMULACRA2 score.
+"""Compares the bytes that the writers of lossy formats take for an equal SSIMULACRA2 score.
 
 Each photo is shrunk and cut to --size. Each writer's quality is searched for scores of 70 and 80,
-and its bytes are interpolated between the nearest two. The first writer of a table, through
-Pillow, is that table's reference; the figures are geometric means over the pictures.
+and its bytes are interpolated between the nearest two. The first writer of a table is that table's
+reference; the figures are geometric means over the pictures. JPEG XL needs djxl on PATH.
 """
 
 import bisect
 import io
 import math
 import statistics
+import subprocess
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pyvips
 from jobs_daemon import Daemon, Request, command_line, save, serving
 from PIL import Image, ImageOps
 from ssimulacra2 import compute_ssimulacra2  # type: ignore[import-untyped]
@@ -33,6 +36,11 @@ def pillow(file_format: str, **options: Any) -> Writer:
         return saved(Image.open(io.BytesIO(png)), file_format, quality=quality, **options)
 
     return write
+
+
+def libvips_avif(png: bytes, quality: int) -> bytes:
+    image = pyvips.Image.new_from_buffer(png, "")
+    return bytes(image.write_to_buffer(".avif", Q=quality, effort=1, keep="none"))
 
 
 def rasterd(daemon: Daemon, **options: str) -> Writer:
@@ -62,6 +70,15 @@ def tables(daemon: Daemon) -> dict[str, dict[str, Writer]]:
             "rasterd": rasterd(daemon, format="webp"),
             "effort=max": rasterd(daemon, format="webp", effort="max"),
         },
+        "avif": {
+            "libvips, effort 1": libvips_avif,
+            "rasterd": rasterd(daemon, format="avif"),
+            "effort=max": rasterd(daemon, format="avif", effort="max"),
+        },
+        "formats": {
+            "libjpeg-turbo, 4:2:0": pillow("JPEG"),
+            **{name: rasterd(daemon, format=name) for name in ("webp", "avif", "jxl")},
+        },
     }
 
 
@@ -82,10 +99,20 @@ def score_of_pixels(png: bytes, ppm: bytes) -> float:
     return float(compute_ssimulacra2(io.BytesIO(png), io.BytesIO(ppm)))
 
 
+def decoded(file: bytes) -> bytes:
+    """As a PPM. Pillow does not read JPEG XL."""
+    if not file.startswith(b"\xff\x0a"):
+        return saved(Image.open(io.BytesIO(file)), "PPM")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "in.jxl").write_bytes(file)
+        subprocess.run(["djxl", "in.jxl", "out.ppm"], cwd=folder, capture_output=True, check=True)
+        return Path(folder, "out.ppm").read_bytes()
+
+
 def measure(png: bytes, writer: Writer, quality: int) -> tuple[float, int]:
     """The score and the bytes. The scorer is slow, and many writers give the same pixels."""
     file = writer(png, quality)
-    return score_of_pixels(png, saved(Image.open(io.BytesIO(file)), "PPM")), len(file)
+    return score_of_pixels(png, decoded(file)), len(file)
 
 
 def bytes_at(png: bytes, writer: Writer, score: float) -> float | None:
@@ -133,7 +160,9 @@ def compare(pictures: list[bytes], writers: dict[str, Writer]) -> dict[str, Any]
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--size", type=int, nargs=2, default=(512, 384), metavar=("W", "H"))
-    parser.add_argument("--format", choices=("jpeg", "webp"), help="only this table")
+    parser.add_argument(
+        "--format", choices=("jpeg", "webp", "avif", "formats"), help="only this table"
+    )
     parser.add_argument("photos", nargs="+", type=Path)
     arguments = parser.parse_args()
     pictures = [prepared(photo, tuple(arguments.size)) for photo in arguments.photos]

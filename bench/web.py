@@ -41,9 +41,12 @@ ROWS = [
     "large:png",
 ]
 FOLDER_ROW = "large-folder:jpeg"  # It is no part of the mix.
-CHOICES = [*ROWS, FOLDER_ROW, "mix"]
+AVIF_ROW = "large:avif"  # Nor is this.
+CHOICES = [*ROWS, AVIF_ROW, FOLDER_ROW, "mix"]
 FILES = 8  # Of each kind. Each goes with one of wrk's threads.
 QUALITY = 80
+# At this Q, libvips's AVIF gets the SSIMULACRA2 score that rasterd's does at QUALITY.
+LIBVIPS_AVIF = {"Q": 64, "effort": 1}
 # An answer may lie this much further from Pillow's lossless thumbnail than libvips's answer does,
 # or than GOOD_PSNR. Another of the files is some 20 dB further.
 PSNR_MARGIN = 2
@@ -58,7 +61,7 @@ class Job:
 
     def with_libvips(self, body: bytes) -> bytes:
         image = pyvips.Image.thumbnail_buffer(body, self.width, height=10_000_000)
-        options: dict[str, Any] = {} if self.format == "png" else {"Q": QUALITY}
+        options = {"png": {}, "avif": LIBVIPS_AVIF}.get(self.format, {"Q": QUALITY})
         return bytes(image.write_to_buffer(f".{self.format}", keep="icc", **options))
 
 

@@ -41,7 +41,7 @@ static bool is_any_image(const struct codec *format, const struct encode_options
 static bool may_be_lossless(const struct codec *format, const struct encode_options *encode)
 {
     (void)encode;
-    return format == &codec_webp;
+    return format == &codec_webp || format == &codec_avif || format == &codec_jxl;
 }
 
 static bool is_lossy(const struct codec *format, const struct encode_options *encode)
@@ -55,12 +55,17 @@ static bool is_jpeg(const struct codec *format, const struct encode_options *enc
     return format == &codec_jpeg;
 }
 
+static bool may_subsample(const struct codec *format, const struct encode_options *encode)
+{
+    return format == &codec_jpeg || (format == &codec_avif && !encode->lossless);
+}
+
 /* In a JPEG, effort goes into the choice of scans. */
 static bool takes_effort(const struct codec *format, const struct encode_options *encode)
 {
     return format == &codec_jpeg
                ? encode->progressive != PROGRESSIVE_NO
-               : format == &codec_png || format == &codec_webp || format == &codec_tiff;
+               : format == &codec_png || format == &codec_tiff || may_be_lossless(format, encode);
 }
 
 static bool may_have_palette(const struct codec *format, const struct encode_options *encode)
@@ -143,19 +148,19 @@ const struct option request_options[] = {
      .is_text = true,
      .pattern = STORE_NAME},
     {{ENCODE_FIELD(quality), .kind = PARAM_INT, .min = 1, .max = 100, .preset = "85",
-      .help = "For JPEG and WebP."},
+      .help = "For JPEG, WebP, AVIF and JPEG XL. One number looks about the same in all."},
      WRITES,
      .affects = is_lossy},
     {{ENCODE_FIELD(lossless), .kind = PARAM_BOOL, .preset = "false",
-      .help =
-          "For WebP. A lossless input stays so, if its format is kept and no quality is given."},
+      .help = "For WebP, AVIF and JPEG XL. A lossless input stays so, if its format is kept and no "
+              "quality is given."},
      WRITES,
      .affects = may_be_lossless},
     {{ENCODE_FIELD(subsampling), .kind = PARAM_CHOICE, .choices = subsamplings, .preset = "auto",
-      .help = "For JPEG: 420 keeps colour at half the resolution, and 444 at all of it. auto is "
-              "444 from quality 90."},
+      .help = "For JPEG and AVIF: 420 keeps colour at half the resolution, and 444 at all of it. "
+              "auto is 444 from quality 90."},
      WRITES,
-     .affects = is_jpeg},
+     .affects = may_subsample},
     {{ENCODE_FIELD(tune), .kind = PARAM_CHOICE, .choices = tunes, .preset = "standard",
       .help = "For JPEG: standard quantises as libjpeg does. With web, the same quality looks as "
               "good in fewer bytes."},

@@ -232,8 +232,11 @@ static bool write_file(struct output *output, int threads, struct error *err)
         return false;
     if (output_frames(output) > 1)
         return write_frame(output, env, &options, err);
+    atomic_uint warnings = 0;
+    env.warnings = &warnings;
     if (!sandbox_encode(&env, format_of(output), image, &options, &file, err))
         return false;
+    result_of(output)->warnings |= warnings;
     result_of(output)->file = file;
     return true;
 }

@@ -6,7 +6,7 @@ build_packages=(
     cmake gcc libc6-dev ninja-build pkg-config
     libcurl4-openssl-dev libssl-dev
     libinih-dev libjansson-dev libmicrohttpd-dev ocl-icd-opencl-dev
-    libgif-dev
+    libavif-dev libgif-dev libjxl-dev
     libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
     libdeflate-dev libexpat1-dev zlib1g-dev libmypaint-dev mypaint-brushes
     libseccomp-dev librsvg2-dev libpango1.0-dev fonts-dejavu-core
@@ -20,7 +20,7 @@ deb_packages=(dpkg-dev file)
 test_packages=(
     "${opencl_packages[@]}" "${bundle_packages[@]}" "${deb_packages[@]}"
     curl git haproxy libcairo2 libcmocka-dev libjpeg-turbo-progs librsvg2-bin man-db openssl systemd wrk
-    libimage-exiftool-perl
+    libavif-bin libimage-exiftool-perl libjxl-tools
     nginx-light fonts-noto-color-emoji pango1.0-tools
 )
 # Ubuntu has Chromium only as a snap. Without one on PATH, the browser tests are reported skipped.

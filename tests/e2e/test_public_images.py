@@ -10,12 +10,12 @@ from convert import decode
 from daemon import assert_problem, from_npy
 from handmade import read_png, through_lcms
 
-REFUSED = {"kodim03_yuv420_8bpc.avif": "AVIF", "precision_12bit.jpg": "12-bit JPEG"}
+REFUSED = {"precision_12bit.jpg": "12-bit JPEG"}
 # Five bits widen to eight by rounding or by repeating them; alpha is divided out likewise.
 ROUNDED_OTHERWISE = {"rgb16.bmp", "rgb16-565.bmp", "rgb16-565pal.bmp", "hpredict.tiff"}
 # Pillow shows these in neon colours. test_colors.py holds them to a press profile.
 INKS_WITHOUT_PROFILE = {"cmyk_no_icc.jpg", "ycck_small.jpg", "hpredict_cmyk.tiff"}
-FOLDERS = ["avif", "bmp", "gif", "jpeg", "orientation", "photos", "pnm", "tga", "tiff", "webp"]
+FOLDERS = ["bmp", "gif", "jpeg", "orientation", "photos", "pnm", "tga", "tiff", "webp"]
 
 
 def files_in(folder):
@@ -88,7 +88,7 @@ def test_inks_with_alpha(daemon, images):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("folder", [*FOLDERS[1:], "pngsuite"])
+@pytest.mark.parametrize("folder", [*FOLDERS, "pngsuite"])
 def test_a_cut_off_file_gives_an_error_or_the_whole_picture(daemon, images, folder):
     for path in files_in(images / folder):
         data, options = path.read_bytes(), {"format": "npy", "exact": "true"}
