@@ -2,6 +2,7 @@
  * The formats whose libraries only rasterd-worker links. This is what the daemon knows of them:
  * how their files begin, what they hold, and what writing one costs.
  */
+#include "compute/codecs/quality.h"
 #include "compute/codecs/sniff.h"
 #include "compute/codecs/support.h"
 
@@ -55,12 +56,24 @@ const struct codec codec_heif = {"heif", "image/heif", sniff_heif, READ_IN_WORKE
 const struct codec codec_svg = {"svg", "image/svg+xml", begins_like_svg, READ_IN_WORKER,
                                 .is_vector = true};
 
-/* The bytes are the worker's limit. They include its copy of the pixels, and the file twice. */
+/* From what each pixel takes, in a picture that an encoder pads by `border` across and down. */
+static struct encode_cost cost_by_pixels(struct shape shape, int border, double ns, double bytes)
+{
+    double padded = (double)(shape.width + border) * (shape.height + border);
+    /* The bytes are the worker's limit, so they include its copy of the pixels and the file. */
+    return (struct encode_cost){1e-9 * ns * shape.width * shape.height + 2e-3,
+                                (size_t)(padded * bytes) + 4 * shape_bytes(shape) + 16 * MIB};
+}
+
+/* Alpha is a second picture, which is lossless. */
 static struct encode_cost avif_cost(struct shape shape, const struct encode_options *options)
 {
-    struct encode_cost cost = cost_by_bytes(shape, options->effort == EFFORT_MAX ? 250 : 30, 40);
-    cost.bytes += 32 * MIB;
-    return cost;
+    bool alpha = has_alpha(shape.channels);
+    bool full_chroma = options->lossless || wants_full_chroma(options);
+    double planes = !has_color(shape.channels) ? 1 : full_chroma ? 3 : 1.5;
+    double ns = (options->lossless ? 300 : 130) * planes + 300 * alpha;
+    return cost_by_pixels(shape, 160, options->effort == EFFORT_MAX ? 10 * ns : ns,
+                          16 * (1 + alpha) + 8 * (planes + alpha) * sample_bytes(shape.type));
 }
 
 const struct codec codec_avif = {
@@ -72,15 +85,16 @@ const struct codec codec_avif = {
     .types = TYPES_INTEGER,
     .channels = CHANNELS_ALL,
     .holds_profile = true,
+    .keeps_hdr = true,
     .max_side = 16384,
     .encode_cost = avif_cost,
 };
 
 static struct encode_cost jxl_cost(struct shape shape, const struct encode_options *options)
 {
-    struct encode_cost cost = cost_by_bytes(shape, options->effort == EFFORT_MAX ? 250 : 30, 80);
-    cost.bytes += 32 * MIB;
-    return cost;
+    bool alpha = has_alpha(shape.channels), is_max = options->effort == EFFORT_MAX;
+    double ns = (options->lossless ? 220 : 70) + 80 * alpha;
+    return cost_by_pixels(shape, 64, is_max ? 8 * ns : ns, 85 + 35 * alpha + 50 * is_max);
 }
 
 const struct codec codec_jxl = {
@@ -92,6 +106,7 @@ const struct codec codec_jxl = {
     .types = TYPES_ALL,
     .channels = CHANNELS_ALL,
     .holds_profile = true,
+    .keeps_hdr = true,
     .max_side = MAX_SIDE,
     .encode_cost = jxl_cost,
 };
