@@ -30,6 +30,12 @@ groups:
         annotations:
           summary: "Jobs keep leaving {{ $labels.device }} of {{ $labels.instance }} to finish elsewhere"
 
+      - alert: RasterdWorkersCrashing
+        expr: increase(rasterd_sandbox_workers_ended_total{reason="crashed"}[15m]) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: "Files keep crashing the workers of {{ $labels.instance }}; its log has their formats"
+
       - alert: RasterdFailingRequests
         expr: |
           sum without (route, status) (rate(rasterd_requests_total{route=~"/v1/.*", status=~"5.."}[5m]))

@@ -22,6 +22,10 @@ SERIES = {
         ('rasterd_jobs_total{device="cuda:0"}', "0+1000x30", "0x30"),
         ('rasterd_fallbacks_total{device="cuda:0"}', "0+1x30", "0+100x30"),
     ],
+    "RasterdWorkersCrashing": [
+        ('rasterd_sandbox_workers_ended_total{reason="retired"}', "0+9x30", "0x30"),
+        ('rasterd_sandbox_workers_ended_total{reason="crashed"}', "0x25 1x5", "0+1x30"),
+    ],
     "RasterdFailingRequests": [
         ('rasterd_requests_total{route="/v1/blur",status="200"}', "0+100x30", "0+100x30"),
         ('rasterd_requests_total{route="/v1/blur",status="415"}', "0+100x30", "0x30"),
