@@ -4,8 +4,8 @@
 #include "compute/codecs/jpeg/markers.h"
 #include "compute/codecs/jpeg/metadata.h"
 #include "compute/codecs/jpeg/quantizers.h"
+#include "compute/codecs/quality.h"
 
-#define FULL_CHROMA_FROM_QUALITY 90
 /* Restart intervals let threads share a picture. Smaller ones get none, which slow some decoders.
  */
 #define INTERVAL_PIXELS (1 << 18)
@@ -17,10 +17,7 @@
 
 struct jpeg_grid jpeg_written_grid(struct shape shape, const struct encode_options *options)
 {
-    bool subsampled = options->subsampling == SUBSAMPLING_AUTO
-                          ? options->quality < FULL_CHROMA_FROM_QUALITY
-                          : options->subsampling == SUBSAMPLING_420;
-    int side = subsampled && has_color(shape.channels) ? 2 : 1;
+    int side = !wants_full_chroma(options) && has_color(shape.channels) ? 2 : 1;
     return jpeg_grid_of(shape.width, shape.height, side, side, shape.channels);
 }
 
