@@ -1,12 +1,14 @@
 """frames=all and page, against Pillow and a model of the formats' rules."""
 
+import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import ExifTags, Image
 
 from animations import (
     CLEAR,
@@ -93,7 +95,10 @@ def test_half_transparent_patches_are_blended(cpu, make, dtype):
 
 def test_lossy_webp_patches_with_alpha(cpu):
     patches = [Patch(np.asarray(photo(30, 40, "RGBA")), blends=False)]
-    patches += [Patch(np.asarray(photo(9, 11)), 4, 6, CLEAR), Patch(noise(5, 5, 4), 2, 2, KEEP, False)]
+    patches += [
+        Patch(np.asarray(photo(9, 11)), 4, 6, CLEAR),
+        Patch(noise(5, 5, 4), 2, 2, KEEP, False),
+    ]
     file = webp((40, 30), patches, lossless=False)
     assert_array_equal(play(cpu, file, **EXACT["webp"]).frames, played(file).frames)
 
@@ -112,7 +117,15 @@ def test_odd_gifs_play_as_in_a_browser(cpu):
     patches = [Patch(SQUARE[0][:30, :30], 3, 4, RESTORE), outside, Patch(SQUARE[3][:9, :9], 70, 2)]
     file = gif((64, 48), patches, interlaced=True)
     stray = file.replace(gif_frame(outside, interlaced=True), b"\0\1" + gif_frame(outside))
-    for variant in (file, file[:-1], file + b",junk", file[:-1] + b"\x21\xfe\x09cut", stray):
+    for variant in (
+        file,
+        file[:-1],
+        file[:-2],
+        file[:-3],
+        file + b",junk",
+        file[:-1] + b"\x21\xfe\x09cut",
+        stray,
+    ):
         assert_array_equal(play(cpu, variant).frames, composed((64, 48), patches))
 
 
@@ -128,7 +141,8 @@ def test_apng_of_other_kinds(cpu, mode):
 def test_an_apngs_default_picture_is_no_frame(cpu):
     file = apng((64, 48), [Patch(frame) for frame in SQUARE[1:]], default=SQUARE[0])
     assert_array_equal(play(cpu, file, format="gif").frames, list(map(visible, SQUARE[1:])))
-    assert_array_equal(page(cpu, file, 0), visible(SQUARE[0]))
+    assert_array_equal(page(cpu, file, 0), visible(SQUARE[1]))
+    assert_array_equal(play(cpu, file, frames="first").frames, [visible(SQUARE[0])])
 
 
 def test_the_public_animations(daemon, images):
@@ -142,7 +156,9 @@ def test_the_public_animations(daemon, images):
 def test_the_chain_runs_on_every_frame(daemon, executor, transparent):
     frames, chain = moving_square(4, transparent=transparent), "resize(width=41),flip,invert"
     got = play(daemon, of_frames(webp, frames), ops=chain, executor=executor, **EXACT["webp"])
-    assert_array_equal(got.frames, [visible(daemon.run(f, chain, executor="openmp")) for f in frames])
+    assert_array_equal(
+        got.frames, [visible(daemon.run(f, chain, executor="openmp")) for f in frames]
+    )
 
 
 def test_lossy_frames_are_as_good_as_stills(cpu):
@@ -156,6 +172,21 @@ def test_lossy_frames_are_as_good_as_stills(cpu):
     for frame, wanted in zip(got.frames, frames, strict=True):
         assert abs(frame[..., :3].astype(int) - wanted).mean() < 1.3 * abs(still - frames[0]).mean()
     assert len(answer(cpu, file, quality=30).content) < 0.7 * len(answer(cpu, file).content)
+
+
+@pytest.mark.parametrize("lossless", ["true", "false"])
+def test_what_stays_between_two_changes_is_not_written_again(cpu, lossless):
+    frames = [noise(96, 128, 3) for _ in range(6)]
+    for i, frame in enumerate(frames):
+        frame[3:9, 5 + i : 11 + i] = frame[85:91, 110 - i : 116 - i] = 255
+    file, still = (
+        answer(cpu, source, format="webp", lossless=lossless).content
+        for source in (of_frames(apng, frames), save(frames[0], "PNG"))
+    )
+    assert len(file) < 1.5 * len(still)
+    for got, frame in zip(played(file).frames, frames, strict=True):
+        assert_array_equal(got[20:70], load(still, "RGBA")[20:70])
+        assert lossless == "false" or np.array_equal(got, visible(frame))
 
 
 def test_delays_add_up_and_quick_frames_stay_quick(cpu):
@@ -172,10 +203,11 @@ def test_default_formats_and_warnings(cpu, make, written):
     response = answer(cpu, file)
     assert "Rasterd-Warning" not in response.headers
     assert (played(response.content).format, len(played(response.content).frames)) == (written, 6)
-    for options in ({"frames": "first"}, {"format": "png"}, {"format": "jpeg"}, {"page": 2}):
+    for options in ({"frames": "first"}, {"format": "png"}, {"format": "jpeg"}):
         response = answer(cpu, file, **options)
         assert response.headers["Rasterd-Warning"] == "frames-dropped"
         assert len(played(response.content).frames) == 1
+    assert len(play(cpu, file, page=2, format="gif").frames) == 1
     for frames in ("first", "all"):
         assert answer(cpu, file, ops="info", frames=frames).json()["frames"] == 6
 
@@ -184,7 +216,9 @@ def test_default_formats_and_warnings(cpu, make, written):
 def test_a_still_is_the_same_with_all_frames(cpu, kind):
     options = {"ops": "resize(width=40)", "format": "webp"}
     file = save(photo(400, 600), kind)
-    assert answer(cpu, file, **options).content == answer(cpu, file, frames="first", **options).content
+    assert (
+        answer(cpu, file, **options).content == answer(cpu, file, frames="first", **options).content
+    )
     assert answer(cpu, file).headers["Content-Type"] == f"image/{kind.lower()}"
 
 
@@ -242,13 +276,55 @@ def test_corners_are_drawn_on_every_frame_and_listed_for_the_first(cpu):
     assert parts["corners"].content == first["corners"].content
     last = parts_of(send(cpu, file, ops="harris(output=both)", page=5, **EXACT["webp"]))
     moving = parts_of(send(cpu, file, ops="harris(output=both)", **EXACT["webp"]))
-    assert_array_equal(played(moving["image"].content).frames[5], load(last["image"].content, "RGBA"))
+    assert_array_equal(
+        played(moving["image"].content).frames[5], load(last["image"].content, "RGBA")
+    )
+
+
+@pytest.mark.parametrize("chain", ["invert,trim", "flip,crop(width=20,height=20,gravity=smart)"])
+@pytest.mark.parametrize("with_outputs", [False, True])
+def test_a_place_is_chosen_once_by_the_first_frame(cpu, chain, with_outputs):
+    frames = [np.full((40, 60, 3), 100, np.uint8) for _ in range(3)]
+    for i, frame in enumerate(frames):
+        frame[12:26, 9 + 5 * i : 23 + 5 * i] = noise(14, 14, 3, seed=i) | np.uint8([192, 0, 0])
+    options = {"outputs": '[{"name":"a"},{"name":"b"}]'} if with_outputs else {}
+    response = answer(cpu, of_frames(webp, frames), ops=chain, **EXACT["webp"], **options)
+    got = played(parts_of(response)["b"].content if with_outputs else response.content).frames
+    first, *later = (cpu.run(frame, chain.partition(",")[0]) for frame in frames)
+    chosen = cpu.run(frames[0], chain)
+    windows = sliding_window_view(first, chosen.shape)[:, :, 0]
+    ((y, x),) = np.argwhere((windows == chosen).all(axis=(2, 3, 4)))
+    wanted = [visible(f[y:, x:][: len(chosen), : chosen.shape[1]]) for f in (first, *later)]
+    assert_array_equal(got, wanted)
+
+
+def test_an_avif_sequence(cpu):
+    first, *more = map(Image.fromarray, SQUARE)
+    file = save(first, "AVIF", save_all=True, append_images=more, duration=80, subsampling="4:4:4")
+    response = send(cpu, file, lossless="true")
+    if response.status_code == 415:
+        pytest.skip("this build reads no AVIF")
+    got = played(response.content)
+    assert (got.format, got.milliseconds) == ("WEBP", [80] * 6)
+    assert_allclose(np.array(got.frames, int), played(file).frames, atol=2)
 
 
 def test_a_smudging_stroke_is_refused(cpu):
     brush = '{"version":3,"settings":{"smudge":{"base_value":0.7}}}'
     response = send(cpu, of_frames(gif, SQUARE), ops=f"stroke(points=0,0,50,40,brush={brush})")
     assert_problem(response, 400, "bad_parameter", "smudges", "frames=first")
+
+
+def test_metadata_is_written_once(cpu):
+    first, *more = map(Image.fromarray, SQUARE)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Copyright], exif[ExifTags.Base.Orientation] = "The makers", 3
+    file = save(first, "WEBP", save_all=True, append_images=more, exif=exif, lossless=True)
+    kept = answer(cpu, file, metadata="copyright").content
+    assert kept.count(b"The makers") == 1
+    assert Image.open(io.BytesIO(kept)).getexif()[ExifTags.Base.Copyright] == "The makers"
+    assert_array_equal(played(kept).frames, [visible(frame[::-1, ::-1]) for frame in SQUARE])
+    assert b"The makers" not in answer(cpu, file).content
 
 
 def test_the_profile_stays_in_webp(cpu):
@@ -272,7 +348,9 @@ def test_a_cut_off_animation(cpu, make):
 def test_limits(cpu, make):
     def file(side, count):
         dot = Patch(SQUARE[0][:1, :1])
-        return make((side, side), [Patch(np.zeros((side, side, 3), np.uint8))] + [dot] * (count - 1))
+        return make(
+            (side, side), [Patch(np.zeros((side, side, 3), np.uint8))] + [dot] * (count - 1)
+        )
 
     assert len(play(cpu, file(2, 40)).frames) == 40
     assert_problem(send(cpu, file(2, 41)), 413, "too_large", "41 frames", "max-frames")

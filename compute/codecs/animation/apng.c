@@ -1,53 +1,36 @@
 /* The distributions' libpng knows no APNG, so each frame is rewritten as a plain PNG. */
 #include "compute/codecs/animation/apng.h"
 
-#include <libdeflate.h>
 #include <limits.h>
 
+#include "compute/codecs/png/chunks.h"
 #include "compute/codecs/png/format.h"
 #include "compute/codecs/support.h"
 
-#define SIGNATURE_BYTES (sizeof PNG_SIGNATURE - 1)
 #define IHDR_BYTES 13
 #define ACTL_BYTES 8
 #define FCTL_BYTES 26
 #define SEQUENCE_BYTES 4 /* The number that fcTL and fdAT begin with. */
 
-struct chunk {
-    struct bytes whole, data; /* Both NULL if the file ends before the chunk does. */
-};
-
-static struct chunk chunk_at(struct bytes file, size_t at)
+static bool is_type(const struct png_cursor *chunk, const char type[static 4])
 {
-    size_t length = bytes_hold(file, at, PNG_CHUNK_HEAD) ? load_be32(file.data + at) : 0;
-    if (!bytes_hold(file, at, PNG_CHUNK_FRAME + length))
-        return (struct chunk){0};
-    return (struct chunk){{file.data + at, PNG_CHUNK_FRAME + length},
-                          {file.data + at + PNG_CHUNK_HEAD, length}};
+    return chunk->type.size && memcmp(chunk->type.data, type, 4) == 0;
 }
 
-static bool is_type(struct chunk chunk, const char type[4])
+static struct bytes find_before_pixels(struct bytes file, const char type[static 4])
 {
-    return chunk.whole.data && memcmp(chunk.whole.data + 4, type, 4) == 0;
+    for (struct png_cursor chunk = {file}; png_next_chunk(&chunk) && !is_type(&chunk, "IDAT");)
+        if (is_type(&chunk, type))
+            return chunk.data;
+    return (struct bytes){0};
 }
 
-static struct chunk find_before_pixels(struct bytes file, const char type[4])
+/* Moves the cursor up to the next fcTL, and gives that; or else what the file ends with. */
+static struct png_cursor seek_control(struct patch_cursor *cursor)
 {
-    struct chunk chunk;
-    for (size_t at = SIGNATURE_BYTES;
-         (chunk = chunk_at(file, at)).whole.data && !is_type(chunk, "IDAT"); at += chunk.whole.size)
-        if (is_type(chunk, type))
-            return chunk;
-    return (struct chunk){0};
-}
-
-/* Moves the cursor past any other chunks. */
-static struct chunk seek_control(struct patch_cursor *cursor)
-{
-    struct chunk chunk;
-    while ((chunk = chunk_at(cursor->file, cursor->at)).whole.data && !is_type(chunk, "fcTL") &&
-           !is_type(chunk, "IEND"))
-        cursor->at += chunk.whole.size;
+    struct png_cursor chunk = {cursor->file, cursor->at};
+    while (png_next_chunk(&chunk) && !is_type(&chunk, "fcTL"))
+        cursor->at = min_size(chunk.offset, cursor->file.size);
     return chunk;
 }
 
@@ -74,57 +57,51 @@ static bool read_control(struct bytes control, struct shape canvas, struct patch
     return true;
 }
 
-/* Whether a file that breaks off here has lost none of its frames' data. */
-static bool ends_untidily(struct bytes rest)
-{
-    return !bytes_match(rest, 4, LITERAL("IDAT")) && !bytes_match(rest, 4, LITERAL("fdAT")) &&
-           !bytes_match(rest, 4, LITERAL("fcTL"));
-}
-
 /* A default image has no fcTL before it, and so is passed over. */
 static bool find_patch(const struct codec_env *env, struct patch_cursor *cursor,
                        struct patch *patch, struct error *err)
 {
     *patch = (struct patch){0};
     if (!cursor->at) {
-        struct bytes animation = find_before_pixels(cursor->file, "acTL").data;
+        struct bytes animation = find_before_pixels(cursor->file, "acTL");
         if (animation.size < ACTL_BYTES)
             return true;
         cursor->unread = load_be32(animation.data);
         cursor->plays = (int)min_size(load_be32(animation.data + 4), INT_MAX);
-        cursor->at = SIGNATURE_BYTES;
     }
-    struct chunk control = seek_control(cursor);
-    if (!cursor->unread || is_type(control, "IEND"))
+    struct png_cursor control = seek_control(cursor);
+    if (!cursor->unread || is_type(&control, "IEND"))
         return true;
-    if (!control.whole.data)
+    if (!control.data.data || control.offset >= cursor->file.size)
         return fail_cut_off(err, "APNG");
     if (!deadline_check(env->deadline, err) ||
         !read_control(control.data, cursor->header->shape, patch, err))
         return false;
-    size_t start = cursor->at += control.whole.size;
-    if (!seek_control(cursor).whole.data && !ends_untidily(bytes_from(cursor->file, cursor->at)))
+    cursor->at = control.offset;
+    struct png_cursor end = seek_control(cursor);
+    if (is_type(&end, "IDAT") || is_type(&end, "fdAT") ||
+        (!end.data.data && cursor->at == control.offset))
         return fail_cut_off(err, "APNG");
-    patch->data = (struct bytes){cursor->file.data + start, cursor->at - start};
+    patch->data = (struct bytes){cursor->file.data + control.offset, cursor->at - control.offset};
     cursor->unread--;
     return true;
 }
 
-static uint8_t *store_chunk(uint8_t *at, struct bytes type, struct bytes data)
+/* A chunk without data is left out. */
+static uint8_t *store_chunk(uint8_t *at, const char type[static 4], struct bytes data)
 {
-    uint8_t *checked = store_be32(at, (uint32_t)data.size);
-    at = store_bytes(store_bytes(checked, type), data);
-    return store_be32(at, libdeflate_crc32(0, checked, (size_t)(at - checked)));
+    return data.size ? png_close_chunk(at, type, store_bytes(at + PNG_CHUNK_HEAD, data)) : at;
 }
 
-static uint8_t *store_pixels(uint8_t *at, struct bytes chunks)
+static uint8_t *store_pixels(uint8_t *at, struct bytes file, struct bytes chunks)
 {
-    for (struct chunk chunk; (chunk = chunk_at(chunks, 0)).whole.data;
-         chunks = bytes_from(chunks, chunk.whole.size)) {
-        if (is_type(chunk, "IDAT"))
-            at = store_bytes(at, chunk.whole);
-        else if (is_type(chunk, "fdAT"))
-            at = store_chunk(at, LITERAL("IDAT"), bytes_from(chunk.data, SEQUENCE_BYTES));
+    size_t start = (size_t)(chunks.data - file.data);
+    for (struct png_cursor chunk = {{file.data, start + chunks.size}, start};
+         png_next_chunk(&chunk);) {
+        if (is_type(&chunk, "IDAT"))
+            at = store_chunk(at, "IDAT", chunk.data);
+        else if (is_type(&chunk, "fdAT"))
+            at = store_chunk(at, "IDAT", bytes_from(chunk.data, SEQUENCE_BYTES));
     }
     return at;
 }
@@ -132,22 +109,24 @@ static uint8_t *store_pixels(uint8_t *at, struct bytes chunks)
 static bool decode_patch(const struct codec_env *env, const struct patch_cursor *cursor,
                          const struct patch *patch, struct image *image, struct error *err)
 {
-    /* libpng has read the header, so it is whole. */
+    /* libpng has read this chunk, so it is whole. */
     uint8_t head[IHDR_BYTES];
-    memcpy(head, find_before_pixels(cursor->file, "IHDR").data.data, sizeof head);
+    store_bytes(head, find_before_pixels(cursor->file, "IHDR"));
     store_be32(store_be32(head, (uint32_t)patch->rect.width), (uint32_t)patch->rect.height);
-    struct bytes palette = find_before_pixels(cursor->file, "PLTE").whole;
-    struct bytes alphas = find_before_pixels(cursor->file, "tRNS").whole;
+    struct bytes palette = find_before_pixels(cursor->file, "PLTE");
+    struct bytes alphas = find_before_pixels(cursor->file, "tRNS");
 
-    size_t size = SIGNATURE_BYTES + PNG_CHUNK_FRAME + sizeof head + palette.size + alphas.size +
-                  patch->data.size + PNG_CHUNK_FRAME;
+    /* Four chunks are framed anew, and the patch's last may lack its CRC. */
+    size_t size = LITERAL(PNG_SIGNATURE).size + sizeof head + palette.size + alphas.size +
+                  patch->data.size + (size_t)5 * PNG_CHUNK_FRAME;
     struct buffer *still = buffer_new(env->pool, size, err);
     if (!still)
         return false;
     uint8_t *at = store_bytes(still->data, LITERAL(PNG_SIGNATURE));
-    at = store_chunk(at, LITERAL("IHDR"), (struct bytes){head, sizeof head});
-    at = store_pixels(store_bytes(store_bytes(at, palette), alphas), patch->data);
-    still->size = (size_t)(store_chunk(at, LITERAL("IEND"), (struct bytes){0}) - still->data);
+    at = store_chunk(at, "IHDR", (struct bytes){head, sizeof head});
+    at = store_chunk(store_chunk(at, "PLTE", palette), "tRNS", alphas);
+    at = store_pixels(at, cursor->file, patch->data);
+    still->size = (size_t)(png_close_chunk(at, "IEND", at + PNG_CHUNK_HEAD) - still->data);
     bool ok = patch_decode_still(env, cursor, patch, still, image, err);
     buffer_release(still);
     return ok;

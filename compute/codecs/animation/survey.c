@@ -43,7 +43,7 @@ static void add_patch(struct survey *survey, const struct patch *patch, struct s
 static bool forgive(const struct codec_env *env, struct image_header *header, int count,
                     struct error *err)
 {
-    if (err->code != ERR_DAMAGED_IMAGE || (env->read.page > 0 && count <= env->read.page))
+    if (err->code != ERR_DAMAGED_IMAGE || (env->read.has_page && count <= env->read.page))
         return false;
     header->warnings |= 1U << (env->read.all_frames ? WARNING_INCOMPLETE : WARNING_FRAMES_DROPPED);
     if (!env->read.all_frames || env->read.lenient)

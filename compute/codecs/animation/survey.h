@@ -10,9 +10,9 @@
 bool animation_survey(const struct patch_format *format, const struct codec_env *env,
                       struct file file, struct image_header *header, struct error *err);
 
-/* Whether the request wants more of a file than its first frame. */
+/* Whether the request wants composed frames, and not the picture that the file begins with. */
 static inline bool animation_is_wanted(const struct codec_env *env,
                                        const struct image_header *header)
 {
-    return header->is_animation && (env->read.all_frames || env->read.page > 0);
+    return header->is_animation && (env->read.all_frames || env->read.has_page);
 }

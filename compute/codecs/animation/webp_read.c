@@ -7,9 +7,8 @@
 
 #include "compute/codecs/animation/webp_frames.h"
 #include "compute/codecs/support.h"
+#include "compute/codecs/webp/riff.h"
 
-#define RIFF_HEADER_BYTES 12
-#define CHUNK_HEADER_BYTES 8
 #define VP8X_BYTES 10
 #define ANIM_BYTES 6
 #define ANMF_BYTES 16 /* Before the frame's own chunks. */
@@ -53,7 +52,7 @@ static bool find_patch(const struct codec_env *env, struct patch_cursor *cursor,
         struct bytes chunk = bytes_from(file, cursor->at);
         struct bytes payload = {chunk.data + CHUNK_HEADER_BYTES, load_le32(chunk.data + 4)};
         bool is_whole = bytes_hold(chunk, CHUNK_HEADER_BYTES, payload.size);
-        cursor->at += CHUNK_HEADER_BYTES + round_up(payload.size, 2);
+        cursor->at += chunk_bytes(payload.size);
         if (bytes_match(chunk, 0, LITERAL("ANMF")))
             return is_whole ? read_frame(payload, patch, err) : fail_cut_off(err, "WebP");
         if (bytes_match(chunk, 0, LITERAL("ANIM")) && is_whole && payload.size >= ANIM_BYTES)
@@ -65,8 +64,7 @@ static bool find_patch(const struct codec_env *env, struct patch_cursor *cursor,
 static bool decode_patch(const struct codec_env *env, const struct patch_cursor *cursor,
                          const struct patch *patch, struct image *image, struct error *err)
 {
-    size_t size =
-        RIFF_HEADER_BYTES + CHUNK_HEADER_BYTES + VP8X_BYTES + round_up(patch->data.size, 2);
+    size_t size = RIFF_HEADER_BYTES + chunk_bytes(VP8X_BYTES) + round_up(patch->data.size, 2);
     struct buffer *still = buffer_new(env->pool, size, err);
     if (!still)
         return false;

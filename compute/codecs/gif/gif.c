@@ -8,24 +8,44 @@
 
 #define BYTES_BETWEEN_CHECKS (64 * KIB)
 #define MAX_COLORS_IN_TABLE 256
+#define RUN_PIXELS 4096
 
 struct reader {
     const struct codec_env *env;
     struct bytes rest;
     struct error *err;
     bool has_stopped; /* The error is set: the data has run out, or the time. */
+    enum { AT_RECORDS, AT_BLOCK_LENGTH, AT_BLOCK_DATA } place; /* The last two are in a frame. */
+    bool is_short;                                             /* The file has ended there. */
     GifFileType *gif;
     GraphicsControlBlock control; /* For the next frame. */
 };
+
+/* giflib takes no short block, though it may hold the last pixel. So its length is corrected. */
+static uint8_t read_block_length(struct reader *reader)
+{
+    size_t claimed = reader->rest.size ? reader->rest.data[0] : 1;
+    reader->rest = bytes_from(reader->rest, 1);
+    reader->is_short |= claimed > reader->rest.size;
+    size_t length = min_size(claimed, reader->rest.size);
+    reader->place = length ? AT_BLOCK_DATA : AT_RECORDS;
+    return (uint8_t)length;
+}
 
 /* The deadline is checked here, since a file may hold any number of codes that give no pixel. */
 static int on_read(GifFileType *gif, GifByteType *to, int count)
 {
     struct reader *reader = gif->UserData;
     size_t size = (size_t)count;
+    if (reader->place == AT_BLOCK_LENGTH) {
+        *to = read_block_length(reader);
+        return 1;
+    }
+    if (reader->place == AT_BLOCK_DATA)
+        reader->place = AT_BLOCK_LENGTH;
     if (size > reader->rest.size)
         reader->has_stopped = !fail_cut_off(reader->err, "GIF");
-    else if (size > reader->rest.size % BYTES_BETWEEN_CHECKS)
+    else if (size >= reader->rest.size % BYTES_BETWEEN_CHECKS)
         reader->has_stopped = !deadline_check(reader->env->deadline, reader->err);
     if (reader->has_stopped)
         return 0;
@@ -98,13 +118,40 @@ static bool seek_frame(struct reader *reader, bool is_first, int *plays)
     return false;
 }
 
-static bool read_descriptor(const struct reader *reader)
+static bool read_descriptor(struct reader *reader)
 {
     GifFileType *gif = reader->gif;
     if (!DGifGetImageHeader(gif))
         return explain_failure(reader, "a frame has a wrong code size");
+    reader->place = AT_BLOCK_LENGTH;
     return gif->SColorMap || gif->Image.ColorMap ||
            fail_damaged(reader->err, "GIF", "it has no palette");
+}
+
+/* For a frame that has been found before, from `at`. Close the reader whatever the result. */
+static bool open_frame(struct reader *reader, const struct codec_env *env, struct bytes file,
+                       size_t at, struct error *err)
+{
+    int plays;
+    return open_reader(reader, env, file, at, err) && seek_frame(reader, true, &plays) &&
+           read_descriptor(reader);
+}
+
+/* Of the frame that a file ends in. Only decoding can tell. */
+static bool check_every_pixel(const struct codec_env *env, const struct patch_cursor *cursor,
+                              struct rect rect, struct error *err)
+{
+    struct reader reader;
+    GifPixelType run[RUN_PIXELS];
+    int64_t left = (int64_t)rect.width * rect.height;
+    bool ok = open_frame(&reader, env, cursor->file, cursor->at, err) &&
+              (left <= env->max_pixels || fail_cut_off(err, "GIF"));
+    for (; ok && left > 0; left -= RUN_PIXELS)
+        ok = deadline_check(env->deadline, err) &&
+             (DGifGetLine(reader.gif, run, (int)min_size((size_t)left, RUN_PIXELS)) ||
+              (!reader.has_stopped && fail_cut_off(err, "GIF")));
+    close_reader(&reader);
+    return ok;
 }
 
 static bool read_patch(struct reader *reader, struct patch_cursor *cursor, struct patch *patch)
@@ -135,6 +182,8 @@ static bool read_patch(struct reader *reader, struct patch_cursor *cursor, struc
         .has_alpha = reader->control.TransparentColor != NO_TRANSPARENT_COLOR,
         .blends = true,
     };
+    if (reader->is_short && !check_every_pixel(reader->env, cursor, patch->rect, reader->err))
+        return false;
     cursor->at = cursor->file.size - reader->rest.size;
     return true;
 }
@@ -200,10 +249,8 @@ static bool decode_patch(const struct codec_env *env, const struct patch_cursor 
 {
     struct shape shape = {patch->rect.width, patch->rect.height, 3 + patch->has_alpha, SAMPLE_U8};
     struct reader reader;
-    int plays;
     size_t at = (size_t)(patch->data.data - cursor->file.data);
-    bool ok = open_reader(&reader, env, cursor->file, at, err) &&
-              seek_frame(&reader, true, &plays) && read_descriptor(&reader) &&
+    bool ok = open_frame(&reader, env, cursor->file, at, err) &&
               image_new(image, env->pool, shape, err) &&
               keep_image_if(read_rows(&reader, image), image);
     close_reader(&reader);

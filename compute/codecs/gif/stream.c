@@ -7,6 +7,9 @@
 
 #define FIRST_CAPACITY (16 * KIB)
 #define COLOR_BITS 8
+#define SCREEN_BYTES 13 /* Up to the screen's table. */
+#define SCREEN_FLAGS_AT 10
+#define TABLE_SIZE_MASK 7
 
 static bool make_room(struct gif_stream *self, size_t size)
 {
@@ -61,7 +64,8 @@ static bool put_loop(GifFileType *gif, int plays)
            EGifPutExtensionBlock(gif, sizeof block, block) && EGifPutExtensionTrailer(gif);
 }
 
-static bool begin(struct gif_stream *self, const struct palette *palette)
+/* It leaves room for a whole table. */
+static bool begin(struct gif_stream *self)
 {
     self->buffer = buffer_new(self->env->pool, FIRST_CAPACITY, self->err);
     if (!self->buffer)
@@ -72,9 +76,8 @@ static bool begin(struct gif_stream *self, const struct palette *palette)
     if (!check(self, self->gif))
         return false;
     EGifSetGifVersion(self->gif, true);
-    self->shared = *palette;
     GifColorType colors[MAX_COLORS] = {0};
-    ColorMapObject map = map_of_palette(palette, colors);
+    ColorMapObject map = {MAX_COLORS, COLOR_BITS, .Colors = colors};
     bool repeats = self->is_animation && self->plays != 1;
     return check(self, EGifPutScreenDesc(self->gif, self->shape.width, self->shape.height,
                                          COLOR_BITS, 0, &map) &&
@@ -95,19 +98,41 @@ static bool put_control(const struct gif_stream *self, const struct gif_patch *p
     return EGifPutExtension(self->gif, GRAPHICS_EXT_FUNC_CODE, size, block);
 }
 
-static bool put_descriptor(const struct gif_stream *self, const struct gif_patch *patch)
+/* Adds the colours to the screen's table if they fit. The first patch's keep their order. */
+static bool share(struct palette *shared, const struct palette *palette)
 {
-    /* giflib would leak the last frame's table if this one has none. */
+    int count = shared->count;
+    for (int i = 0; i < palette->count; i++)
+        count += palette_find(shared, palette->colors[i]) < 0;
+    for (int i = 0; count <= MAX_COLORS && i < palette->count; i++)
+        palette_add(shared, palette->colors[i], MAX_COLORS);
+    return count <= MAX_COLORS;
+}
+
+/* Sets `places` to where the patch's colours lie in the table that it is written with. */
+static bool put_descriptor(struct gif_stream *self, const struct gif_patch *patch, uint8_t *places)
+{
+    const struct palette *own = patch->palette;
+    bool is_shared = share(&self->shared, own);
+    for (int i = 0; i < own->count; i++)
+        places[i] = (uint8_t)(is_shared ? palette_find(&self->shared, own->colors[i]) : i);
+    /* giflib takes the size of the codes from this. */
+    self->gif->SColorMap->BitsPerPixel = GifBitSize(self->shared.count);
+    /* It would leak the last patch's table if this one has none. */
     GifFreeMapObject(self->gif->Image.ColorMap);
     self->gif->Image.ColorMap = NULL;
-    const struct palette *palette = patch->palette;
-    bool is_shared =
-        palette->count == self->shared.count && palette_has_all(&self->shared, palette);
     GifColorType colors[MAX_COLORS] = {0};
-    ColorMapObject map = map_of_palette(palette, colors);
+    ColorMapObject map = map_of_palette(own, colors);
     struct rect rect = patch->rect;
     return EGifPutImageDesc(self->gif, rect.x, rect.y, rect.width, rect.height, false,
                             is_shared ? NULL : &map);
+}
+
+static bool put_row(GifFileType *gif, uint8_t *row, int width, const uint8_t *places)
+{
+    for (int x = 0; x < width; x++)
+        row[x] = places[row[x]];
+    return EGifPutLine(gif, row, width);
 }
 
 bool gif_stream_add(struct gif_stream *stream, const struct codec_env *env,
@@ -115,13 +140,27 @@ bool gif_stream_add(struct gif_stream *stream, const struct codec_env *env,
 {
     stream->env = env;
     stream->err = err;
-    bool ok = (stream->gif || begin(stream, patch->palette)) &&
-              check(stream, put_control(stream, patch) && put_descriptor(stream, patch));
+    uint8_t places[MAX_COLORS];
+    bool ok = (stream->gif || begin(stream)) &&
+              check(stream, put_control(stream, patch) && put_descriptor(stream, patch, places));
     for (int y = 0; ok && y < patch->rect.height; y++)
         ok = deadline_check(env->deadline, err) &&
              check(stream,
-                   EGifPutLine(stream->gif, image_at(patch->indices, 0, y), patch->rect.width));
+                   put_row(stream->gif, image_at(patch->indices, 0, y), patch->rect.width, places));
     return ok;
+}
+
+/* The file's start moves up by the room that the table does not need. */
+static struct bytes fill_in_table(const struct gif_stream *self)
+{
+    GifColorType colors[MAX_COLORS] = {0};
+    ColorMapObject map = map_of_palette(&self->shared, colors);
+    size_t size = sizeof *colors * (size_t)map.ColorCount, spare = sizeof colors - size;
+    uint8_t *start = memmove(self->buffer->data + spare, self->buffer->data, SCREEN_BYTES);
+    start[SCREEN_FLAGS_AT] =
+        (uint8_t)((start[SCREEN_FLAGS_AT] & ~TABLE_SIZE_MASK) | (map.BitsPerPixel - 1));
+    memcpy(start + SCREEN_BYTES, colors, size);
+    return bytes_from(buffer_bytes(self->buffer), spare);
 }
 
 bool gif_stream_finish(struct gif_stream *stream, const struct codec_env *env, struct file *file,
@@ -133,7 +172,7 @@ bool gif_stream_finish(struct gif_stream *stream, const struct codec_env *env, s
     stream->gif = NULL;
     if (!check(stream, closed))
         return false;
-    *file = file_of_buffer(buffer_retain(stream->buffer));
+    *file = (struct file){fill_in_table(stream), buffer_retain(stream->buffer)};
     return true;
 }
 

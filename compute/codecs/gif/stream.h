@@ -3,10 +3,11 @@
 
 #include "compute/codecs/animation/writing.h"
 
-/* One patch. Only the palette's first colour may be transparent. */
+/* One patch. Only the palette's first colour may be transparent, and a stream's first palette has
+ * that colour or is full. */
 struct gif_patch {
     struct rect rect;
-    const struct image *indices;
+    const struct image *indices; /* They are overwritten. */
     const struct palette *palette;
     bool is_transparent; /* Whether that colour is announced as such. */
     bool clears;         /* Its rectangle, after it has been shown. */
@@ -20,7 +21,7 @@ struct gif_stream {
     int plays;
 
     struct GifFileType *gif;
-    struct palette shared; /* The first patch's, which others need not repeat. */
+    struct palette shared; /* The screen's table. It takes in each palette that fits. */
     struct buffer *buffer;
     struct holding holding;
     /* Of the call at hand. */

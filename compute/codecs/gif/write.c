@@ -182,8 +182,7 @@ static bool draw(struct gif_writer *self, const struct codec_env *env, struct gi
     if (ok) {
         palette_add(&palette, TRANSPARENT, MAX_COLORS);
         palette_sort(&palette);
-        const struct palette *shared = &self->stream.shared;
-        patch.palette = palette_has_all(shared, &palette) ? shared : &palette;
+        patch.palette = &palette;
         /* Some readers go by the first frame for whether the picture has alpha. */
         patch.is_transparent = !draws_all || has_alpha(from.shape.channels);
         ok = put_patch(&self->stream, env, &pixels, patch, err);

@@ -48,14 +48,6 @@ bool palette_add(struct palette *palette, rgba color, int limit)
     return true;
 }
 
-bool palette_has_all(const struct palette *palette, const struct palette *wanted)
-{
-    for (int i = 0; i < wanted->count; i++)
-        if (palette_find(palette, wanted->colors[i]) < 0)
-            return false;
-    return true;
-}
-
 static uint64_t rank_of(rgba color)
 {
     int brightness =

@@ -53,8 +53,6 @@ static inline int palette_find(const struct palette *palette, rgba color)
 /* Adds a colour that it lacks. False if it has `limit` others. */
 bool palette_add(struct palette *palette, rgba color, int limit);
 
-bool palette_has_all(const struct palette *palette, const struct palette *wanted);
-
 /* By alpha and then by brightness, so that the opaque colours come last. */
 void palette_sort(struct palette *palette);
 
