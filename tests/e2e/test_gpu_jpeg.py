@@ -98,6 +98,10 @@ def test_decoding_gives_pillows_pixels(card, size, channels, options):
     assert np.array_equal(card.pixels(file), opened(file))
 
 
+def test_a_still_with_all_frames_keeps_the_devices_codecs(card):
+    card.process(to_jpeg(picture(200, 120)), decodes=1, encodes=1, frames="all", format="auto")
+
+
 @pytest.mark.parametrize("progressive", [0, 1])
 @pytest.mark.parametrize("sampling", ["440", "411"])
 def test_so_it_does_with_rarer_sampling(card, sampling, progressive):

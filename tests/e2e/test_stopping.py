@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import animations
 import handmade
 from daemon import Daemon, assert_problem, to_npy
 from handmade import noise, photo, save
@@ -74,6 +75,11 @@ def gif_of_clear_codes():
     return file[: 13 + 768 + 10] + b"\2" + (b"\xff" + clears * 85) * 80_000 + b"\1\x28\0;"
 
 
+def long_animation(**options):
+    frames = [animations.Patch(noise(200, 200, 3, seed=seed)) for seed in range(2)] * 40
+    return job(animations.apng((200, 200), frames), "flip", frames="all", **options)
+
+
 def bmp_of_runs(side):
     row = b"\x02\x01" * (side // 2) + b"\0\0"
     palette = noise(256, 4).tobytes()
@@ -118,6 +124,8 @@ JOBS = {
     "write png": lambda: encoding(4, 4000, "png"),
     "write png with the most effort": lambda: encoding(3, 1200, "png", effort="max"),
     "write png with a palette": lambda: encoding(4, 2000, "png", colors=256),
+    "write gif": lambda: encoding(3, 2000, "gif"),
+    "animation": lambda: long_animation(format="webp"),
     "write tiff": lambda: encoding(4, 3000, "tiff"),
     "write webp": lambda: encoding(3, 2000, "webp"),
     "write webp with alpha": lambda: job(
