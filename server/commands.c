@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "api/render/describe.h"
+#include "client/batch.h"
+#include "client/sign.h"
 #include "server/address.h"
 
 #define HEALTH_PATIENCE_SECONDS 5
@@ -22,6 +24,8 @@ void print_help(void)
          "  rasterd [SETTINGS]                  serve\n"
          "  rasterd devices [--json]            list the devices\n"
          "  rasterd health [SETTINGS]           exit 0 if the daemon at --listen is healthy\n"
+         "  rasterd sign URL [SETTINGS]         print a URL of /img/, signed with --url-key\n"
+         "  rasterd batch IN OUT [FLAGS]        run a folder through a daemon\n"
          "  rasterd --check-config [SETTINGS]   check the settings and print them\n"
          "  rasterd --help | --version\n\n"
          "A setting is a flag (--max-body 64M), else a variable (RASTERD_MAX_BODY), else a line\n"
@@ -32,7 +36,16 @@ void print_help(void)
         printf(setting->preset ? "  %-22s %s (%s)\n" : "  %-22s %s\n", flag, setting->help,
                setting->preset);
     }
-    puts("\nExample:\n  curl --data-binary @in.jpg localhost:8080/v1/blur -o out.jpg");
+    puts("\nFlags of batch, beside --listen, --token and --token-file:\n"
+         "    --ops CHAIN          and likewise any option of a request, such as --format webp\n"
+         "    --file NAME=PATH     an image or a brush that the chain names\n"
+         "    --url URL            the daemon, in place of the one at --listen\n"
+         "    --jobs N             requests at a time (twice the cores, and at least 4)\n"
+         "    --patience SECONDS   how long to wait for a daemon that takes no file (60)\n"
+         "    --force              also redo the files that are finished\n\n"
+         "Examples:\n"
+         "  curl --data-binary @in.jpg localhost:8080/v1/blur -o out.jpg\n"
+         "  rasterd batch photos thumbs --ops 'resize(width=320)' --format webp");
 }
 
 static void print_device_table(struct engine *engine)
@@ -121,4 +134,29 @@ bool check_health(const struct settings *settings, struct error *err)
     }
     puts("healthy");
     return true;
+}
+
+bool sign_url(const struct settings *settings, const char *url, struct error *err)
+{
+    const char *const *keys = settings->api.origin.keys;
+    return print_signed_url(url, keys ? keys[0] : NULL, err);
+}
+
+bool process_folder(const struct settings *settings, const char *in, const char *out,
+                    const struct batch_flags *flags, struct error *err)
+{
+    struct daemon_address daemon = {flags->url, .token = settings->api.token};
+    struct address address;
+    char url[ADDRESS_TEXT_SIZE];
+    if (!flags->url) {
+        if (!address_resolve(settings->listen, &address, err))
+            return false;
+        prefer_loopback(&address);
+        address_url(&address, url);
+        bool is_unix = address.storage.ss_family == AF_UNIX;
+        daemon.url = is_unix ? "http://localhost" : url;
+        daemon.socket = is_unix ? strchr(url, ':') + 1 : NULL;
+        daemon.is_direct = true;
+    }
+    return run_batch(in, out, &daemon, flags, settings->engine.threads, err);
 }

@@ -327,6 +327,7 @@ bool imgproxy_apply(const struct imgproxy_url *url, struct arena *arena,
     output->qualities = url->options.quality > 0 ? NULL : url->options.qualities;
     output->max_bytes = (size_t)url->options.max_bytes;
     request->outputs = output;
+    request->read.square_pixels = false;
     return imgproxy_chain(&url->options, url->watermark, arena, &request->chain, err);
 }
 
@@ -336,5 +337,5 @@ const char *imgproxy_disposition(const struct imgproxy_url *url, const struct co
     bool is_escaped = strchr(url->filename, '%') != NULL;
     return print(arena, is_escaped ? "%s; filename*=UTF-8''%s.%s" : "%s; filename=\"%s.%s\"",
                  url->options.is_attachment ? "attachment" : "inline", url->filename,
-                 format == &codec_jpeg ? "jpg" : format->name);
+                 codec_extension(format));
 }

@@ -12,8 +12,6 @@
 
 /* Below this, a filter changes nothing. */
 #define MIN_SIGMA 0.1
-/* Of the unsharp mask; the one whose pixels lie nearest to those of libvips's sharpen. */
-#define SHARPEN_AMOUNT 1.5
 
 struct imgproxy_call {
     const struct imgproxy_options *options;
@@ -54,8 +52,9 @@ static struct size turned(const struct imgproxy_options *options, struct size si
 
 static struct size upright_size(const struct source *source)
 {
-    struct size size = {source->eighths ? source->full_width : source->shape.width,
-                        source->eighths ? source->full_height : source->shape.height};
+    bool is_scaled = source->eighths || source->is_drawn_to_size;
+    struct size size = {is_scaled ? source->full_width : source->shape.width,
+                        is_scaled ? source->full_height : source->shape.height};
     return source->orientation >= ORIENT_TRANSPOSE ? (struct size){size.height, size.width} : size;
 }
 
@@ -107,15 +106,33 @@ static bool expand_source(struct plan *plan, const void *args, struct chain *cha
     return (!file || check_limits(options, file, err)) && parse_steps(plan, &steps, chain, err);
 }
 
-/* Only a resize that is the first step can start from a source that was shrunk on load. */
+/* What the upright input is resized to, if that is the first step. */
+static bool find_first_resize(const struct imgproxy_call *call, struct shape input, bool is_drawing,
+                              struct size *size)
+{
+    const struct imgproxy_options *options = call->options;
+    struct size source = turned(options, (struct size){input.width, input.height});
+    struct imgproxy_layout layout = imgproxy_lay_out(options, source, is_drawing);
+    *size = turned(options, layout.scaled);
+    return (options->auto_rotate || is_drawing) && !options->trim.is_on &&
+           size_equal(layout.crop.size, source);
+}
+
 static double shrink(const void *args, struct shape input)
 {
-    const struct imgproxy_options *options = ((const struct imgproxy_call *)args)->options;
-    struct size source = turned(options, (struct size){input.width, input.height});
-    struct imgproxy_layout layout = imgproxy_lay_out(options, source, false);
-    if (!options->auto_rotate || options->trim.is_on || !size_equal(layout.crop.size, source))
-        return 0;
-    return fmin(source.width / layout.scaled.width, source.height / layout.scaled.height);
+    struct size size;
+    return find_first_resize(args, input, false, &size)
+               ? fmin(input.width / size.width, input.height / size.height)
+               : 0;
+}
+
+static bool scaled_size(const void *args, struct shape input, double *width, double *height)
+{
+    struct size size;
+    bool is_first = find_first_resize(args, input, true, &size);
+    *width = size.width;
+    *height = size.height;
+    return is_first;
 }
 
 static void add_turns(struct steps *steps, const struct imgproxy_options *options)
@@ -165,7 +182,7 @@ static void add_filters(struct steps *steps, const struct imgproxy_options *opti
     if (options->blur >= MIN_SIGMA)
         add(steps, "gaussian(sigma=%g)", options->blur);
     if (options->sharpen >= MIN_SIGMA)
-        add(steps, "sharpen(sigma=%g,amount=%g)", options->sharpen, SHARPEN_AMOUNT);
+        add(steps, "sharpen(sigma=%g)", options->sharpen);
     if (options->pixelate > 1)
         add(steps, "pixelate(size=%.0f)", fmin(options->pixelate, MAX_SIDE));
     if (options->strip_profile && !options->preserve_hdr)
@@ -218,7 +235,9 @@ static bool expand_layout(struct plan *plan, const void *args, struct chain *cha
     struct shape shape = plan_shape(plan);
     struct size source = turned(options, plan->at_input ? upright_size(plan->input)
                                                         : (struct size){shape.width, shape.height});
-    struct imgproxy_layout layout = imgproxy_lay_out(options, source, false);
+    const struct file_source *file = file_source_of(plan->input);
+    struct imgproxy_layout layout =
+        imgproxy_lay_out(options, source, file && file->header.codec->is_vector);
     struct size canvas = layout.canvas.size;
     if (!check_image_size("the scaled picture", layout.scaled.width, layout.scaled.height,
                           plan->env.max_pixels, err) ||
@@ -232,7 +251,8 @@ static bool expand_layout(struct plan *plan, const void *args, struct chain *cha
            parse_steps(plan, &steps, chain, err);
 }
 
-static const struct op op_source = {.name = "imgproxy", .expand = expand_source, .shrink = shrink};
+static const struct op op_source = {
+    .name = "imgproxy", .expand = expand_source, .shrink = shrink, .scaled_size = scaled_size};
 
 /* The job gathers the images that parameters name before it is planned. */
 static const struct op op_layout = {

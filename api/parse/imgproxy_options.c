@@ -71,8 +71,12 @@ static bool read_hex_color(struct reader *r, char color[7])
     bool is_valid = text.length == 0 || text.length == 3 || text.length == 6;
     for (size_t i = 0; i < text.length; i++)
         is_valid &= hex_digit(text.text[i]) >= 0;
-    snprintf(color, 7, "%.*s", (int)min_size(text.length, 6), text.text);
-    return is_valid || refuse(r, "a colour of 3 or 6 hex digits", text);
+    if (!is_valid)
+        return refuse(r, "a colour of 3 or 6 hex digits", text);
+    color[0] = '\0';
+    for (size_t i = 0; text.length && i < 6; i++)
+        color[i] = text.text[i * text.length / 6];
+    return true;
 }
 
 /* `others` has a bit for each anchor that is taken beside the compass. */
@@ -409,7 +413,9 @@ static bool read_option(struct reader r, struct span text)
                 : option->read  ? option->read(&r)
                 : option->range ? read_number(&r, *option->range, field)
                                 : read_flag(&r, field);
-    if (read && (!r.rest.text || refuse(&r, "no more arguments", r.rest)))
+    while (span_first(r.rest) == ':')
+        r.rest = span_after(r.rest, 1);
+    if (read && (!r.rest.length || refuse(&r, "no more arguments", r.rest)))
         return true;
     char context[64];
     snprintf(context, sizeof context, span_is(name, option->names[0]) ? "%.*s" : "%.*s (%s)",

@@ -8,27 +8,65 @@
 let stepsMade = 0;
 
 /**
- * Reads one call that the page or the daemon wrote, such as "affine(matrix=1,0,5,0,1,0,width=9)".
+ * Cuts text at the commas that lie outside brackets and quotes.
+ * @param {string} text
+ */
+function splitAtCommas(text) {
+  const pieces = [""];
+  let depth = 0;
+  for (const [token] of text.matchAll(/"(?:\\.|[^"\\])*"|./gs)) {
+    depth += Number("([{".includes(token)) - Number(")]}".includes(token));
+    if (token === "," && depth === 0) pieces.push("");
+    else pieces[pieces.length - 1] += token;
+  }
+  return pieces.map((piece) => piece.trim()).filter(Boolean);
+}
+
+/**
+ * Reads one call, such as "affine(matrix=1,0,5,0,1,0,width=9)".
  * @param {string} call
  * @param {import("./client.js").Op[]} ops
  * @returns {Step}
  */
 export function readStep(call, ops) {
-  const [, name, list = ""] = call.match(/^(\w+)(?:\((.*)\))?$/s) ?? [];
+  const [, name, list = ""] = call.match(/^(\w+)\s*(?:\((.*)\))?$/s) ?? [];
   const op = ops.find((known) => known.name === name);
   if (!op) throw new Error(`The daemon has no operation for ${call}`);
-  const pairs = [...list.matchAll(/(\w+)=(.*?)(?=,\s*\w+=|$)/gs)];
-  const values = Object.fromEntries(pairs.map(([, key, value]) => [key, value]));
+  /** @type {Values} */
+  const values = {};
+  let last = "";
+  for (const piece of splitAtCommas(list)) {
+    // A piece without a name goes on with the list before it.
+    const [, key = last, value = `${values[last]},${piece}`] =
+      piece.match(/^(\w+)\s*=\s*(.*)$/s) ?? [];
+    if (!op.params.some((param) => param.name === key)) {
+      throw new Error(`${name} has no parameter for ${piece}`);
+    }
+    values[key] = value;
+    last = key;
+  }
   return { key: ++stepsMade, op, values, enabled: true };
 }
 
+/**
+ * @param {string} text
+ * @param {import("./client.js").Op[]} ops
+ */
+export const readChain = (text, ops) => splitAtCommas(text).map((call) => readStep(call, ops));
+
+/**
+ * The names and values of the parameters that are not at their defaults.
+ * @param {Step} step
+ */
+export const givenValues = ({ op, values }) =>
+  op.params
+    .filter((param) => values[param.name] && values[param.name] !== String(param.default))
+    .map(({ name }) => [name, values[name]]);
+
 /** @param {Step} step */
-function writeStep({ op, values }) {
-  const given = op.params.filter(
-    (param) => values[param.name] && values[param.name] !== String(param.default),
-  );
-  const list = given.map(({ name }) => `${name}=${values[name]}`).join(",");
-  return list ? `${op.name}(${list})` : op.name;
+function writeStep(step) {
+  const list = givenValues(step).map((pair) => pair.join("="));
+  return list.length ? `${step.op.name}(${list})` : step.op.name;
 }
 
 /** @param {Step[]} steps */

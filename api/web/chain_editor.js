@@ -24,6 +24,9 @@ const RIVALS = {
   "resize.scale": ["width", "height"],
   "resize.width": ["scale"],
   "resize.height": ["scale"],
+  "resize.gravity": ["focus"],
+  "crop.gravity": ["focus"],
+  "crop.focus": ["x", "y"],
 };
 
 export class ChainEditor {
@@ -56,6 +59,20 @@ export class ChainEditor {
 
   get steps() {
     return this.#steps.filter((step) => step.enabled);
+  }
+
+  /** Whether it is still the chain that the page starts with. */
+  get isUntouched() {
+    return this.#preset === Object.keys(PRESETS)[0];
+  }
+
+  /**
+   * Follow it with fitToPicture().
+   * @param {Step[]} steps
+   */
+  load(steps) {
+    this.#steps = steps;
+    this.#preset = "";
   }
 
   /** Call when the picture has changed, since presets and sliders depend on its size. */

@@ -15,6 +15,7 @@ import { askForToken, savedToken } from "./token.js";
  * @property {boolean} [odd]
  * @property {string[] | null} [choices]
  * @property {string} [help]
+ * @property {string} [unset] What to call a choice that is left out, in place of "auto".
  *
  * @typedef {{name: string, help: string, example: string, ends_chain: boolean, params: Param[]}} Op
  * @typedef {{ops: Op[], brushes: string[]}} Abilities
@@ -67,11 +68,10 @@ async function readProblem(response) {
  * @param {string | null} token
  */
 async function send(url, init, token) {
+  const headers = new Headers(init.headers);
+  if (token) headers.set("Authorization", `Bearer ${token}`);
   try {
-    return await fetch(url, {
-      ...init,
-      headers: token ? { Authorization: `Bearer ${token}` } : {},
-    });
+    return await fetch(url, { ...init, headers });
   } catch (error) {
     if (init.signal?.aborted) throw error;
     throw new Problem("unreachable", "The daemon does not answer. Is it still running?");

@@ -1,9 +1,11 @@
 /** A job as a command for a POSIX shell. */
 
+import { writeQuery } from "./address.js";
 import { writeChain } from "./chain.js";
 import { ROOT } from "./client.js";
 import { BundledFile } from "./files.js";
-import { partsOf, resultName } from "./job.js";
+import { partsOf, queryOf, resultName } from "./job.js";
+import { SourcePicture } from "./sources.js";
 import { savedToken } from "./token.js";
 
 /** What needs no escaping in a URL, and means nothing to curl. */
@@ -28,19 +30,23 @@ function pathOf({ name }, inForm = false) {
  * @param {string} mediaType Of the answer.
  */
 export function curlCommand(job, mediaType) {
+  const { source } = job;
   const chain = writeChain(job.steps);
   const parts = partsOf(job);
-  const query = Object.entries(job.options).map(([name, value]) => `${name}=${value}`);
   const words = savedToken() ? ['-H "Authorization: Bearer $RASTERD_TOKEN"'] : [];
-  if (parts.length === 1 && PLAIN_CHAIN.test(chain)) {
-    words.push("--data-binary", quote(`@${pathOf(job.source)}`));
-    if (chain) query.unshift(`ops=${chain}`);
-  } else {
+  const isByUrl = source instanceof SourcePicture;
+  const isInQuery = isByUrl || (parts.length === 1 && PLAIN_CHAIN.test(chain));
+  const isNegotiated = (job.options.format ?? (isByUrl ? "auto" : "")) === "auto";
+  if (isNegotiated && mediaType.startsWith("image/")) words.push(`-H 'Accept: ${mediaType}'`);
+  if (!isInQuery) {
     for (const [name, file] of parts) words.push("-F", quote(`${name}=@${pathOf(file, true)}`));
     words.push("--form-string", quote(`ops=${chain}`));
+  } else if (!isByUrl) {
+    words.push("--data-binary", quote(`@${pathOf(source)}`));
   }
   if (mediaType !== "application/json") words.push("-o", quote(resultName(job, mediaType)));
-  const url = `${ROOT}v1/process${query.length ? "?" : ""}${query.join("&")}`;
+  const query = writeQuery(isInQuery ? queryOf(job) : job.options);
+  const url = `${ROOT}${isByUrl ? source.path : "v1/process"}${query && "?"}${query}`;
   const fetches = parts.flatMap(([, file]) =>
     file instanceof BundledFile ? [`curl -s -o ${file.name} ${quote(ROOT + file.path)}`] : [],
   );

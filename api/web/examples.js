@@ -55,6 +55,9 @@ export function firstCall(op, size) {
     circle: `x=${x},y=${y},radius=${radius},color=ffd166,opacity=0.8`,
     dabs: `dabs=${JSON.stringify([{ x, y, radius, color: "ffd166" }])}`,
     stroke: `points=${wave(size)},color=ffd166,radius=${part(radius, 0.1)}`,
+    pixelate: `size=${part(width, 1 / 40)}`,
+    round: `radius=${part(radius, 0.5)}`,
+    text: `text="Hello, world",size=${part(radius, 0.5)},color=white,outline=black,gravity=center`,
     pick: `x=${x},y=${y}`,
   };
   return lists[op.name] ? `${op.name}(${lists[op.name]})` : op.example;

@@ -86,7 +86,8 @@ function menu(options, set) {
 /** @type {ControlMaker} */
 function choiceControl(param, set) {
   const options = (param.choices ?? []).map((choice) => new Option(choice));
-  return menu(defaultOf(param) ? options : [new Option("auto", ""), ...options], set);
+  const unset = defaultOf(param) ? [] : [new Option(param.unset ?? "auto", "")];
+  return menu([...unset, ...options], set);
 }
 
 /** @type {ControlMaker} */
@@ -161,6 +162,25 @@ function colorControl(param, set) {
 }
 
 /**
+ * A chain has text as a JSON string, so that it may hold commas and brackets.
+ * @type {ControlMaker}
+ */
+function textControl(param, set) {
+  const area = make("textarea", { rows: param.required ? 2 : 1, dir: "auto" });
+  area.oninput = () => set(area.value && JSON.stringify(area.value));
+  return {
+    parts: [area],
+    show(value) {
+      try {
+        area.value = JSON.parse(value);
+      } catch {
+        area.value = value;
+      }
+    },
+  };
+}
+
+/**
  * Numbers may be parted by spaces and lines too, so that a kernel can be laid out as a square.
  * @type {ControlMaker}
  */
@@ -196,6 +216,7 @@ const CONTROLS = {
   brush: brushControl,
   image: imageControl,
   color: colorControl,
+  text: textControl,
 };
 
 /**

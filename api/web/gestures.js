@@ -23,7 +23,8 @@ export const GESTURES = {
     read(path) {
       const [a, b] = ends(path);
       const [width, height] = [Math.abs(a.x - b.x) + 1, Math.abs(a.y - b.y) + 1];
-      return { x: Math.min(a.x, b.x), y: Math.min(a.y, b.y), width, height };
+      const [x, y] = [Math.min(a.x, b.x), Math.min(a.y, b.y)];
+      return { x, y, width, height, gravity: "", focus: "" };
     },
   },
   gradient: {

@@ -1,11 +1,13 @@
 /** One stateless request, and the picture to show for its answer. */
 
+import { drawBlurHash } from "./blurhash.js";
 import { imagesNamed, writeChain } from "./chain.js";
 import { request, sizeOf } from "./client.js";
+import { SourcePicture } from "./sources.js";
 
 /**
  * @typedef {object} Job
- * @property {File} source
+ * @property {File | SourcePicture} source
  * @property {import("./chain.js").Step[]} steps
  * @property {Map<string, File>} images
  * @property {Record<string, string>} options
@@ -19,11 +21,14 @@ import { request, sizeOf } from "./client.js";
  * @property {Record<string, any>} [findings] The JSON of an operation that ends a chain.
  */
 
-const SHOWN_BY_BROWSERS = /^image\/(jpeg|png|webp)$/;
+const SHOWN_BY_BROWSERS = /^image\/(jpeg|png|webp|gif|avif)$/;
+
+/** What a browser sends for an <img>, so that format=auto gives the page the same answer. */
+const ACCEPT = { Accept: "image/avif,image/webp,*/*" };
 
 /**
  * The picture under the corners stays the same while the controls of `harris` move.
- * @type {WeakMap<File, {chain: string, picture: Picture}>}
+ * @type {WeakMap<Job["source"], {key: string, picture: Picture}>}
  */
 const lastPreviews = new WeakMap();
 
@@ -33,34 +38,49 @@ const lastPreviews = new WeakMap();
  * @returns {[string, File][]}
  */
 export function partsOf({ source, steps, images }) {
+  if (source instanceof SourcePicture) return [];
   const named = imagesNamed(steps);
   return [["image", source], ...[...images].filter(([name]) => named.includes(name))];
 }
+
+/**
+ * The chain and the options as one query.
+ * @param {Job} job
+ */
+export const queryOf = ({ steps, options }) =>
+  steps.length ? { ops: writeChain(steps), ...options } : options;
 
 /**
  * @param {Job} job
  * @param {AbortSignal} [signal]
  */
 export function sendJob(job, signal) {
+  const init = { headers: ACCEPT, signal };
+  if (job.source instanceof SourcePicture) {
+    return request(job.source.path, { ...init, query: queryOf(job), cache: "no-store" });
+  }
   const body = new FormData();
   for (const [name, file] of partsOf(job)) body.append(name, file, name);
   if (job.steps.length) body.append("ops", writeChain(job.steps));
-  return request("v1/process", { method: "POST", query: job.options, body, signal });
+  return request("v1/process", { ...init, method: "POST", query: job.options, body });
 }
 
 /**
- * The picture that a job's steps make, in a format that a browser shows.
+ * The picture that a job's steps make, in a format that a browser shows. It forgives what it can,
+ * so that a file opens, and the answer's own error can name the option that it needs.
  * @param {Job} job
  * @param {AbortSignal} [signal]
  * @returns {Promise<Picture>}
  */
-export async function preview(job, signal) {
-  const chain = writeChain(job.steps);
+export async function preview(job, signal, format = "png") {
+  const { page = "0", nodata = "0" } = job.options;
+  const options = { format, page, nodata, lenient: "true" };
+  const key = JSON.stringify(queryOf({ ...job, options }));
   const last = lastPreviews.get(job.source);
-  if (last?.chain === chain) return last.picture;
-  const response = await sendJob({ ...job, options: { format: "png" } }, signal);
+  if (last?.key === key) return last.picture;
+  const response = await sendJob({ ...job, options }, signal);
   const picture = { blob: await response.blob(), size: sizeOf(response) };
-  lastPreviews.set(job.source, { chain, picture });
+  lastPreviews.set(job.source, { key, picture });
   return picture;
 }
 
@@ -73,8 +93,11 @@ export async function runJob(job, signal) {
   const response = await sendJob(job, signal);
   const body = await response.blob();
   if (body.type === "application/json") {
-    const picture = await preview({ ...job, steps: job.steps.slice(0, -1) }, signal);
-    return { response, body, picture, findings: JSON.parse(await body.text()) };
+    const findings = JSON.parse(await body.text());
+    const picture = findings.blurhash
+      ? { blob: await drawBlurHash(findings.blurhash), size: findings }
+      : await preview({ ...job, steps: job.steps.slice(0, -1) }, signal);
+    return { response, body, picture, findings };
   }
   let blob = body;
   let findings;
@@ -85,6 +108,11 @@ export async function runJob(job, signal) {
   }
   if (SHOWN_BY_BROWSERS.test(blob.type)) {
     return { response, body, findings, picture: { blob, size: sizeOf(response) } };
+  }
+  if (blob.type === "image/jxl") {
+    // The daemon reads its own answer, so that what the compression lost can be seen.
+    const written = { ...job, source: new File([blob], "answer"), steps: [], options: {} };
+    return { response, body, findings, picture: await preview(written, signal) };
   }
   const steps = job.steps.map((step) =>
     step.values.output === "both"
@@ -100,7 +128,7 @@ export async function runJob(job, signal) {
  * @param {string} mediaType
  */
 export function resultName({ source, options }, mediaType) {
-  const known = mediaType.match(/jpeg|png|webp|tiff|npy|json|multipart/)?.[0];
+  const known = mediaType.match(/jpeg|png|webp|avif|jxl|gif|tiff|npy|json|multipart/)?.[0];
   const extension = (known ?? options.format ?? "npy").replace("jpeg", "jpg");
-  return `${source.name.replace(/\.[^.]*$/, "")}-out.${extension}`;
+  return `${source.name.replace(/^.*\/|\.[^./]*$/g, "")}-out.${extension}`;
 }

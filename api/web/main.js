@@ -1,5 +1,6 @@
 /** Starts the page, and switches between its views. */
 
+import { viewInAddress } from "./address.js";
 import { requestJson } from "./client.js";
 import { byId } from "./dom.js";
 import { receiveFiles } from "./files.js";
@@ -24,7 +25,7 @@ function offerThemes() {
 /** @param {Record<string, {enter(): void}>} views The first is the default. */
 function route(views) {
   const names = Object.keys(views);
-  const current = names.find((name) => location.hash === `#${name}`) ?? names[0];
+  const current = names.find((name) => name === viewInAddress()) ?? names[0];
   for (const name of names) byId(`${name}-view`).hidden = name !== current;
   for (const link of byId("tabs").querySelectorAll("a")) {
     link.ariaCurrent = link.hash === `#${current}` ? "page" : null;
@@ -43,8 +44,8 @@ async function start() {
   };
   addEventListener("hashchange", () => route(views));
   receiveFiles((file) => {
-    if (location.hash === "#paint") return views.paint.open(file);
-    location.hash = "process";
+    if (viewInAddress() === "paint") return views.paint.open(file);
+    if (byId("process-view").hidden) location.hash = "process";
     return views.process.open(file);
   });
   route(views);

@@ -1,6 +1,7 @@
 /** The Process view: a picture, a chain, and the daemon's answer, kept up to date. */
 
-import { readStep } from "./chain.js";
+import { queryInAddress, showInAddress, writeQuery } from "./address.js";
+import { readChain, readStep, writeChain } from "./chain.js";
 import { ChainEditor } from "./chain_editor.js";
 import { requestJson } from "./client.js";
 import { curlCommand, curlNote } from "./curl.js";
@@ -12,6 +13,8 @@ import { announce, clearNotices, complain, progressOn, wordsFor } from "./notice
 import { counted, formatBytes, formatSize } from "./numbers.js";
 import { OutputOptions } from "./output.js";
 import { Race } from "./race.js";
+import { offerSources, SourcePicture } from "./sources.js";
+import { imgElement } from "./srcset.js";
 import { showTiming } from "./timing.js";
 import { Viewer } from "./viewer.js";
 import { showWarnings } from "./warnings.js";
@@ -22,20 +25,26 @@ import { showWarnings } from "./warnings.js";
  */
 
 const DEVICE_POLL_MS = 1000;
+/** A larger photo would take seconds to come as a PNG. */
+const MOST_PIXELS_AS_PNG = 4e6;
 
 export async function loadBundled() {
   const [sample, logo] = await Promise.all(["sample.jpg", "logo.png"].map(BundledFile.load));
   return { sample, logo };
 }
 
-async function copyCommand() {
+/**
+ * @param {string} id
+ * @param {string} what
+ */
+async function copyText(id, what) {
   try {
-    await navigator.clipboard.writeText(byId("curl").textContent ?? "");
-    announce("The command is on the clipboard.");
+    await navigator.clipboard.writeText(byId(id).textContent ?? "");
+    announce(`The ${what} is on the clipboard.`);
   } catch {
     // Browsers keep the clipboard from pages that come over plain HTTP from another machine.
-    getSelection()?.selectAllChildren(byId("curl"));
-    announce("The command is selected: copy it with Ctrl+C.");
+    getSelection()?.selectAllChildren(byId(id));
+    announce(`The ${what} is selected: copy it with Ctrl+C.`);
   }
 }
 
@@ -44,13 +53,14 @@ function describe({ body, picture, findings }) {
   if (findings?.corners) {
     return `${counted(findings.count, "corner")}${findings.truncated ? ", the strongest" : ""}`;
   }
+  if (findings?.blurhash) return "The BlurHash";
   return findings ? "After" : `After · ${formatSize(picture.size)} · ${formatBytes(body.size)}`;
 }
 
 export class ProcessView {
   #viewer = new Viewer();
   #race = new Race();
-  #output = new OutputOptions(() => this.#update());
+  #output = new OutputOptions((name) => (name === "page" ? this.#turnPage() : this.#update()));
   #watch = progressOn(byId("process-progress"));
   #refresh = keepLatest(
     (signal) => this.#run(signal),
@@ -59,10 +69,13 @@ export class ProcessView {
   #upToDate = Promise.resolve();
   /** @type {{blob: Blob, name: string} | undefined} */
   #download;
-  /** @type {File | undefined} The last file asked for, which may not have opened yet. */
+  /** @type {Job["source"] | undefined} The last one asked for, which may not have opened yet. */
   #wanted;
-  /** @type {File} */
+  /** @type {Job["source"]} */
   #source;
+  /** What the page's address says of this view. */
+  #query = "";
+  #ops;
   #context;
   #editor;
   #info;
@@ -73,6 +86,7 @@ export class ProcessView {
    */
   constructor({ ops, brushes }, { sample, logo }) {
     this.#source = sample;
+    this.#ops = ops;
     this.#info = readStep("info", ops);
     this.#context = { size: { width: 1, height: 1 }, brushes, images: new Map([["logo", logo]]) };
     this.#editor = new ChainEditor(ops, this.#context, {
@@ -81,7 +95,9 @@ export class ProcessView {
       trace: (steps, gesture) => this.#trace(steps, gesture),
     });
     byId("open").onclick = () => chooseFile((file) => this.open(file));
-    byId("copy").onclick = copyCommand;
+    byId("copy").onclick = () => copyText("curl", "command");
+    byId("copy-img").onclick = () => copyText("img-element", "element");
+    offerSources((picture) => this.open(picture));
     byId("download").onclick = async () => {
       await this.#upToDate;
       if (this.#download) saveFile(this.#download.blob, this.#download.name);
@@ -89,45 +105,101 @@ export class ProcessView {
   }
 
   enter() {
-    if (!this.#wanted) this.open(this.#source);
+    const query = queryInAddress();
+    if (query && query !== this.#query) this.#follow(query);
+    else if (this.#wanted) showInAddress("process", this.#query);
+    else this.open(this.#source);
     this.#findDevices();
   }
 
-  /**
-   * A file that cannot be read leaves the present picture in place.
-   * @param {File} file
-   */
-  async open(file) {
-    this.#wanted = file;
+  /** @param {string} query Of a link to this page. */
+  async #follow(query) {
+    const { ops = "", picture, ...options } = Object.fromEntries(new URLSearchParams(query));
+    this.#output.load(options);
     try {
-      const { info, picture } = await this.#watch(this.#read(file));
-      if (this.#wanted !== file) return;
-      this.#source = file;
-      this.#context.size = picture.size;
-      this.#viewer.showBefore(picture);
-      const facts = [formatSize(picture.size), info.format.toUpperCase(), formatBytes(file.size)];
-      const isSample = file instanceof BundledFile;
-      if (!isSample) clearNotices();
-      byId("drop-hint").hidden = !isSample;
-      byId("source-name").textContent = isSample ? "Sample" : file.name;
-      byId("source-facts").textContent = facts.join(" · ");
-      this.#editor.fitToPicture();
+      this.#editor.load(readChain(ops, this.#ops));
     } catch (error) {
-      if (this.#wanted === file) complain(`Cannot open ${file.name}`, error);
+      complain("Cannot read the link's chain", error);
+    }
+    const present = this.#source;
+    if (!picture || !(await this.open(new SourcePicture(picture)))) this.open(present);
+  }
+
+  /**
+   * A picture that cannot be read leaves the present one in place, and gives false.
+   * @param {Job["source"]} source
+   */
+  async open(source) {
+    this.#wanted = source;
+    try {
+      const { info, picture } = await this.#watch(this.#read(source));
+      if (this.#wanted === source) this.#show(source, info, picture);
+      return true;
+    } catch (error) {
+      if (this.#wanted === source) complain(`Cannot open ${source.name}`, error);
+      return this.#wanted !== source;
     }
   }
 
-  /** @param {File} source */
-  async #read(source) {
-    const job = { ...this.#job([]), source };
+  /**
+   * @param {Job["source"]} source
+   * @param {import("./output.js").Input} info
+   * @param {import("./job.js").Picture} picture
+   */
+  #show(source, info, picture) {
+    const isByUrl = source instanceof SourcePicture;
+    const isSample = source instanceof BundledFile;
+    if (!isSample) clearNotices();
+    this.#source = source;
+    this.#showBefore(picture);
+    const facts = [formatSize(picture.size), info.format.toUpperCase()];
+    if (info.frames > 1) facts.push(`${info.frames} pictures`);
+    if (!isByUrl) facts.push(formatBytes(source.size));
+    byId("drop-hint").hidden = !isSample;
+    byId("source-name").textContent = isSample ? "Sample" : source.name;
+    byId("source-facts").textContent = facts.join(" · ");
+    byId("race-card").hidden = isByUrl;
+    byId("img-card").hidden = !isByUrl;
+    this.#output.fitToInput({ ...info, isByUrl });
+    this.#editor.fitToPicture();
+    if (this.#output.values.page) this.#turnPage();
+  }
+
+  /** @param {import("./job.js").Picture} picture */
+  #showBefore(picture) {
+    this.#context.size = picture.size;
+    this.#viewer.showBefore(picture);
+  }
+
+  /**
+   * Browsers show few of the formats, so the daemon draws the original of all but a JPEG file.
+   * @param {Job["source"]} source
+   * @param {Record<string, string>} options
+   */
+  async #read(source, options = {}) {
+    const job = { ...this.#job([]), source, options };
     const info = await this.#inspect(job);
-    const original = { blob: new Blob([source], { type: "image/jpeg" }), size: info };
-    return { info, picture: info.format === "jpeg" ? original : await preview(job) };
+    if (info.format === "jpeg" && source instanceof File) {
+      return { info, picture: { blob: new Blob([source], { type: "image/jpeg" }), size: info } };
+    }
+    const isLargePhoto = !info.has_alpha && info.width * info.height > MOST_PIXELS_AS_PNG;
+    return { info, picture: await preview(job, undefined, isLargePhoto ? "jpeg" : "png") };
+  }
+
+  /** The original follows the page that is chosen. The answer tells of one that is not there. */
+  async #turnPage() {
+    this.#update();
+    const { source, options } = this.#job([]);
+    const read = await this.#watch(this.#read(source, options)).catch(() => undefined);
+    if (read && source === this.#source && options.page === this.#output.values.page) {
+      this.#showBefore(read.picture);
+    }
   }
 
   /** @param {Job} job */
   async #inspect(job) {
-    return (await sendJob({ ...job, steps: [...job.steps, this.#info], options: {} })).json();
+    const options = { page: job.options.page ?? "0", lenient: "true" };
+    return (await sendJob({ ...job, steps: [...job.steps, this.#info], options })).json();
   }
 
   async #findDevices() {
@@ -160,9 +232,31 @@ export class ProcessView {
     this.#upToDate = this.#watch(this.#refresh());
   }
 
+  /** @param {Job} job */
+  #showInAddress({ source, steps, options }) {
+    const named = source instanceof SourcePicture ? { picture: source.name, ...options } : options;
+    const isUntouched = this.#editor.isUntouched && !Object.keys(named).length;
+    this.#query = isUntouched ? "" : writeQuery({ ops: writeChain(steps), ...named });
+    if (!byId("process-view").hidden) showInAddress("process", this.#query);
+  }
+
+  /**
+   * @param {Job} job
+   * @param {import("./job.js").Result} result
+   */
+  #showElement(job, { body, picture }) {
+    if (!(job.source instanceof SourcePicture)) return;
+    const isImage = body.type.startsWith("image/");
+    buttonById("copy-img").disabled = !isImage;
+    byId("img-element").textContent = isImage
+      ? imgElement(job.source.path, job, this.#context.size, picture.size)
+      : "This answer is no picture.";
+  }
+
   /** @param {AbortSignal} signal */
   async #run(signal) {
     const job = this.#job(this.#editor.steps);
+    this.#showInAddress(job);
     const result = await runJob(job, signal);
     const { response, body, picture, findings } = result;
     this.#showError("");
@@ -176,6 +270,7 @@ export class ProcessView {
     byId("result-facts").textContent = describe(result);
     byId("curl").textContent = curlCommand(job, body.type);
     byId("curl-note").textContent = curlNote(job);
+    this.#showElement(job, result);
     this.#download = { blob: body, name: resultName(job, body.type) };
     this.#race.reset(job);
   }
@@ -184,7 +279,7 @@ export class ProcessView {
   #showError(detail) {
     showText(byId("process-error"), detail);
     byId("viewer").classList.toggle("failed", detail !== "");
-    buttonById("download").disabled = buttonById("copy").disabled = detail !== "";
+    for (const id of ["download", "copy", "copy-img"]) buttonById(id).disabled = detail !== "";
     this.#editor.blame(detail);
     if (!detail) return;
     showWarnings();

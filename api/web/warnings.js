@@ -4,8 +4,8 @@ import { byId, showText } from "./dom.js";
 
 /** @type {Record<string, string>} */
 const SENTENCES = {
-  "frames-dropped": "Only the first frame of the animation was read.",
-  "pages-dropped": "Only the first page was read.",
+  "frames-dropped": "Only the first frame is kept. WebP and GIF with frames=all keep them all.",
+  "pages-dropped": "Only the first page was read; the option page chooses another.",
   "bands-dropped": "Some of the file's bands were left out.",
   clipped: "Some values were out of range, and were clipped.",
   incomplete: "The file is cut off, so part of the picture is missing.",

@@ -2,8 +2,11 @@
 
 import io
 import json
+import os
 import subprocess
+from pathlib import Path
 
+import blurhash
 import numpy as np
 import pytest
 from PIL import Image
@@ -261,3 +264,86 @@ def test_what_an_answer_left_out_is_said_until_it_no_longer_holds(tab):
     expect(tab.page.locator("#warnings")).to_contain_text("first frame")
     open_picture(tab)
     expect(tab.page.locator("#warnings")).to_be_hidden()
+
+
+def choose(tab, **options):
+    for name, value in options.items():
+        tab.control(name, "#output").select_option(value)
+
+
+def test_the_public_files_of_the_newer_formats_open(tab, server):
+    folder = os.environ.get("RASTERD_TEST_IMAGES")
+    if not folder:
+        pytest.skip("RASTERD_TEST_IMAGES is not set")
+    clear_chain(tab)
+    for extension in ["heic", "avif", "jxl"]:
+        path = min(Path(folder, "modern").rglob(f"*.{extension}"), key=lambda p: p.stat().st_size)
+        answer = server.post("/v1/process?format=png", data=path.read_bytes())
+        if answer.status_code == 415:
+            pytest.skip(answer.json()["detail"])
+        open_picture(tab, path.name, path.read_bytes())
+        expect(tab.page.locator("#process-error")).to_be_hidden()
+        shape = pixels(answer.content).shape
+        assert tab.shown("#before").shape == tab.shown("#after").shape == shape
+
+
+def test_a_drawing_opens_as_the_daemon_draws_it(tab, server):
+    svg = b'<svg xmlns="http://www.w3.org/2000/svg" width="30" height="20">'
+    svg += b'<path d="M0 0h9v20H0"/></svg>'
+    answer = server.post("/v1/process", data=svg)
+    if answer.status_code == 415:
+        pytest.skip(answer.json()["detail"])
+    open_picture(tab, "bar.svg", svg)
+    assert np.array_equal(tab.shown("#before"), pixels(answer.content))
+
+
+@pytest.mark.parametrize("kind", ["gif", "avif", "jxl"])
+def test_a_newer_format_is_shown_as_it_was_written(tab, server, kind):
+    answer = server.post(f"/v1/process?format={kind}", data=encoded(PICTURE))
+    if not answer.ok:
+        pytest.skip(answer.json()["detail"])
+    open_picture(tab)
+    clear_chain(tab)
+    choose(tab, format=kind)
+    assert tab.download("Download") == (f"noise-out.{kind}", answer.content)
+    written = pixels(server.post("/v1/process?format=png", data=answer.content).content)
+    assert np.abs(tab.shown("#after") - written.astype(int)).mean() < 6
+
+
+def test_format_auto_and_its_command(tab, tmp_path):
+    choose(tab, format="auto")
+    run_copied_command(tab, tmp_path)
+    name, data = tab.download("Download")
+    assert (name, (tmp_path / name).read_bytes()) == ("rasterd-sample-out.webp", data)
+
+
+def test_an_animation_is_kept_or_one_frame_is_chosen(tab):
+    frames, file = [Image.fromarray(PICTURE), Image.fromarray(255 - PICTURE)], io.BytesIO()
+    frames[0].save(file, "WEBP", save_all=True, append_images=frames[1:], lossless=True)
+    expect(tab.control("frames", "#output")).to_be_hidden()
+    open_picture(tab, "moving.webp", file.getvalue())
+    clear_chain(tab)
+    tab.control("page", "#output").fill("1")
+    assert np.array_equal(tab.shown("#before")[..., :3], 255 - PICTURE)
+    assert np.array_equal(tab.shown("#after")[..., :3], 255 - PICTURE)
+    tab.control("page", "#output").fill("")
+    choose(tab, frames="all")
+    assert Image.open(io.BytesIO(tab.download("Download")[1])).n_frames == 2
+    expect(tab.page.locator("#warnings")).to_be_hidden()
+
+
+def test_a_cut_off_file_opens_and_its_error_leads_to_the_option(tab):
+    tab.allow("status of 422")
+    open_picture(tab, "cut.png", encoded(PICTURE)[:15000])
+    expect(tab.page.locator("#process-error")).to_contain_text("lenient")
+    tab.control("lenient", "#output").check()
+    expect(tab.page.locator("#warnings")).to_contain_text("cut off")
+
+
+def test_a_placeholder_is_drawn_as_a_site_would(tab):
+    clear_chain(tab)
+    add_step(tab, "placeholder")
+    shown = tab.shown("#after")[..., :3]
+    found = json.loads(tab.page.locator("#findings").text_content())
+    assert np.abs(shown - np.array(blurhash.decode(found["blurhash"], 64, 64))).max() <= 1
+    assert tab.download("Download")[0] == "rasterd-sample-out.json"
