@@ -17,6 +17,7 @@ find_package(Threads REQUIRED)
 add_subdirectory(kernels)
 add_subdirectory(compute)
 add_subdirectory(api)
+add_subdirectory(client)
 add_subdirectory(server)
 add_subdirectory(worker)
 

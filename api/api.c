@@ -22,6 +22,11 @@ static bool open_sources(struct api *api, struct error *err)
 {
     const struct api_settings *settings = &api->settings;
     struct parser parser = {.max_ops = settings->max_ops, .brushes = &api->brushes};
+    const char *watermark = settings->imgproxy.watermark;
+    if (watermark && !engine_has_asset(api->engine, watermark))
+        return fail(err, ERR_BAD_PARAMETER,
+                    "imgproxy-watermark: asset-dir has no image named %s, without its extension",
+                    watermark);
     if (!picture_request_check_presets(&settings->origin, parser, err))
         return false;
     api->fetcher = fetcher_open(&settings->origin, api->engine, api->limits.memory,

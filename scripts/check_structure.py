@@ -40,6 +40,7 @@ LAYERS = [
     "api/render/",
     "api/",  # The state that requests share.
     "api/http/",
+    "client/",
     "server/",
 ]
 

@@ -128,14 +128,26 @@ struct flags {
     const char *values[64]; /* By setting. */
 };
 
+static int operands_of(enum command command)
+{
+    return command == COMMAND_BATCH ? 2 : command == COMMAND_SIGN;
+}
+
 static bool read_word(const char *word, struct invocation *invocation)
 {
+    if (*word != '-' && operands_of(invocation->command)) {
+        if (invocation->operand_count < COUNT_OF(invocation->operands))
+            invocation->operands[invocation->operand_count] = word;
+        invocation->operand_count++;
+        return true;
+    }
     static const struct {
         const char *word;
         enum command command;
     } commands[] = {
         {"devices", COMMAND_DEVICES}, {"health", COMMAND_HEALTH}, {"--check-config", COMMAND_CHECK},
         {"--help", COMMAND_HELP},     {"-h", COMMAND_HELP},       {"--version", COMMAND_VERSION},
+        {"sign", COMMAND_SIGN},       {"batch", COMMAND_BATCH},
     };
     for (int i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(word, commands[i].word) == 0) {
@@ -149,25 +161,31 @@ static bool read_word(const char *word, struct invocation *invocation)
 }
 
 /* Reads --name=value or --name value, and moves `*word` to the last word taken. */
-static bool read_flag(char ***word, struct flags *flags, struct error *err)
+static bool read_flag(char ***word, struct flags *flags, struct invocation *invocation,
+                      struct error *err)
 {
     const char *flag = **word, *next = (*word)[1];
     if (strncmp(flag, "--", 2) != 0)
         return fail(err, ERR_BAD_PARAMETER, "unknown command \"%s\"; see rasterd --help", flag);
     struct span value = span_of(flag + 2), name = span_split(&value, '=');
     const struct setting *setting = NULL;
-    if (!span_is(name, "config")) {
+    bool is_switch = false, ignored;
+    bool is_for_batch = invocation->command == COMMAND_BATCH && batch_flag_exists(name, &is_switch);
+    if (!is_for_batch && !span_is(name, "config")) {
         setting = setting_find(name, err);
         if (!setting)
-            return blame("the command line", err);
+            return invocation->command == COMMAND_BATCH ? batch_flag_refuse(name, err)
+                                                        : blame("the command line", err);
+        is_switch = setting->kind == SETTING_BOOL;
     }
-    bool is_switch = setting && setting->kind == SETTING_BOOL, ignored;
     if (!value.text && is_switch && !span_to_bool(span_of(next), &ignored))
         value.text = "true";
     if (!value.text && (!next || strncmp(next, "--", 2) == 0))
         return fail(err, ERR_BAD_PARAMETER, "%s needs a value", flag);
     if (!value.text)
         value.text = *++*word;
+    if (is_for_batch)
+        return batch_flag_read(&invocation->batch, name, value.text, err);
     *(setting ? &flags->values[setting - all_settings] : &flags->config) = value.text;
     return true;
 }
@@ -296,10 +314,14 @@ bool config_load(char **argv, struct settings *settings, struct invocation *invo
     if (!settings_preset(settings, err))
         return false;
     for (char **word = argv + 1; *word; word++)
-        if (!read_word(*word, invocation) && !read_flag(&word, &flags, err))
+        if (!read_word(*word, invocation) && !read_flag(&word, &flags, invocation, err))
             return false;
     if (invocation->command >= COMMAND_HELP)
         return true;
+    if (operands_of(invocation->command) &&
+        invocation->operand_count != operands_of(invocation->command))
+        return fail(err, ERR_BAD_PARAMETER, "expected \"rasterd %s\"; see rasterd --help",
+                    invocation->command == COMMAND_SIGN ? "sign URL" : "batch IN OUT --ops CHAIN");
     if (invocation->json && invocation->command != COMMAND_DEVICES)
         return fail(err, ERR_BAD_PARAMETER,
                     "--json is for \"rasterd devices\"; the log has --log-format json");

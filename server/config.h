@@ -1,12 +1,15 @@
 /* Where settings come from: a flag, else a variable, else the INI file, else the machine. */
 #pragma once
 
+#include "client/flags.h"
 #include "server/settings.h"
 
 enum command {
     COMMAND_SERVE,
     COMMAND_DEVICES,
     COMMAND_HEALTH,
+    COMMAND_SIGN,
+    COMMAND_BATCH,
     COMMAND_CHECK,
     COMMAND_HELP,
     COMMAND_VERSION
@@ -15,6 +18,9 @@ enum command {
 struct invocation {
     enum command command;
     bool json;
+    const char *operands[2]; /* The URL to sign, or a batch's IN and OUT. */
+    int operand_count;
+    struct batch_flags batch;
 };
 
 /* Also sets the log up. An error names the setting and its place. Free the settings either way. */

@@ -38,16 +38,22 @@ static void limit_heaps(const struct engine_settings *settings)
     mallopt(M_TRIM_THRESHOLD, (int)each);
 }
 
-static bool run(const struct settings *settings, struct invocation invocation, struct error *err)
+static bool run(const struct settings *settings, const struct invocation *invocation,
+                struct error *err)
 {
-    switch (invocation.command) {
+    switch (invocation->command) {
     case COMMAND_SERVE:
         limit_heaps(&settings->engine);
         return serve(settings, err);
     case COMMAND_DEVICES:
-        return print_devices(settings, invocation.json, err);
+        return print_devices(settings, invocation->json, err);
     case COMMAND_HEALTH:
         return check_health(settings, err);
+    case COMMAND_SIGN:
+        return sign_url(settings, invocation->operands[0], err);
+    case COMMAND_BATCH:
+        return process_folder(settings, invocation->operands[0], invocation->operands[1],
+                              &invocation->batch, err);
     case COMMAND_CHECK:
         settings_print(settings, stdout);
         break;
@@ -73,7 +79,7 @@ int main(int argc, char **argv)
     struct invocation invocation;
     struct error err;
     int status = !config_load(argv, &settings, &invocation, &err) ? EXIT_BAD_SETTING
-                 : !run(&settings, invocation, &err)              ? EXIT_FAILURE
+                 : !run(&settings, &invocation, &err)             ? EXIT_FAILURE
                                                                   : EXIT_SUCCESS;
     if (status == EXIT_FAILURE && invocation.command == COMMAND_SERVE)
         log_error("%s", err.detail);

@@ -36,7 +36,7 @@ static bool add_output(struct parts *parts, struct buffer_pool *pool, const char
     bool has_image = output->file.buffer != NULL;
     if (has_image) {
         struct part *part = append(parts, name, "");
-        part->extension = output->format == &codec_jpeg ? "jpg" : output->format->name;
+        part->extension = codec_extension(output->format);
         part->media_type = output->format->media_type;
         part->file = (struct file){output->file.bytes, buffer_retain(output->file.buffer)};
         part->shape = output->shape;

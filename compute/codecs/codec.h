@@ -189,6 +189,9 @@ extern const struct codec codec_heif, codec_avif, codec_jxl, codec_svg;
 /* Its place in codecs[]. */
 int codec_index(const struct codec *codec);
 
+/* Of the files that it writes, without a dot. */
+const char *codec_extension(const struct codec *codec);
+
 /* By name or alias (`jpg`), in any letter case. NULL if there is none. */
 const struct codec *codec_find(const char *name);
 

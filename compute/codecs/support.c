@@ -250,3 +250,8 @@ bool check_exact(struct number_format format, double value, int x, int y, int ch
                 "2^24 (16777216)",
                 x, y, channel, value);
 }
+
+const char *codec_extension(const struct codec *codec)
+{
+    return strcmp(codec->name, "jpeg") == 0 ? "jpg" : codec->name;
+}

@@ -150,6 +150,11 @@ struct buffer_pool *engine_pool(struct engine *engine)
     return engine->context.pool;
 }
 
+bool engine_has_asset(const struct engine *engine, const char *name)
+{
+    return assets_find(&engine->context.assets, name) != NULL;
+}
+
 bool engine_reserve_body(struct engine *engine, size_t bytes, struct error *err)
 {
     pthread_mutex_lock(&engine->lock);

@@ -33,6 +33,8 @@ bool engine_submit(struct engine *engine, struct job *job, struct error *err);
 /* The pool for bodies and answers. */
 struct buffer_pool *engine_pool(struct engine *engine);
 
+bool engine_has_asset(const struct engine *engine, const char *name);
+
 /* Counts a body against its share of the memory budget; never blocks. */
 bool engine_reserve_body(struct engine *engine, size_t bytes, struct error *err);
 

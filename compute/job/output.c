@@ -43,6 +43,10 @@ static struct encode_options options_of(const struct output *output)
     options.input_was_indexed = file && file->header.is_indexed;
     if (request_of(output)->inherits_lossless && file && file->header.codec == format_of(output))
         options.lossless = file->header.is_lossless;
+    for (const struct format_quality *own = request_of(output)->qualities; own && own->format;
+         own++)
+        if (own->format == format_of(output) && own->quality)
+            options.quality = own->quality;
     options.resolution = output->plan.resolution;
     options.metadata = output->metadata;
     if (format_of(output)->holds_profile)
@@ -63,7 +67,7 @@ static const struct gpu_coder *find_encoder(const struct output *output, struct 
                                             const struct gpu_coders *coders)
 {
     if (!coders || !format_of(output) || output->plan.finish_draws || output_frames(output) > 1 ||
-        output->work->order.request->exact)
+        request_of(output)->max_bytes || output->work->order.request->exact)
         return NULL;
     struct encode_options options = options_of(output);
     return gpu_find_encoder(coders, format_of(output), shape, &options);
@@ -220,13 +224,33 @@ static bool write_frame(struct output *output, struct codec_env env,
             writer->finish(writer, &env, &result_of(output)->file, err));
 }
 
+/* The quality falls by imgproxy's steps. The last file is kept even if it is too large. */
+static bool write_still(struct output *output, const struct codec_env *env,
+                        struct encode_options options, struct error *err)
+{
+    const struct codec *format = format_of(output);
+    bool is_lossy =
+        format != &codec_png && format != &codec_gif && format != &codec_tiff && !options.lossless;
+    double most = (double)request_of(output)->max_bytes;
+    struct file file;
+    while (sandbox_encode(env, format, &output->ran.image, &options, &file, err)) {
+        double excess = most > 0 && is_lossy ? (double)file.bytes.size / most : 0;
+        if (excess <= 1 || options.quality <= 10) {
+            result_of(output)->file = file;
+            return true;
+        }
+        buffer_release(file.buffer);
+        options.quality = options.quality * (excess > 3 ? 1 : excess > 1.5 ? 2 : 3) / 4;
+    }
+    return false;
+}
+
 static bool write_file(struct output *output, int threads, struct error *err)
 {
     const struct work_order *order = &output->work->order;
     const struct image *image = &output->ran.image;
     struct codec_env env = context_codec_env(order->context, order->deadline, threads);
     struct encode_options options = options_of(output);
-    struct file file;
     size_t bytes = shape_bytes(image->shape) + encode_cost_of(output, image->shape).bytes;
     if (!quota_check(order->quota, bytes, err))
         return false;
@@ -234,11 +258,9 @@ static bool write_file(struct output *output, int threads, struct error *err)
         return write_frame(output, env, &options, err);
     atomic_uint warnings = 0;
     env.warnings = &warnings;
-    if (!sandbox_encode(&env, format_of(output), image, &options, &file, err))
-        return false;
+    bool wrote = write_still(output, &env, options, err);
     result_of(output)->warnings |= warnings;
-    result_of(output)->file = file;
-    return true;
+    return wrote;
 }
 
 /* A file that waits for others gives back what its buffer has to spare. */

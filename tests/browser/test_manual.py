@@ -5,6 +5,7 @@ what they write stays out of the checkout.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -55,7 +56,7 @@ def run(block, port, folder):
     done = subprocess.run(
         [*runners[block.language], block.on_port(port)],
         cwd=folder,
-        env=environment({"no_proxy": "localhost"}),
+        env=environment({"no_proxy": "localhost", "PATH": f"{BINARY.parent}:{os.environ['PATH']}"}),
         capture_output=True,
         text=True,
         errors="replace",
