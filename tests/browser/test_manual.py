@@ -78,16 +78,22 @@ def test_the_readme(checkout):
     # scripts/run serves build/rasterd. For any other build, it would make a second one.
     is_its_build = (ROOT / "build" / "rasterd").resolve() == BINARY
     wrapper = ["sh", "-c", 'exec scripts/run "$@"'] if is_its_build else []
-    with Daemon(wrapper=wrapper, cwd=ROOT) as daemon:
+    (checkout / "photos").mkdir()
+    (checkout / "photos" / "cat.jpg").write_bytes(SAMPLE.read_bytes())
+    sources = f"photos={checkout / 'photos'}"
+    with Daemon("--sources", sources, wrapper=wrapper, cwd=ROOT) as daemon:
         errors = daemon.metric("rasterd_errors_total")  # /ready's, while it started.
         for block in blocks:
+            if block.language == "html":
+                source = re.search('src="(.*?)"', block.code)[1]
+                block = Block(block.heading, "sh", f"curl --fail '{source}' -o shown.jpg")
             run(block._replace(code=script.sub("", block.code)), daemon.port, checkout)
         assert daemon.metric("rasterd_jobs_total") > 0
         # curl ends with status 0 on an error answer too.
         assert daemon.metric("rasterd_errors_total") == errors, daemon.log()
 
     pictures = [path for path in checkout.iterdir() if path.suffix in {".jpg", ".png", ".webp"}]
-    assert pictures
+    assert Image.open(checkout / "shown.jpg").width == 640
     for path in pictures:
         Image.open(path).load()
 
