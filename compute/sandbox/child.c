@@ -33,10 +33,12 @@ static const char *const passed_on[] = {
 static int spawn(const char *program, int socket, pid_t *pid)
 {
     char *arguments[] = {(char *)program, NULL};
-    char *variables[COUNT_OF(passed_on) + 2] = {"OMP_WAIT_POLICY=passive"};
-    int count = 1;
+    /* A worker returns its heap after each job, and takes it back far faster in huge pages. */
+    char *variables[COUNT_OF(passed_on) + 3] = {"GLIBC_TUNABLES=glibc.malloc.hugetlb=1",
+                                                "OMP_WAIT_POLICY=passive"};
+    int count = 2;
     for (char **variable = environ; *variable; variable++)
-        for (int i = 0; i < COUNT_OF(passed_on) && count <= COUNT_OF(passed_on); i++)
+        for (int i = 0; i < COUNT_OF(passed_on) && count < COUNT_OF(variables) - 1; i++)
             if (strncmp(*variable, passed_on[i], strlen(passed_on[i])) == 0)
                 variables[count++] = *variable;
 
