@@ -49,3 +49,4 @@ bool cuda_launch(struct gpu_lane *lane, const struct gpu_launch *launch, struct 
 bool cuda_mark(struct gpu_lane *lane, int mark, struct error *err);
 bool cuda_wait(struct gpu_lane *lane, struct error *err);
 double cuda_seconds_between(struct gpu_lane *lane, int first, int second);
+bool cuda_stream(struct gpu_lane *lane, void **stream, struct error *err);

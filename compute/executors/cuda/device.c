@@ -135,4 +135,5 @@ const struct gpu_backend cuda_backend = {
     .mark = cuda_mark,
     .wait = cuda_wait,
     .seconds_between = cuda_seconds_between,
+    .cuda_stream = cuda_stream,
 };

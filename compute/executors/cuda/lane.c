@@ -172,3 +172,9 @@ double cuda_seconds_between(struct gpu_lane *lane, int first, int second)
         (void)cudaGetLastError();
     return milliseconds * 1e-3;
 }
+
+bool cuda_stream(struct gpu_lane *lane, void **stream, struct error *err)
+{
+    *stream = cuda_lane_of(lane)->stream;
+    return cuda_select(lane->device, err);
+}

@@ -24,6 +24,8 @@ struct gpu_decode {
     struct gpu_decode *next;
     double modelled_seconds;
     struct buffer *scan; /* What the codec's prepare() made. */
+    bool goes_alone;     /* The codec gains nothing from batches. */
+    void *state;         /* What its open() made for the device. */
 };
 
 /*
@@ -60,6 +62,11 @@ struct gpu_codec {
     /* Encodes a finished image, and waits. After a failure the CPU writes the file. */
     bool (*encode)(struct gpu_lane *lane, struct buffer_pool *pool, const struct gpu_image *image,
                    const struct encode_options *options, struct file *file, struct error *err);
+
+    bool needs_nvdec; /* So it is for CUDA devices only, and a setting turns it off. */
+    /* Both NULL for a codec that keeps nothing on a device between files. */
+    void *(*open)(struct gpu_device *device, struct buffer_pool *pool, struct error *err);
+    void (*close)(void *state);
 };
 
 #define MAX_GPU_CODECS 8

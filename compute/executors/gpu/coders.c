@@ -8,11 +8,23 @@
 static bool open_coder(struct gpu_coder *coder, struct gpu_lane *lane, struct error *err)
 {
     const struct gpu_codec *codec = coder->codec;
+    if (codec->open) {
+        coder->state = codec->open(lane->device, coder->host_pool, err);
+        if (!coder->state)
+            return false;
+    }
     if (!codec->selftest(lane, coder->host_pool, err))
         return false;
     if (codec->decode)
         coder->queue = decode_queue_open(lane->device, coder->host_pool, codec->decode, err);
     return coder->queue || !codec->decode;
+}
+
+static void close_coder(const struct gpu_coder *coder)
+{
+    decode_queue_close(coder->queue);
+    if (coder->state)
+        coder->codec->close(coder->state);
 }
 
 static void warn_of_failure(const struct gpu_device *device, const struct codec *format,
@@ -26,22 +38,27 @@ static void warn_of_failure(const struct gpu_device *device, const struct codec 
 }
 
 void gpu_coders_open(struct gpu_coders *coders, struct gpu_lane *lane,
-                     struct buffer_pool *host_pool)
+                     struct buffer_pool *host_pool, bool may_use_nvdec)
 {
+    bool has_nvdec = may_use_nvdec && lane->device->backend->cuda_stream;
     for (const struct gpu_codec *const *codec = gpu_codecs; *codec; codec++) {
+        if ((*codec)->needs_nvdec && !has_nvdec)
+            continue;
         struct gpu_coder coder = {*codec, host_pool};
         struct error err;
-        if (open_coder(&coder, lane, &err))
+        if (open_coder(&coder, lane, &err)) {
             coders->items[coders->count++] = coder;
-        else
+        } else {
             warn_of_failure(lane->device, coder.codec->format, &err);
+            close_coder(&coder);
+        }
     }
 }
 
 void gpu_coders_close(struct gpu_coders *coders)
 {
     while (coders->count)
-        decode_queue_close(coders->items[--coders->count].queue);
+        close_coder(&coders->items[--coders->count]);
 }
 
 const struct gpu_coder *gpu_find_decoder(const struct gpu_coders *coders, struct file file,
@@ -75,6 +92,7 @@ double gpu_decode_seconds(const struct gpu_coder *coder, struct file file,
 
 bool gpu_decode_prepare(const struct gpu_coder *coder, struct gpu_decode *decode)
 {
+    decode->state = coder->state;
     decode->modelled_seconds = coder->codec->decode_seconds(decode->file, decode->header);
     return coder->codec->prepare(decode, coder->host_pool);
 }

@@ -7,6 +7,7 @@ struct gpu_coder {
     const struct gpu_codec *codec;
     struct buffer_pool *host_pool;
     struct decode_queue *queue; /* NULL if the codec only writes. */
+    void *state;                /* From the codec's open(). */
 };
 
 /* A zeroed one has none. */
@@ -17,7 +18,7 @@ struct gpu_coders {
 
 /* Tests every codec on `lane`. One that fails is left to the CPU, and the log says why. */
 void gpu_coders_open(struct gpu_coders *coders, struct gpu_lane *lane,
-                     struct buffer_pool *host_pool);
+                     struct buffer_pool *host_pool, bool may_use_nvdec);
 
 /* Finishes the decodes that are queued first. */
 void gpu_coders_close(struct gpu_coders *coders);

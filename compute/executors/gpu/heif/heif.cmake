@@ -1,0 +1,10 @@
+# HEIC on NVDEC. Only the headers are needed here, since the driver's library is loaded at run time.
+if(RASTERD_HEIF OR NOT DEFINED RASTERD_HEIF)
+  pkg_check_modules(NVDEC IMPORTED_TARGET ffnvcodec)
+  if(NVDEC_FOUND)
+    file(GLOB nvdec_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+    target_sources(rasterd_compute PRIVATE ${nvdec_sources})
+    target_link_libraries(rasterd_compute PRIVATE PkgConfig::NVDEC)
+    set_source_files_properties(executors/gpu/codec_list.c PROPERTIES COMPILE_DEFINITIONS HAVE_NVDEC)
+  endif()
+endif()
