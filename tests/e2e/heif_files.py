@@ -1,4 +1,4 @@
-"""HEIF files for tests: x265 codes the pictures, and the boxes around them are put together here."""
+"""HEIF files for tests: x265 codes the pictures, and the boxes around them are made here."""
 
 import io
 import struct
