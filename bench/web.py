@@ -22,11 +22,12 @@ from urllib.parse import urlencode
 import cv2
 import jobs_peers as peers
 import numpy as np
+import pi_heif
 import pyvips
 from jobs_daemon import Daemon, Request, command_line, describe_machine, save, serving
 from jobs_wrk import CORES, Post
 from PIL import Image
-from web_files import in_srgb, make_file, scaled
+from web_files import in_srgb, make_file, saved, scaled
 
 ROWS = [
     "large:jpeg",
@@ -42,7 +43,8 @@ ROWS = [
 ]
 FOLDER_ROW = "large-folder:jpeg"  # It is no part of the mix.
 AVIF_ROW = "large:avif"  # Nor is this.
-CHOICES = [*ROWS, AVIF_ROW, FOLDER_ROW, "mix"]
+HEIC_ROW = "large-heic:jpeg"  # Nor this, which takes the files of --heic.
+CHOICES = [*ROWS, AVIF_ROW, HEIC_ROW, FOLDER_ROW, "mix"]
 FILES = 8  # Of each kind. Each goes with one of wrk's threads.
 QUALITY = 80
 # At this Q, libvips's AVIF gets the SSIMULACRA2 score that rasterd's does at QUALITY.
@@ -52,6 +54,8 @@ LIBVIPS_AVIF = {"Q": 64, "effort": 1}
 PSNR_MARGIN = 2
 GOOD_PSNR = 38
 
+pi_heif.register_heif_opener(decode_threads=1, thumbnails=False)
+
 
 @dataclass
 class Job:
@@ -60,9 +64,17 @@ class Job:
     format: str
 
     def with_libvips(self, body: bytes) -> bytes:
+        if "heic" in self.file.name:
+            return self.with_pillow(body)
         image = pyvips.Image.thumbnail_buffer(body, self.width, height=10_000_000)
         options = {"png": {}, "avif": LIBVIPS_AVIF}.get(self.format, {"Q": QUALITY})
         return bytes(image.write_to_buffer(f".{self.format}", keep="icc", **options))
+
+    def with_pillow(self, body: bytes) -> bytes:
+        """The peer for HEIC, since libvips's wheel has no HEVC."""
+        photo = Image.open(io.BytesIO(body))
+        photo.thumbnail((self.width, 10_000_000), Image.Resampling.LANCZOS)
+        return saved(photo, self.format, quality=QUALITY, icc_profile=photo.info.get("icc_profile"))
 
 
 @dataclass(eq=False)
@@ -148,7 +160,7 @@ def measure(
 
 def prepare(workers: Pool, photo: Path, rows: list[str], folder: Path) -> dict[str, list[Case]]:
     """Makes the files and the checks, which also warms libvips in every worker."""
-    kinds = sorted({row.split(":")[0] for row in rows})
+    kinds = sorted({row.split(":")[0] for row in rows if row != HEIC_ROW})
     files = [(photo, kind, number, folder) for kind in kinds for number in range(FILES)]
     workers.starmap(write_file, files, chunksize=1)
     jobs = {row: jobs_of(row, folder) for row in rows}
@@ -173,12 +185,15 @@ def arguments() -> argparse.Namespace:
     parser = command_line(__doc__)
     parser.add_argument("photo", type=Path, help="a JPEG of about 12 MP")
     parser.add_argument("--row", action="append", choices=CHOICES, help="(default: all)")
+    parser.add_argument("--heic", type=Path, nargs="+", help="photos from a phone, for that row")
     parser.add_argument("--seconds", type=float, default=5, help="for each measurement")
     parser.add_argument("--connections", type=int, default=max(4 * CORES, FILES))
     parser.add_argument(
         "--option", action="append", default=[], metavar="NAME=VALUE", help="for every request"
     )
     args = parser.parse_args()
+    if HEIC_ROW in (args.row or []) and not args.heic:
+        parser.error(f"the row {HEIC_ROW} needs --heic")
     if args.connections < FILES:
         parser.error(f"--connections must be at least {FILES}, one for each file")
     if not all("=" in option for option in args.option):
@@ -188,7 +203,7 @@ def arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = arguments()
-    chosen = args.row or CHOICES
+    chosen = args.row or [row for row in CHOICES if args.heic or row != HEIC_ROW]
     os.environ["VIPS_CONCURRENCY"] = "1"  # There is a worker for each core.
     results = {}
     with (
@@ -198,6 +213,8 @@ def main() -> None:
     ):
         machine = describe_machine(daemon)
         machine["libvips"] = ".".join(str(pyvips.version(part)) for part in range(3))
+        for number, file in zip(range(FILES), itertools.cycle(args.heic or [])):
+            Path(folder, f"large-heic-{number}").write_bytes(file.read_bytes())
         needed = {row for name in chosen for row in (ROWS if name == "mix" else [name])}
         cases = prepare(workers, args.photo, sorted(needed), Path(folder))
         try:

@@ -4,8 +4,8 @@ pkg_check_modules(COMPUTE_LIBS REQUIRED IMPORTED_TARGET
                   lcms2 expat libmypaint)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/executors/cuda/")
 list(FILTER sources EXCLUDE REGEX "/compute/text/")
+list(FILTER sources EXCLUDE REGEX "/executors/(cuda|gpu/heif)/")
 # These are built into the worker.
 list(FILTER sources EXCLUDE REGEX "/compute/codecs/(heif|avif|jxl|svg)")
 add_library(rasterd_compute STATIC ${sources})
@@ -16,3 +16,4 @@ target_link_libraries(rasterd_compute
 include(codecs/codecs.cmake)
 include(executors/cuda/cuda.cmake)
 include(text/text.cmake)
+include(executors/gpu/heif/heif.cmake)

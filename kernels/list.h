@@ -85,5 +85,8 @@ GPU_ENTRY(vp8_count)
 GPU_ENTRY(vp8_bools)
 GPU_ENTRY(vp8_code)
 
+/* And the HEIF codec. */
+GPU_ENTRY(ycbcr)
+
 #undef KERNEL
 #undef GPU_ENTRY

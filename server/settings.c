@@ -105,6 +105,8 @@ const struct setting all_settings[] = {
      .help = "the executors or device ids that /ready needs"},
     {"isa", SETTING_CHOICE, FIELD(isa), .preset = "avx512", .choices = isas,
      .help = "the highest instruction set to use, if the CPU has it"},
+    {"nvdec", SETTING_BOOL, FIELD(engine.nvdec), .preset = "true",
+     .help = "whether the video engines of NVIDIA cards decode HEIC"},
     {"threads", SETTING_COUNT, FIELD(engine.threads), .min = 1, .max = 1024,
      .help = "cores for all jobs together (the cgroup's)"},
     {"memory", SETTING_SIZE, FIELD(engine.memory), .min = MIB, .max = 1024 * TIB,

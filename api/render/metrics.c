@@ -313,17 +313,20 @@ static void put_budgets(struct page *page, const struct engine_status *status,
 
 static void put_work(struct page *page, const struct engine_status *status)
 {
-    double decodes = 0, encodes = 0, webp_encodes = 0;
+    double decodes = 0, encodes = 0, webp_encodes = 0, heif_decodes = 0;
     for (int i = 0; i < status->device_count; i++) {
         struct codec_status jpeg = device_codec(&status->devices[i], &codec_jpeg);
         decodes += (double)jpeg.decodes;
         encodes += (double)jpeg.encodes;
         webp_encodes += (double)device_codec(&status->devices[i], &codec_webp).encodes;
+        heif_decodes += (double)device_codec(&status->devices[i], &codec_heif).decodes;
     }
     put_single(page, "gpu_jpeg_decodes_total", "counter", "JPEG files decoded on a GPU.", decodes);
     put_single(page, "gpu_jpeg_encodes_total", "counter", "JPEG files encoded on a GPU.", encodes);
     put_single(page, "gpu_webp_encodes_total", "counter", "WebP files encoded on a GPU.",
                webp_encodes);
+    put_single(page, "gpu_heif_decodes_total", "counter", "HEIC files decoded on a GPU.",
+               heif_decodes);
     put_single(page, "operations_planned_total", "counter", "Operations turned into plans.",
                (double)status->planned_calls);
 }

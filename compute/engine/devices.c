@@ -80,7 +80,8 @@ static bool open_lanes(struct device *device, struct speeds *speeds, struct erro
     }
     /* A decoder reads its data several times over, which pays only with a GPU's threads. */
     if (gpu->info.is_gpu)
-        gpu_coders_open(&device->coders, device->open_lanes[0], device->engine->context.pool);
+        gpu_coders_open(&device->coders, device->open_lanes[0], device->engine->context.pool,
+                        device->engine->settings.nvdec);
     return selftest_measure(&runner.runner, gpu, speeds, err) &&
            thread_pool_start(&device->pool, device->engine, device, count, err);
 }

@@ -1,6 +1,7 @@
 /* What the engine is opened with. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,7 @@ struct engine_settings {
     const char *const *executors; /* Executors or device ids, ended by NULL. None: all. */
     const char *const *require;   /* Likewise. None: no workload. */
     enum isa isa;                 /* The highest tier to use. */
+    bool nvdec;                   /* Whether CUDA devices may decode HEIC. */
     int threads, queue;
     size_t memory, store_memory;
     double timeout, store_ttl; /* Seconds. */

@@ -9,6 +9,7 @@ build_packages=(
     libavif-dev libgif-dev libjxl-dev
     libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
     libdeflate-dev libexpat1-dev zlib1g-dev libmypaint-dev mypaint-brushes
+    libde265-dev libffmpeg-nvenc-dev
     libseccomp-dev librsvg2-dev libpango1.0-dev fonts-dejavu-core
 )
 cuda_packages=(g++)

@@ -30,17 +30,18 @@ struct batch {
     double start;
 };
 
-static int places_for(struct shape shape)
+static int places_for(const struct gpu_decode *decode)
 {
-    int64_t pixels = (int64_t)shape.width * shape.height;
+    if (decode->goes_alone)
+        return DECODE_BATCH_PLACES;
+    int64_t pixels = (int64_t)decode->header->shape.width * decode->header->shape.height;
     return min_int((int)((pixels - 1) / DECODE_PLACE_PIXELS) + 1, DECODE_BATCH_PLACES);
 }
 
 /* With its share of a full batch's own time. */
 static double seconds_for(const struct gpu_decode *decode)
 {
-    return decode->modelled_seconds +
-           BATCH_SECONDS * places_for(decode->header->shape) / DECODE_BATCH_PLACES;
+    return decode->modelled_seconds + BATCH_SECONDS * places_for(decode) / DECODE_BATCH_PLACES;
 }
 
 /* Large ones take too long to be waited for. */
@@ -60,12 +61,11 @@ static void gather(struct decode_queue *queue, struct batch *batch)
 {
     *batch = (struct batch){.start = clock_now()};
     for (struct gpu_decode *next; (next = queue->first); queue->first = next->next) {
-        struct shape shape = next->header->shape;
-        if (batch->places + places_for(shape) > DECODE_BATCH_PLACES)
+        if (batch->places + places_for(next) > DECODE_BATCH_PLACES)
             break;
-        queue->waiting -= places_for(shape);
+        queue->waiting -= places_for(next);
         batch->files[batch->count++] = next;
-        batch->places += places_for(shape);
+        batch->places += places_for(next);
     }
 }
 
@@ -151,8 +151,7 @@ struct decode_queue *decode_queue_open(struct gpu_device *device, struct buffer_
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->has_batch, NULL);
     for (; queue->thread_count < DECODE_THREADS; queue->thread_count++) {
-        if (!thread_start(&queue->threads[queue->thread_count], "jpeg-decoder", serve, queue,
-                          err)) {
+        if (!thread_start(&queue->threads[queue->thread_count], "gpu-decoder", serve, queue, err)) {
             decode_queue_close(queue);
             return NULL;
         }
@@ -188,7 +187,7 @@ void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode)
         link = &(*link)->next;
     decode->next = *link;
     *link = decode;
-    queue->waiting += places_for(decode->header->shape);
+    queue->waiting += places_for(decode);
     queue->backlog = queue->backlog + seconds_for(decode);
     if (should_start(queue))
         pthread_cond_signal(&queue->has_batch);

@@ -125,6 +125,9 @@ struct gpu_backend {
     bool (*wait)(struct gpu_lane *lane, struct error *err);
     /* After wait(): the seconds between two marks. */
     double (*seconds_between)(struct gpu_lane *lane, int first, int second);
+
+    /* NULL but for CUDA: selects the lane's device, and gives its stream for NVIDIA's libraries. */
+    bool (*cuda_stream)(struct gpu_lane *lane, void **stream, struct error *err);
 };
 
 /* In a build without CUDA, cuda_backend discovers nothing and says so. */
