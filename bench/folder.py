@@ -7,6 +7,7 @@ install it from PyPI into a virtual environment of its own, and name its program
 
 import argparse
 import contextlib
+import functools
 import itertools
 import os
 import signal
@@ -24,9 +25,10 @@ import jobs_peers as peers
 import pyvips
 from jobs_daemon import START_SECONDS, Daemon, command_line, describe_machine, save, serving
 from jobs_wrk import CORES, Post, loading, wait_out
-from web import FILES, QUALITY, Case, Job, prepare
+from web import FILES, QUALITY, Case, Expected, Job, prepare
 
 ROWS = ["large:jpeg", "small:jpeg", "large:webp", "small:webp"]
+LEAST_PSNR = 27
 # No cache of files or results. Like libvips here, it keeps the profile, which costs less than the
 # conversion that rasterd does.
 THUMBOR_SETTINGS = """
@@ -76,11 +78,16 @@ def is_answering(port: int) -> bool:
         return False
 
 
+def is_that_picture(expected: Expected, answer: bytes) -> bool:
+    """A looser check than rasterd's, which thumbor's answers do not all pass."""
+    return expected.psnr(answer) >= LEAST_PSNR
+
+
 def measure_thumbor(program: Path, cases: list[Case], args: argparse.Namespace) -> Result:
-    shares = [
-        [Post(f"/unsafe/{job.width}x0/filters:format({job.format})/{job.file.name}", b"", check)]
-        for job, check in cases
-    ]
+    shares = []
+    for job, expected in cases:
+        target = f"/unsafe/{job.width}x0/filters:format({job.format})/{job.file.name}"
+        shares.append([Post(target, b"", functools.partial(is_that_picture, expected))])
     with (
         thumbor(program, cases[0][0].file.parent) as (pid, port),
         loading(port, shares, args.connections) as wrk,

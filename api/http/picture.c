@@ -135,9 +135,11 @@ bool picture_needs_job(struct picture_exchange *picture, struct response *respon
         add_cache_headers(picture, response);
         return false;
     }
-    if (!bytes.size)
-        return fail(&fetch->err, ERR_UNSUPPORTED_FORMAT, "the source's file is empty");
-    picture->input = (struct job_file){"the source's file", {bytes, fetch->file}};
+    /* The job would say so too, but with advice on how to post a file. */
+    if (!bytes.size || !codec_sniff(bytes))
+        return fail(&fetch->err, ERR_UNSUPPORTED_FORMAT, "the source's file is %s",
+                    bytes.size ? "no picture in a format that rasterd reads" : "empty");
+    picture->input = (struct job_file){.file = {bytes, fetch->file}};
     picture->request->job.inputs = &picture->input;
     picture->request->job.input_count = 1;
     return true;

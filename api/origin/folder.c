@@ -10,7 +10,7 @@
 
 #include "compute/base/thread.h"
 
-#define MAX_READERS 8
+#define MAX_READERS 16
 /* The deadline is checked between reads of this size. */
 #define READ_BYTES (16 * MIB)
 #define MEMORY_RETRY_MICROSECONDS 2000

@@ -6,6 +6,7 @@ import shutil
 import socket
 import ssl
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -277,6 +278,28 @@ def test_a_stalled_source_keeps_to_its_share_and_starves_no_other():
             finally:
                 origin.release.set()
             assert [answer.result()[0] for answer in waiting] == [200] * 70
+
+
+@pytest.mark.tsan
+def test_files_of_every_framing_wait_for_their_sources_share():
+    framings = [Answer(PHOTO), chunked(PHOTO), Answer(gzip.compress(PHOTO), headers=GZIP)]
+    framings.append(hanging_up(b"HTTP/1.0 200 OK\r\n\r\n" + PHOTO))
+    with (
+        Origin(stalling(PHOTO + bytes(4 << 20), 100)) as origin,
+        serving(f"a={origin.url}", "--memory", "32M", "--fetch-timeout", "3m") as node,
+        ThreadPoolExecutor(5) as pool,
+    ):
+        origin.answers = {f"/{index}": answer for index, answer in enumerate(framings)}
+        answers = [pool.submit(node.get, "/img/a/large")]
+        try:
+            wait_until(lambda: node.metric("rasterd_source_memory_bytes"), "the share to fill")
+            answers += [pool.submit(node.get, f"/img/a{path}") for path in origin.answers]
+            wait_until(lambda: len(origin.log) == 5, "the requests")
+            time.sleep(0.1)  # So that they have been tried again a few times.
+            assert node.metric("rasterd_source_fetches_in_flight") == 5
+        finally:
+            origin.release.set()
+        assert len({opened(answer.result()).tobytes() for answer in answers}) == 1
 
 
 @pytest.mark.tsan

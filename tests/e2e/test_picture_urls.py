@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from daemon import ROOT, assert_problem, command
+from daemon import ROOT, Daemon, assert_problem, command
 from origins import ISOLATED, opened, photo, raw_get, saved, serving, sign
 from samples import psnr, scene
 
@@ -356,9 +356,8 @@ def test_settings_as_people_write_them(folder, tmp_path):
         f"url-key-file = {tmp_path}/keys\n"
         "presets = one = ?w=10 ; two=w=20; # Sizes\n"
     )
-    with serving(
-        f"a=~/Rome, 2026 ,b='{folder}/',", "--config", tmp_path / "conf", env={"HOME": tmp_path}
-    ) as node:
+    args = ["--executors", "openmp", "--config", tmp_path / "conf"]
+    with Daemon(*args, env={"HOME": tmp_path}) as node:
         assert opened(node.get(sign("/img/a/cat.jpg?preset=one", "First"))).width == 10
         assert opened(node.get(sign("/img/b/cat.jpg?preset=two", "Second"))).width == 20
 
