@@ -38,8 +38,8 @@ groups:
 
       - alert: RasterdFailingRequests
         expr: |
-          sum without (route, status) (rate(rasterd_requests_total{route=~"/v1/.*", status=~"5.."}[5m]))
-          / sum without (route, status) (rate(rasterd_requests_total{route=~"/v1/.*"}[5m])) > 0.02
+          sum without (route, status) (rate(rasterd_requests_total{route=~"/v1/.*|/img/.*|imgproxy", status=~"5.."}[5m]))
+          / sum without (route, status) (rate(rasterd_requests_total{route=~"/v1/.*|/img/.*|imgproxy"}[5m])) > 0.02
         for: 5m
         labels: {severity: critical}
         annotations:

@@ -182,7 +182,8 @@ static bool admit_picture(struct exchange *exchange, size_t length, struct error
     exchange->picture =
         (struct picture_exchange){api, &exchange->headers, &exchange->parser, &exchange->request};
     return picture_begin(&exchange->picture, exchange->route.id, exchange->path, exchange->query,
-                         err);
+                         err) &&
+           engine_has_room(api->engine, false, err);
 }
 
 static bool begin(struct exchange *exchange, const struct error *busy, struct upload *upload,

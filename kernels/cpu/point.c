@@ -10,8 +10,36 @@ K_FN void apply(int op, const struct point_stage *restrict stage, struct planar 
         planar_set(span, i, point_apply(op, stage, planar_get(span, i)));
 }
 
+/*
+ * follow_curve() in three loops. Fetching both neighbours with one plain load is faster than the
+ * two gathers that compilers make of it.
+ */
+static void apply_curve(const struct point_stage *restrict stage, int channel,
+                        float *restrict values, int count)
+{
+    const float *curve = (const float *)(stage + 1) + (ptrdiff_t)channel * stage->points;
+    i32 below[PLANAR_PIXELS];
+    float neighbours[PLANAR_PIXELS][2];
+    for (int i = 0; i < count; i++) {
+        float at = curve_position(stage, values[i]);
+        below[i] = min_int((i32)at, stage->points - 2);
+        values[i] = at - (float)below[i];
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++)
+        memcpy(neighbours[i], curve + below[i], sizeof neighbours[i]);
+    for (int i = 0; i < count; i++)
+        values[i] = lerp_float(neighbours[i][0], neighbours[i][1], values[i]);
+}
+
 static void apply_stage(const struct point_stage *stage, struct planar *span, int count)
 {
+    if (stage->op == POINT_CURVES) {
+        apply_curve(stage, 0, span->r, count);
+        apply_curve(stage, 1, span->g, count);
+        apply_curve(stage, 2, span->b, count);
+        return;
+    }
     /* Unrolled, this gives each operation a loop of its own. */
     UNROLL
     for (int op = 0; op < POINT_OP_COUNT; op++)

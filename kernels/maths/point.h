@@ -73,11 +73,17 @@ K_FN float stretch_range(GLOBAL const struct point_stage *stage, float value)
     return clamp_unit(((stage->type == SAMPLE_F32 ? value : level) - stage->v[0]) * stage->v[1]);
 }
 
+/* Where a value lies along a curve, from 0 to its last point. */
+K_FN float curve_position(GLOBAL const struct point_stage *stage, float value)
+{
+    float unit = clamp_unit(value);
+    return (stage->v[0] != 0.0f ? sqrtf(unit) : unit) * (float)(stage->points - 1);
+}
+
 K_FN float follow_curve(GLOBAL const struct point_stage *stage, i32 channel, float value)
 {
     GLOBAL const float *curves = (GLOBAL const float *)(stage + 1);
-    float unit = clamp_unit(value);
-    float at = (stage->v[0] != 0.0f ? sqrtf(unit) : unit) * (float)(stage->points - 1);
+    float at = curve_position(stage, value);
     i32 below = min_int((i32)at, stage->points - 2), index = channel * stage->points + below;
     return lerp_float(curves[index], curves[index + 1], at - (float)below);
 }

@@ -29,7 +29,8 @@ SERIES = {
     "RasterdFailingRequests": [
         ('rasterd_requests_total{route="/v1/blur",status="200"}', "0+100x30", "0+100x30"),
         ('rasterd_requests_total{route="/v1/blur",status="415"}', "0+100x30", "0x30"),
-        ('rasterd_requests_total{route="/v1/blur",status="503"}', "0+1x30", "0+5x30"),
+        ('rasterd_requests_total{route="/v1/blur",status="503"}', "0+1x30", "0+2x30"),
+        ('rasterd_requests_total{route="/img/{source}/{path}",status="502"}', "0x30", "0+2x30"),
         ('rasterd_requests_total{route="/ready",status="503"}', "0+30x30", "0x30"),
     ],
     "RasterdSlowQueue": [
@@ -55,7 +56,7 @@ def test_promtool_accepts_the_rules():
 @pytest.mark.parametrize("alert", SERIES)
 def test_an_alert_fires_for_the_ill_node_alone(alert, tmp_path):
     inputs = [
-        {"series": name.replace("{", f'{{job="rasterd",instance="{node}",'), "values": values}
+        {"series": name.replace("{", f'{{job="rasterd",instance="{node}",', 1), "values": values}
         for name, well, ill in SERIES[alert]
         for node, values in (("well", well), ("ill", ill))
     ]
