@@ -4,7 +4,7 @@
 
 /* Beside the strongest possible edge, which counts as 1. */
 #define SKIN_WEIGHT 0.5f
-#define SATURATION_WEIGHT 0.5f
+#define SATURATION_WEIGHT 1.5f
 
 struct map {
     int width, height;
@@ -73,7 +73,7 @@ static float interest_at(const struct image *image, int x, int y, struct chroma 
     return edge_at(image, x, y) + color * pixel.a;
 }
 
-/* Only what stands out from the mean by more than a level is left. */
+/* What passes the mean by over a level, squared so that a small subject beats a wide faint one. */
 static void map_interest(struct map *map, const struct image *image)
 {
     struct chroma usual = mean_chroma(image);
@@ -83,8 +83,10 @@ static void map_interest(struct map *map, const struct image *image)
             sum += map->at[y][x] = interest_at(image, x, y, usual);
     float least = (float)(sum / (map->width * map->height)) + 1.0f / 255;
     for (int y = 0; y < map->height; y++)
-        for (int x = 0; x < map->width; x++)
-            map->at[y][x] = max_float(0, map->at[y][x] - least);
+        for (int x = 0; x < map->width; x++) {
+            float excess = max_float(0, map->at[y][x] - least);
+            map->at[y][x] = excess * excess;
+        }
 }
 
 /* A parabola over the window, which prefers a subject in its middle; flat if nothing is cut. */

@@ -3,6 +3,8 @@
 import base64
 import inspect
 import io
+import json
+from zipfile import ZipFile
 
 import blurhash
 import numpy as np
@@ -79,3 +81,14 @@ def test_a_transparent_picture_has_a_placeholder(daemon):
     image = noise(np.uint8, 4) * np.array([1, 1, 1, 0], np.uint8)
     found = placeholder(daemon, to_npy(image))
     assert base64.b64decode(found["thumbhash"]) == reference_thumbhash(image)
+
+
+def test_a_placeholder_is_one_of_several_outputs(daemon):
+    file = io.BytesIO()
+    Image.fromarray(scene()).resize((2403, 1601)).save(file, "JPEG")
+    outputs = [{"name": f"w{width}", "ops": f"resize(width={width})"} for width in (90, 1200)]
+    outputs.append({"name": "blur", "ops": "placeholder"})
+    params = {"outputs": json.dumps(outputs), "archive": "zip"}
+    answer = daemon.post("/v1/process", params=params, data=file.getvalue())
+    found = json.loads(ZipFile(io.BytesIO(answer.content)).read("blur.json"))
+    assert (found["width"], found["height"]) == (2403, 1601)
