@@ -237,6 +237,15 @@ static void a_shrunk_source_gives_the_size_that_the_full_one_would(void **state)
     release(&p);
 }
 
+static void calls_that_wait_for_pixels_forecast_their_smaller_result(void **state)
+{
+    struct planned p;
+    plan_text(&p, photo, "trim,resize(width=400),crop(width=100,gravity=smart)");
+    assert_int_equal(p.plan.rest.count, 3);
+    assert_int_equal(estimate(&p).result_bytes, 100 * 300 * 3);
+    release(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +260,7 @@ int main(void)
         cmocka_unit_test(corners_alone_keep_no_response_image),
         cmocka_unit_test(only_a_resize_that_comes_first_allows_shrinking_on_load),
         cmocka_unit_test(a_shrunk_source_gives_the_size_that_the_full_one_would),
+        cmocka_unit_test(calls_that_wait_for_pixels_forecast_their_smaller_result),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
