@@ -21,10 +21,10 @@ static int on_progress(void *stopping, curl_off_t to_receive, curl_off_t receive
     return atomic_load((const atomic_bool *)stopping);
 }
 
-static bool configure(struct connection *self, const struct daemon_address *address,
+static bool configure(struct connection *connection, const struct daemon_address *address,
                       const atomic_bool *stopping)
 {
-    CURL *curl = self->curl;
+    CURL *curl = connection->curl;
     size_t length = strlen(address->url);
     char *url;
     if (asprintf(&url, "%.*s/v1/process", (int)length - (address->url[length - 1] == '/'),
@@ -40,7 +40,7 @@ static bool configure(struct connection *self, const struct daemon_address *addr
                   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS) ||
                   curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L) ||
                   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L) ||
-                  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, self->error) ||
+                  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, connection->error) ||
                   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L) ||
                   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress) ||
                   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, stopping);
@@ -52,12 +52,12 @@ struct connection *connection_open(const struct daemon_address *address,
                                    const struct batch_flags *flags, const atomic_bool *stopping,
                                    struct error *err)
 {
-    struct connection *self = malloc(sizeof *self);
-    if (self)
-        *self = (struct connection){curl_easy_init(), flags};
-    if (self && self->curl && configure(self, address, stopping))
-        return self;
-    connection_close(self);
+    struct connection *connection = malloc(sizeof *connection);
+    if (connection)
+        *connection = (struct connection){curl_easy_init(), flags};
+    if (connection && connection->curl && configure(connection, address, stopping))
+        return connection;
+    connection_close(connection);
     (void)fail_no_memory(err);
     return NULL;
 }
@@ -71,24 +71,24 @@ static CURLcode add_part(curl_mime *form, const char *name, const char *value, b
                    : curl_mime_data(part, value, CURL_ZERO_TERMINATED);
 }
 
-static CURLcode transfer(struct connection *self, const char *path)
+static CURLcode transfer(struct connection *connection, const char *path)
 {
-    free(self->body);
-    self->body = NULL;
-    self->error[0] = '\0';
-    FILE *body = open_memstream(&self->body, &self->body_size);
+    free(connection->body);
+    connection->body = NULL;
+    connection->error[0] = '\0';
+    FILE *body = open_memstream(&connection->body, &connection->body_size);
     if (!body)
         return CURLE_OUT_OF_MEMORY;
-    curl_mime *form = curl_mime_init(self->curl);
+    curl_mime *form = curl_mime_init(connection->curl);
     CURLcode code = path ? add_part(form, "image", path, true) : CURLE_OK;
-    for (int i = 0; i < self->flags->part_count && code == CURLE_OK; i++) {
-        const struct request_part *part = &self->flags->parts[i];
+    for (int i = 0; i < connection->flags->part_count && code == CURLE_OK; i++) {
+        const struct request_part *part = &connection->flags->parts[i];
         code = add_part(form, part->name, part->value, part->is_file);
     }
-    curl_easy_setopt(self->curl, CURLOPT_WRITEDATA, body);
-    curl_easy_setopt(self->curl, CURLOPT_MIMEPOST, form);
+    curl_easy_setopt(connection->curl, CURLOPT_WRITEDATA, body);
+    curl_easy_setopt(connection->curl, CURLOPT_MIMEPOST, form);
     if (code == CURLE_OK)
-        code = curl_easy_perform(self->curl);
+        code = curl_easy_perform(connection->curl);
     curl_mime_free(form);
     return fclose(body) == 0 ? code : CURLE_OUT_OF_MEMORY;
 }
@@ -102,37 +102,37 @@ static void read_problem(struct reply *reply)
     json_decref(problem);
 }
 
-void connection_post(struct connection *self, const char *path, struct reply *reply)
+void connection_post(struct connection *connection, const char *path, struct reply *reply)
 {
-    CURLcode code = transfer(self, path);
+    CURLcode code = transfer(connection, path);
     *reply = (struct reply){.is_unreachable = code == CURLE_COULDNT_CONNECT ||
                                               code == CURLE_COULDNT_RESOLVE_HOST};
     if (code != CURLE_OK) {
         snprintf(reply->problem, sizeof reply->problem, "%s",
-                 *self->error ? self->error : curl_easy_strerror(code));
+                 *connection->error ? connection->error : curl_easy_strerror(code));
         return;
     }
     long status = 0;
     curl_off_t retry_after = 0;
     struct curl_header *warnings = NULL;
-    curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(self->curl, CURLINFO_RETRY_AFTER, &retry_after);
-    curl_easy_getinfo(self->curl, CURLINFO_CONTENT_TYPE, &reply->media_type);
-    if (curl_easy_header(self->curl, "Rasterd-Warning", 0, CURLH_HEADER, -1, &warnings) ==
+    curl_easy_getinfo(connection->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(connection->curl, CURLINFO_RETRY_AFTER, &retry_after);
+    curl_easy_getinfo(connection->curl, CURLINFO_CONTENT_TYPE, &reply->media_type);
+    if (curl_easy_header(connection->curl, "Rasterd-Warning", 0, CURLH_HEADER, -1, &warnings) ==
         CURLHE_OK)
         reply->warnings = warnings->value;
     reply->status = (int)status;
     reply->retry_after = (double)retry_after;
-    reply->body = (struct span){self->body, self->body_size};
+    reply->body = (struct span){connection->body, connection->body_size};
     if (status != 200)
         read_problem(reply);
 }
 
-void connection_close(struct connection *self)
+void connection_close(struct connection *connection)
 {
-    if (!self)
+    if (!connection)
         return;
-    curl_easy_cleanup(self->curl);
-    free(self->body);
-    free(self);
+    curl_easy_cleanup(connection->curl);
+    free(connection->body);
+    free(connection);
 }

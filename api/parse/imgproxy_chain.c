@@ -214,10 +214,14 @@ static bool add_watermark(struct steps *steps, const struct plan *plan,
     if (!source)
         return false;
     struct area area = imgproxy_place_watermark(call->options, layout, upright_size(source));
+    bool repeats = call->options->watermark.gravity.anchor == ANCHOR_REPEAT;
+    if (!check_image_size("the watermark", area.size.width + (repeats ? area.x : 0),
+                          area.size.height + (repeats ? area.y : 0), plan->env.max_pixels, err))
+        return false;
     struct steps own = {0};
     char place[100] = "gravity=center,tile=true";
     add_resize(&own, upright_size(source), area.size);
-    if (call->options->watermark.gravity.anchor == ANCHOR_REPEAT)
+    if (repeats)
         add(&own, "pad(left=%.0f,top=%.0f,right=%.0f,bottom=%.0f)", floor(area.x / 2),
             floor(area.y / 2), ceil(area.x / 2), ceil(area.y / 2));
     else

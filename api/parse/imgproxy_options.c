@@ -413,7 +413,7 @@ static bool read_option(struct reader r, struct span text)
                 : option->read  ? option->read(&r)
                 : option->range ? read_number(&r, *option->range, field)
                                 : read_flag(&r, field);
-    while (span_first(r.rest) == ':')
+    while (r.rest.text && span_first(r.rest) == ':')
         r.rest = span_after(r.rest, 1);
     if (read && (!r.rest.length || refuse(&r, "no more arguments", r.rest)))
         return true;

@@ -50,7 +50,8 @@ export function curlCommand(job, mediaType) {
   const fetches = parts.flatMap(([, file]) =>
     file instanceof BundledFile ? [`curl -s -o ${file.name} ${quote(ROOT + file.path)}`] : [],
   );
-  return [...fetches, `curl ${words.join(" ")} \\\n  ${quote(url)}`].join("\n");
+  const call = words.length ? `curl ${words.join(" ")} \\\n  ${quote(url)}` : `curl ${quote(url)}`;
+  return [...fetches, call].join("\n");
 }
 
 /** @param {import("./job.js").Job} job */

@@ -271,20 +271,18 @@ def choose(tab, **options):
         tab.control(name, "#output").select_option(value)
 
 
-def test_the_public_files_of_the_newer_formats_open(tab, server):
+@pytest.mark.parametrize("extension", ["heic", "avif", "jxl"])
+def test_a_public_file_of_a_newer_format_opens(tab, server, extension):
     folder = os.environ.get("RASTERD_TEST_IMAGES")
     if not folder:
         pytest.skip("RASTERD_TEST_IMAGES is not set")
-    clear_chain(tab)
-    for extension in ["heic", "avif", "jxl"]:
-        path = min(Path(folder, "modern").rglob(f"*.{extension}"), key=lambda p: p.stat().st_size)
-        answer = server.post("/v1/process?format=png", data=path.read_bytes())
-        if answer.status_code == 415:
-            pytest.skip(answer.json()["detail"])
-        open_picture(tab, path.name, path.read_bytes())
-        expect(tab.page.locator("#process-error")).to_be_hidden()
-        shape = pixels(answer.content).shape
-        assert tab.shown("#before").shape == tab.shown("#after").shape == shape
+    path = min(Path(folder, "modern").rglob(f"*.{extension}"), key=lambda p: p.stat().st_size)
+    answer = server.post("/v1/process?format=png", data=path.read_bytes())
+    if answer.status_code == 415:
+        pytest.skip(answer.json()["detail"])
+    open_picture(tab, path.name, path.read_bytes())
+    expect(tab.page.locator("#process-error")).to_be_hidden()
+    assert tab.shown("#before").shape == tab.shown("#after").shape == pixels(answer.content).shape
 
 
 def test_a_drawing_opens_as_the_daemon_draws_it(tab, server):

@@ -300,6 +300,7 @@ def test_limits_only_lower_the_daemons(proxy, folder):
         ("msfs:1000", "noise.png", ""),
         ("w:900000/el:1", "noise.png", ""),
         ("pd:1000000000", "noise.png", ""),
+        ("wm:1:re:4:4:557", "noise.png", "watermark"),
     ]:
         assert_problem(ask(proxy, options, name), 413, "too_large", word)
     with serving(folder, "--imgproxy-prefix", "/p", "--max-pixels", 10000) as small:
