@@ -24,7 +24,8 @@ static const struct codec *negotiate(const struct work_order *order, const struc
     if (is_animated)
         return &codec_gif;
     const struct codec *own = file && accepted->keeps_input ? file->header.codec : NULL;
-    if ((own == &codec_jpeg || own == &codec_png || own == &codec_gif) && holds(own, shape, false))
+    /* A JPEG stays one even if the chain added alpha. */
+    if (own == &codec_jpeg || own == &codec_png || own == &codec_gif)
         return own;
     bool is_indexed = file && file->header.is_indexed;
     return is_indexed || !holds(&codec_jpeg, shape, false) ? &codec_png : &codec_jpeg;

@@ -1,7 +1,10 @@
 """frames=all and page, against Pillow and a model of the formats' rules."""
 
+import contextlib
 import io
 import json
+import os
+import select
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -26,10 +29,11 @@ from animations import (
     visible,
     webp,
 )
-from daemon import Daemon, assert_problem, from_npy
+from daemon import Daemon, assert_problem, from_npy, wait_until
 from handmade import display_p3, load, noise, photo, save
 from parts import parts_of
 from usage import MIB, peak_resident_bytes, wait_until_idle
+from wire import connect, post
 
 MAKERS = [gif, apng, webp]
 EXACT = {"webp": {"format": "webp", "lossless": "true"}, "gif": {"format": "gif"}}
@@ -377,10 +381,24 @@ def test_memory_does_not_grow_with_the_frames(output):
     ground = Patch(np.zeros((400, 480, 4), np.uint8))
     dots = [Patch(np.full((2, 2, 4), 255, np.uint8), i, i) for i in range(299)]
     args = ["--executors", "openmp", "--threads", 1, "--memory", "24M"]
-    no_quarantine = {"ASAN_OPTIONS": "quarantine_size_mb=1"}
+    no_quarantine = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=1"}
     with Daemon(*args, env=no_quarantine) as daemon:
         answer(daemon, apng((480, 400), [ground, *dots[:9]]), ops="flip", format=output)
         before = peak_resident_bytes(daemon)
         response = answer(daemon, apng((480, 400), [ground, *dots]), ops="flip", format=output)
         assert peak_resident_bytes(daemon) - before < 24 * MIB
         assert answer(daemon, response.content, ops="info").json()["frames"] == 300
+
+
+@pytest.mark.tsan
+def test_a_short_job_ends_while_a_long_animation_has_the_only_core():
+    dots = [Patch(noise(1, 1, 3))] * 999
+    file = apng((500, 500), [Patch(np.zeros((500, 500, 3), np.uint8)), *dots])
+    chain = ",".join(["gaussian(sigma=50)"] * 60)
+    with Daemon("--executors", "openmp", "--threads", 1, "--timeout", "24h") as daemon:
+        with contextlib.closing(connect(daemon)) as connection:
+            connection.sendall(post(f"/v1/process?frames=all&ops={chain}", file))
+            wait_until(lambda: daemon.metric("rasterd_jobs_running") == 1, "the animation to start")
+            assert len(play(daemon, of_frames(gif, SQUARE), ops="flip").frames) == 6
+            assert not select.select([connection], [], [], 0)[0]
+        wait_until_idle(daemon)
