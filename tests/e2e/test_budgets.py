@@ -241,7 +241,17 @@ def crowds():
 
 
 @pytest.mark.parametrize(
-    "kind", ["weights", "profiles", "corners", "long chains", "lossless webp", "archives", "stacks"]
+    "kind",
+    [
+        "weights",
+        "profiles",
+        "corners",
+        "long chains",
+        "lossless webp",
+        "animations",
+        "archives",
+        "stacks",
+    ],
 )
 def test_a_crowd_of_one_costly_kind_stays_inside_the_budget(crowds, kind):
     with held_to_budgets(64 * MIB, MIB) as daemon:

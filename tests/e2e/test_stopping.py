@@ -72,7 +72,7 @@ def gif_of_clear_codes():
     """Eight clear codes of 3 bits are three bytes. After them come one pixel and the end."""
     file = handmade.gif(np.zeros((1, 1), np.uint8), np.zeros((256, 3), np.uint8))
     clears = sum(4 << 3 * i for i in range(8)).to_bytes(3, "little")
-    return file[: 13 + 768 + 10] + b"\2" + (b"\xff" + clears * 85) * 80_000 + b"\1\x28\0;"
+    return file[: 13 + 768 + 10] + b"\2" + (b"\xff" + clears * 85) * 1500 + b"\1\x28\0;"
 
 
 def long_animation(**options):

@@ -12,6 +12,7 @@ import numpy as np
 import urllib3
 from PIL import Image
 
+import animations
 import handmade
 from daemon import to_npy
 from handmade import noise, photo, save
@@ -212,6 +213,12 @@ def crowds():
         ),
         "long chains": process(small, f"dabs(dabs={','.join(['1,1,1'] * 100_000)})"),
         "lossless webp": process(small, grow, format="webp", lossless="true"),
+        "animations": process(
+            animations.of_frames(animations.gif, animations.moving_square(4, transparent=True)),
+            "resize(width=700),pad(size=1)",
+            frames="all",
+            outputs='[{"name":"a"},{"name":"b","format":"webp"}]',
+        ),
         "archives": process(small, grow, outputs=copies, archive="zip"),
         "stacks": request("POST", "/v1/batch", parts=[("image", flat)] * 2, stack="true"),
     }
