@@ -179,6 +179,14 @@ def test_lossless_loses_nothing_at_any_size(daemon, name):
         assert_allclose(as_color(outside_decoder(name)(data)), as_color(original), atol=1e-6)
 
 
+@pytest.mark.parametrize(("name", "side"), [("avif", 16384), ("jxl", 65535)])
+def test_the_thinnest_pictures_fit_their_memory(daemon, name, side):
+    """Encoders pad them to many times their size."""
+    for shape in ((1, side, 3), (side, 1, 3)):
+        data = convert(daemon, to_npy(np.full(shape, 99, np.uint8)), name)
+        assert_allclose(decode(daemon, data).astype(int), np.full(shape, 99), atol=2)
+
+
 def test_lossless_in_more_than_8_bits(daemon):
     for original in (noise(9, 7, 4, np.uint16), samples.noise(np.float32, 3) * 9 - 2):
         data = convert(daemon, to_npy(original), "jxl", lossless=True)

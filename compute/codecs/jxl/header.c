@@ -229,7 +229,7 @@ static bool walk(struct survey *survey, struct error *err)
             ok = count_layer(survey, err);
         else if (status == JXL_DEC_BOX)
             ok = finish_box(survey, err) && begin_box(survey, err);
-        else if (status == JXL_DEC_BOX_NEED_MORE_OUTPUT)
+        else if (status == JXL_DEC_BOX_NEED_MORE_OUTPUT && survey->box)
             ok = grow_box(survey, err);
         else /* Whatever follows the last layer's header, only decoding can find it lacking. */
             return survey->has_last_layer ? finish_box(survey, err) : jxl_explain(status, err);
