@@ -48,7 +48,7 @@ CHOICES = [*ROWS, AVIF_ROW, HEIC_ROW, FOLDER_ROW, "mix"]
 FILES = 8  # Of each kind. Each goes with one of wrk's threads.
 QUALITY = 80
 # At this Q, libvips's AVIF gets the SSIMULACRA2 score that rasterd's does at QUALITY.
-LIBVIPS_AVIF = {"Q": 64, "effort": 1}
+LIBVIPS_AVIF = {"Q": 62, "effort": 1}
 # An answer may lie this much further from Pillow's lossless thumbnail than libvips's answer does,
 # or than GOOD_PSNR. Another of the files is some 20 dB further.
 PSNR_MARGIN = 2
