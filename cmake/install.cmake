@@ -4,7 +4,7 @@ install(TARGETS rasterd-worker DESTINATION libexec/rasterd)
 install(FILES docs/rasterd.8 DESTINATION share/man/man8)
 install(FILES systemd/rasterd.socket DESTINATION lib/systemd/system)
 install(FILES LICENSE DESTINATION share/doc/rasterd RENAME copyright)
-install(FILES deploy/haproxy.cfg deploy/alerts.yml DESTINATION share/rasterd)
+install(FILES deploy/haproxy.cfg deploy/nginx.conf deploy/alerts.yml DESTINATION share/rasterd)
 install(CODE "set(source_dir \"${PROJECT_SOURCE_DIR}\")")
 install(SCRIPT cmake/install_service.cmake)
 
