@@ -66,7 +66,7 @@ static bool open_bench(struct bench *bench)
 {
     struct error err;
     nvcuvid_mock = (struct nvcuvid_mock){upload, release};
-    bench->env = (struct codec_env){buffer_pool_new(64 * MIB), .threads = 2, .max_pixels = INT_MAX};
+    bench->env = (struct codec_env){buffer_pool_new(64 * MIB), .threads = 1, .max_pixels = INT_MAX};
     bench->backend = opencl_backend;
     bench->backend.cuda_stream = lane_as_stream;
     bench->device->backend = &bench->backend;
@@ -271,6 +271,8 @@ static void blank_pictures_of_any_format_are_grey_and_few_decoders_stay_open(voi
         assert_true(
             nvdec_decode(nvdec, bench->lane, &grid, buffer_bytes(blank), NULL, &decoded, &err));
         struct image image = download(bench, &decoded);
+        if (!image.pixels)
+            abort();
         size_t step = (size_t)sample_bytes(image.shape.type);
         assert_int_equal(bits > 8 ? load_le16(image.pixels) : *image.pixels, 1 << (bits - 1));
         assert_memory_equal(image.pixels, image.pixels + step, shape_bytes(image.shape) - step);

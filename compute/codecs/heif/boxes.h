@@ -16,11 +16,17 @@ struct box {
     struct bytes body;
 };
 
+/* Like bytes_from(), but also for the body of a box that is missing. */
+static inline struct bytes box_skip(struct bytes body, size_t size)
+{
+    return body.data ? bytes_from(body, size) : body;
+}
+
 static inline struct bytes box_take_bytes(struct box_reader *reader, uint64_t size)
 {
     struct bytes taken = {reader->rest.data, size <= reader->rest.size ? (size_t)size : 0};
     reader->overran |= size > reader->rest.size;
-    reader->rest = bytes_from(reader->rest, (size_t)size);
+    reader->rest = box_skip(reader->rest, (size_t)size);
     return taken;
 }
 
@@ -51,7 +57,7 @@ static inline struct bytes box_take_text(struct box_reader *reader)
     struct bytes text = {reader->rest.data, 0};
     while (text.size < reader->rest.size && text.data[text.size])
         text.size++;
-    reader->rest = bytes_from(reader->rest, text.size + 1);
+    reader->rest = box_skip(reader->rest, text.size + 1);
     return text;
 }
 

@@ -169,7 +169,7 @@ static void set_inputs(const struct heif_container *container, struct heif_item 
     bool is_tone_map = item->type == FOURCC("tmap");
     if (!is_tone_map && item->type != FOURCC("grid"))
         return;
-    struct box_reader ids = {bytes_from(inputs, is_tone_map ? (size_t)container->id_bytes : 0)};
+    struct box_reader ids = {box_skip(inputs, is_tone_map ? (size_t)container->id_bytes : 0)};
     while (ids.rest.size) {
         struct heif_item *input = find_item(container, box_take(&ids, container->id_bytes));
         if (input)
@@ -216,7 +216,7 @@ bool heif_container_open(struct heif_container *container, struct bytes file, st
                     "rasterd reads of that format");
     if (!meta.data)
         return fail_cut_off(err, "HEIF");
-    struct bytes boxes = bytes_from(meta, 4);
+    struct bytes boxes = box_skip(meta, 4);
     container->inline_data = box_find(boxes, FOURCC("idat"));
     return read_items(container, box_find(boxes, FOURCC("iinf")), quota, err) &&
            read_primary(container, box_find(boxes, FOURCC("pitm")), err) &&
@@ -234,7 +234,7 @@ bool heif_item_property(const struct heif_container *container, const struct hei
                         int index, struct box *property)
 {
     int size = item->association_bytes;
-    struct box_reader reader = {bytes_from(item->associations, (size_t)index * (size_t)size)};
+    struct box_reader reader = {box_skip(item->associations, (size_t)index * (size_t)size)};
     if (!reader.rest.size)
         return false;
     /* The top bit says whether it is essential, and they count from 1. */
@@ -306,7 +306,7 @@ bool heif_item_data(struct heif_container *container, const struct heif_item *it
                     "the HEIF picture's data is %s, which rasterd does not read",
                     item->is_protected ? "encrypted" : "in another file or item");
     struct bytes source =
-        bytes_from(construction == FROM_FILE ? container->file : container->inline_data, base);
+        box_skip(construction == FROM_FILE ? container->file : container->inline_data, base);
     return count == 1 ? take_extent(container, &reader, source, data, err)
                       : join_extents(container, reader, count, source, data, err);
 }
@@ -319,14 +319,14 @@ int heif_input_count(const struct heif_container *container, const struct heif_i
 const struct heif_item *heif_input(const struct heif_container *container,
                                    const struct heif_item *item, int index)
 {
-    struct box_reader ids = {bytes_from(item->inputs, (size_t)index * (size_t)container->id_bytes)};
+    struct box_reader ids = {box_skip(item->inputs, (size_t)index * (size_t)container->id_bytes)};
     return ids.rest.size ? find_item(container, box_take(&ids, container->id_bytes)) : NULL;
 }
 
 const struct heif_item *heif_next_referrer(const struct heif_container *container, uint32_t type,
                                            const struct heif_item *target, size_t *position)
 {
-    struct box_reader reader = {bytes_from(container->references, *position)};
+    struct box_reader reader = {box_skip(container->references, *position)};
     for (struct reference reference; take_reference(container, &reader, &reference);) {
         *position = container->references.size - reader.rest.size;
         struct box_reader ids = {reference.to};

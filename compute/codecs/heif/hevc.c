@@ -221,7 +221,7 @@ static bool add_parameter_set(struct hevc_config *config, struct bytes unit, str
 
 bool hevc_read_config(struct bytes body, struct hevc_config *config, struct error *err)
 {
-    struct box_reader reader = {bytes_from(body, CONFIG_FIXED_BYTES)};
+    struct box_reader reader = {box_skip(body, CONFIG_FIXED_BYTES)};
     *config = (struct hevc_config){.length_bytes = (int)(box_take(&reader, 1) & 3) + 1};
     for (uint32_t arrays = box_take(&reader, 1); arrays; arrays--) {
         for (uint32_t count = box_take(&reader, 3) & 0xffff; count; count--) {

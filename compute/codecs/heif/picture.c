@@ -187,7 +187,7 @@ static bool read_coded(struct heif_container *container, const struct heif_item 
     const struct hevc_sequence *sequence = &layer->tiles->config->sequence;
     struct rect window = sequence->window;
     /* A window's sides are whole chroma samples, so an odd size is told only by the item. */
-    struct box_reader size = {bytes_from(heif_find_property(container, item, FOURCC("ispe")), 4)};
+    struct box_reader size = {box_skip(heif_find_property(container, item, FOURCC("ispe")), 4)};
     uint32_t width = box_take(&size, 4), height = box_take(&size, 4);
     if (width && height && width <= (uint32_t)window.width && height <= (uint32_t)window.height)
         window = make_rect(window.x, window.y, (i32)width, (i32)height);
@@ -263,7 +263,7 @@ static const struct heif_item *find_alpha(const struct heif_container *container
     for (const struct heif_item *item;
          (item = heif_next_referrer(container, FOURCC("auxl"), picture, &position));) {
         struct box_reader reader = {
-            bytes_from(heif_find_property(container, item, FOURCC("auxC")), 4)};
+            box_skip(heif_find_property(container, item, FOURCC("auxC")), 4)};
         /* A text of any length would be searched for its end once for each reference. */
         reader.rest.size = min_size(reader.rest.size, 64);
         struct bytes kind = box_take_text(&reader);
