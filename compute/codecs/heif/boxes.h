@@ -19,7 +19,7 @@ struct box {
 /* Like bytes_from(), but also for the body of a box that is missing. */
 static inline struct bytes box_skip(struct bytes body, size_t size)
 {
-    return body.data ? bytes_from(body, size) : body;
+    return body.size ? bytes_from(body, size) : body;
 }
 
 static inline struct bytes box_take_bytes(struct box_reader *reader, uint64_t size)
