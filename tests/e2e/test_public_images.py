@@ -100,7 +100,9 @@ def test_a_cut_off_file_gives_an_error_or_the_whole_picture(daemon, images, fold
         for end in [len(data) * i // cuts for i in range(1, cuts)] + tail:
             response = daemon.post("/v1/process", params=options, data=data[:end])
             same = response.content == whole.content
-            assert same or response.status_code in (415, 422), f"{path.name} cut at {end}"
+            # A JPEG may end inside its last block.
+            warned = end in tail and "incomplete" in response.headers.get("Rasterd-Warning", "")
+            assert same or warned or response.status_code in (415, 422), f"{path.name} at {end}"
 
 
 @pytest.mark.slow
