@@ -4,14 +4,17 @@
 #include "kernels/cpu/vector.h"
 #include "kernels/maths/resample.h"
 
+/* Unsigned, because lanes past a row's end or the last row hold anything, and may wrap. */
+typedef u32 sum_vector __attribute__((vector_size(VECTOR_BYTES)));
+
 /* 32-bit sums for a vector of bytes, in the order that interleaving twice leaves them. */
 struct sums {
-    int_vector part[4];
+    sum_vector part[4];
 };
 
 K_FN struct sums sums_start(int shift)
 {
-    int_vector start = (int_vector)V(set1_epi32)(rounding_for(shift));
+    sum_vector start = (sum_vector)V(set1_epi32)(rounding_for(shift));
     return (struct sums){{start, start, start, start}};
 }
 
@@ -19,16 +22,16 @@ K_FN struct sums sums_start(int shift)
 K_FN void sums_add(struct sums *sums, const vector a[2], const vector b[2], vector weights)
 {
     for (int i = 0; i < 2; i++) {
-        int_vector *part = &sums->part[2 * i];
-        part[0] += vector_products(V(unpacklo_epi16)(a[i], b[i]), weights);
-        part[1] += vector_products(V(unpackhi_epi16)(a[i], b[i]), weights);
+        sum_vector *part = &sums->part[2 * i];
+        part[0] += (sum_vector)vector_products(V(unpacklo_epi16)(a[i], b[i]), weights);
+        part[1] += (sum_vector)vector_products(V(unpackhi_epi16)(a[i], b[i]), weights);
     }
 }
 
 K_FN vector sums_narrow(const struct sums *sums, int i, int shift)
 {
-    return V(packs_epi32)((vector)(sums->part[2 * i] >> shift),
-                          (vector)(sums->part[2 * i + 1] >> shift));
+    return V(packs_epi32)((vector)((int_vector)sums->part[2 * i] >> shift),
+                          (vector)((int_vector)sums->part[2 * i + 1] >> shift));
 }
 
 static void down_any(i16 *out, const u8 *const *rows, const i16 *weights, int count, int shift,
@@ -42,9 +45,9 @@ static void down_any(i16 *out, const u8 *const *rows, const i16 *weights, int co
             vector pair = vector_repeat_pair(weights + t);
             vector both[2] = {V(unpacklo_epi8)(a, b), V(unpackhi_epi8)(a, b)};
             for (int j = 0; j < 2; j++) {
-                int_vector *part = &sums.part[2 * j];
-                part[0] += vector_products(V(unpacklo_epi8)(both[j], zero), pair);
-                part[1] += vector_products(V(unpackhi_epi8)(both[j], zero), pair);
+                sum_vector *part = &sums.part[2 * j];
+                part[0] += (sum_vector)vector_products(V(unpacklo_epi8)(both[j], zero), pair);
+                part[1] += (sum_vector)vector_products(V(unpackhi_epi8)(both[j], zero), pair);
             }
         }
         vector_store_alternating(out + i, sums_narrow(&sums, 0, shift),
@@ -135,19 +138,20 @@ static void across_symmetric(u8 *out, const i16 *mid, const i16 *weights, int co
 K_FN vector across_lanes(const i16 *mid, ptrdiff_t stride, const i16 *weights, int count,
                          int channels)
 {
-    int_vector sums = {0};
+    sum_vector sums = {0};
     if (channels == 1) {
         for (int t = 0; t < count; t += 8)
-            sums += vector_products(vector_load_lanes(mid + t, stride),
-                                    vector_repeat_lane(lane_load(weights + t)));
-        sums += (int_vector)V(shuffle_epi32)((vector)sums, 0x4e);
+            sums += (sum_vector)vector_products(vector_load_lanes(mid + t, stride),
+                                                vector_repeat_lane(lane_load(weights + t)));
+        sums += (sum_vector)V(shuffle_epi32)((vector)sums, 0x4e);
         return V(add_epi32)((vector)sums, V(shuffle_epi32)((vector)sums, 0xb1));
     }
     vector pair_up =
         vector_repeat_lane(_mm_setr_epi8(0, 1, 6, 7, 2, 3, 8, 9, 4, 5, 10, 11, -1, -1, -1, -1));
     for (ptrdiff_t t = 0; t < count; t += 2)
-        sums += vector_products(V(shuffle_epi8)(vector_load_lanes(mid + 3 * t, stride), pair_up),
-                                vector_repeat_pair(weights + t));
+        sums += (sum_vector)vector_products(
+            V(shuffle_epi8)(vector_load_lanes(mid + 3 * t, stride), pair_up),
+            vector_repeat_pair(weights + t));
     return (vector)sums;
 }
 

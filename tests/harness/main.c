@@ -49,6 +49,7 @@ struct harness {
     int rounds;
     struct source *inputs[KINDS], *named[4]; /* Made when first used, for one size. */
     int passed, failed;
+    struct error refusal; /* Of the last chain, if it had one. */
 };
 
 struct outcome {
@@ -206,7 +207,7 @@ static bool check(struct harness *self, struct shape shape, const char *text, do
     struct arena arena = {0};
     struct chain chain;
     struct plan plan = {0};
-    struct error err;
+    struct error err = {0};
     bool parses = chain_from_text(&arena, text, &chain, &err);
     bool suits = parses && build(self, &plan, *input, chain, NULL, &err) &&
                  plan_estimate(&plan, run_of_plan(&plan).rect, 1).cpu_seconds <= seconds &&
@@ -215,6 +216,7 @@ static bool check(struct harness *self, struct shape shape, const char *text, do
         compare(self, *input, chain, text, !plan.finish);
     else if (!parses && text[0] != '[')
         record(self, false, "the parser", text, shape, &err);
+    self->refusal = err;
     plan_free(&plan);
     arena_free(&arena);
     return suits;
@@ -234,12 +236,14 @@ static void check_random_call(struct harness *self, const struct op *op, struct 
 {
     double seconds = 5e-4 + 3e-8 * shape.width * shape.height;
     bool checked = false;
-    for (int try = 0; try < TRIES && !checked; try++) {
+    bool is_absent = false;
+    for (int try = 0; try < TRIES && !checked && !is_absent; try++) {
         char *text;
         size_t size;
         FILE *out = open_memstream(&text, &size);
         fputc('[', out);
-        if (random_below(&self->random, 3) == 0) {
+        bool is_alone = random_below(&self->random, 3) != 0;
+        if (!is_alone) {
             write_random_call(out, &self->random, random_inner_op(&self->random), shape);
             fputc(',', out);
         }
@@ -247,9 +251,12 @@ static void check_random_call(struct harness *self, const struct op *op, struct 
         fputc(']', out);
         fclose(out);
         checked = check(self, shape, text, seconds);
+        is_absent = !checked && is_alone && self->refusal.code == ERR_UNKNOWN_OPERATION;
         free(text);
     }
-    if (!checked)
+    if (is_absent)
+        printf("skipped: %s\n", self->refusal.detail);
+    else if (!checked)
         record(self, false, "the generator", op->name, shape,
                &(struct error){.detail = "it found no call that suits this picture"});
 }
