@@ -70,7 +70,9 @@ def gif_frame(patch, *, interlaced=False):
     )
     flags = (patch.disposal + 1) << 2 | int(colors[0, 3] == 0)
     control = struct.pack("<4BHBB", 0x21, 0xF9, 4, flags, patch.milliseconds // 10, 0, 0)
-    place = struct.pack("<B4HB", 0x2C, patch.x, patch.y, *pixels.shape[1::-1], 0x87 | interlaced << 6)
+    place = struct.pack(
+        "<B4HB", 0x2C, patch.x, patch.y, *pixels.shape[1::-1], 0x87 | interlaced << 6
+    )
     return control + place + colors[:, :3].tobytes().ljust(768, b"\0") + b"\x08" + blocks + b"\0"
 
 

@@ -258,7 +258,7 @@ def test_without_confinement_a_setting_is_obeyed():
 
 
 def test_without_the_worker_program(tmp_path):
-    daemon = Daemon(*CPU)
+    daemon = Daemon(*CPU, env={"LD_LIBRARY_PATH": str(BINARY.parents[1] / "lib")})  # A bundle's.
     daemon.args[0] = shutil.copy(BINARY, tmp_path)
     with daemon:
         assert_decodes_tiff(daemon)

@@ -102,7 +102,7 @@ static void assert_pixels_are_libjpegs(const struct bench *bench, const struct g
 static void assert_batch_decodes(const struct bench *bench, const struct recipe *recipes, int count)
 {
     struct error err;
-    struct gpu_decode decodes[BATCH], *batch[BATCH];
+    struct gpu_decode decodes[BATCH], *batch[BATCH] = {0};
     struct image_header headers[BATCH];
     for (int i = 0; i < count; i++) {
         struct jpeg_file file = make_file(recipes[i]);

@@ -27,10 +27,12 @@ static struct recipe draw_recipe(unsigned *seed, int longest)
     return recipe;
 }
 
-/* True if the file is decoded, which must then be to libjpeg's pixels. */
+/* True if the file is decoded whole, which must then be to libjpeg's pixels. */
 static bool decodes(struct buffer_pool *pool, struct bytes bytes, int eighths)
 {
-    struct codec_env env = {pool, .threads = 1, .max_pixels = 1 << 20, .formats = UINT_MAX};
+    atomic_uint warnings = 0;
+    struct codec_env env = {pool, .threads = 1, .max_pixels = 1 << 20, .formats = UINT_MAX,
+                            .warnings = &warnings};
     struct file file = {bytes};
     struct image_header header;
     struct image image = {0};
@@ -38,10 +40,11 @@ static bool decodes(struct buffer_pool *pool, struct bytes bytes, int eighths)
     if (!codec_read_header(&env, file, &header, &err))
         return false;
     bool ok = codec_jpeg.decode(&env, file, &header, eighths, &image, &err);
-    assert_true(!ok || libjpeg_gives(bytes, eighths, &image));
+    bool is_whole = ok && !(warnings & 1U << WARNING_INCOMPLETE);
+    assert_true(!is_whole || libjpeg_gives(bytes, eighths, &image));
     image_release(&image);
     image_header_release(&header);
-    return ok;
+    return is_whole;
 }
 
 static void any_script_gives_libjpegs_pixels_at_any_scale(void **pool)
