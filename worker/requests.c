@@ -179,7 +179,8 @@ static bool perform(struct turn *turn, struct open_animation *animation, struct 
     case WORKER_OPEN_FRAMES:
         return open_frames(turn, animation, err);
     case WORKER_NEXT_FRAME:
-        return next_frame(turn, animation->reader, err);
+        return animation->reader ? next_frame(turn, animation->reader, err)
+                                 : fail(err, ERR_INTERNAL, "no animation is open");
     case WORKER_CLOSE_FRAMES:
         close_frames(animation);
         return true;

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <openssl/crypto.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "api/parse/form.h"
@@ -14,22 +13,6 @@
 #define PLAIN "plain/"
 #define SHAPE "/SIGNATURE/OPTION:ARGUMENT/.../plain/SOURCE, or with the source in base64"
 #define MAX_FILENAME 200
-
-/* NULL when out of memory. */
-__attribute__((format(printf, 2, 3))) static char *print(struct arena *arena, const char *format,
-                                                         ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = arena_alloc(arena, size);
-    va_start(arguments, format);
-    if (text)
-        vsnprintf(text, size, format, arguments);
-    va_end(arguments);
-    return text;
-}
 
 /* A copy with %XX for each byte that `is_kept` refuses. NULL when out of memory. */
 static char *escape(struct span text, bool (*is_kept)(int c), struct arena *arena)
@@ -166,7 +149,8 @@ static bool read_options(const struct imgproxy_settings *settings, char **path, 
         char *next = *path + segment.length + ((*path)[segment.length] == '/');
         if (settings->only_presets) {
             *path = next;
-            const char *text = print(arena, "preset:%.*s", (int)segment.length, segment.text);
+            const char *text =
+                arena_format(arena, "preset:%.*s", (int)segment.length, segment.text);
             return text ? imgproxy_option_read(options, settings->presets, span_of(text), err)
                         : fail_no_memory(err);
         }
@@ -229,7 +213,7 @@ static bool is_plain_in_path(int c)
 static const char *complete_source(const char *base_url, struct span source, struct arena *arena)
 {
     const char *base = base_url && !span_starts_with(source, base_url) ? base_url : "";
-    struct span url = span_of(print(arena, "%s%.*s", base, (int)source.length, source.text));
+    struct span url = span_of(arena_format(arena, "%s%.*s", base, (int)source.length, source.text));
     if (!url.length)
         return NULL;
     bool is_http = span_starts_with(url, "http://") || span_starts_with(url, "https://");
@@ -269,12 +253,12 @@ static const char *query_of(const struct imgproxy_options *options, struct arena
     char quality[32] = "";
     if (options->quality > 0)
         snprintf(quality, sizeof quality, "&quality=%.0f", options->quality);
-    return print(arena, "format=%s&metadata=%s&frames=%s%s",
-                 options->format ? options->format->name : "auto",
-                 !options->strip_metadata  ? "all"
-                 : options->keep_copyright ? "copyright"
-                                           : "none",
-                 options->max_frames == 1 ? "first" : "all", quality);
+    return arena_format(arena, "format=%s&metadata=%s&frames=%s%s",
+                        options->format ? options->format->name : "auto",
+                        !options->strip_metadata  ? "all"
+                        : options->keep_copyright ? "copyright"
+                                                  : "none",
+                        options->max_frames == 1 ? "first" : "all", quality);
 }
 
 static bool describe(const struct imgproxy_settings *settings, struct span source,
@@ -289,8 +273,8 @@ static bool describe(const struct imgproxy_settings *settings, struct span sourc
     url->max_file_size = (size_t)options->max_file_size;
     if (!url->source || !url->query)
         return fail_no_memory(err);
-    url->identity = print(arena, "%s %016" PRIx64, url->query,
-                          hash_text(options->digest, span_of(settings->watermark).text));
+    url->identity = arena_format(arena, "%s %016" PRIx64, url->query,
+                                 hash_text(options->digest, span_of(settings->watermark).text));
     return url->identity ? read_filename(url, arena, err) : fail_no_memory(err);
 }
 
@@ -335,7 +319,7 @@ const char *imgproxy_disposition(const struct imgproxy_url *url, const struct co
                                  struct arena *arena)
 {
     bool is_escaped = strchr(url->filename, '%') != NULL;
-    return print(arena, is_escaped ? "%s; filename*=UTF-8''%s.%s" : "%s; filename=\"%s.%s\"",
-                 url->options.is_attachment ? "attachment" : "inline", url->filename,
-                 codec_extension(format));
+    return arena_format(arena, is_escaped ? "%s; filename*=UTF-8''%s.%s" : "%s; filename=\"%s.%s\"",
+                        url->options.is_attachment ? "attachment" : "inline", url->filename,
+                        codec_extension(format));
 }

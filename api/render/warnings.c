@@ -34,7 +34,8 @@ void output_warnings(const struct parsed_request *request, const struct input_re
     }
     for (int i = 0; i < request->job.output_count; i++) {
         bool ignores = without_effect[i] & (request->output_given[i] | unused);
-        warnings[i] = input->warnings | input->outputs[i].warnings | (unsigned)ignores << WARNING_OPTION_IGNORED;
+        warnings[i] = input->warnings | input->outputs[i].warnings |
+                      (unsigned)ignores << WARNING_OPTION_IGNORED;
     }
 }
 

@@ -20,7 +20,7 @@ enum error_code {
     ERR_UNSUPPORTED_FORMAT,
     ERR_DAMAGED_IMAGE,
     ERR_ORIGIN_FAILED, /* A source of pictures did not give its file. */
-    ERR_OVERLOADED, /* Also when the host is out of memory. */
+    ERR_OVERLOADED,    /* Also when the host is out of memory. */
     ERR_DRAINING,
     ERR_EXECUTOR_UNAVAILABLE,
     ERR_TIMEOUT,

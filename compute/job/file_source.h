@@ -10,8 +10,8 @@ struct file_source {
     struct file file; /* With a reference of its own. */
     struct image_header header;
     struct read_options read;
-    struct file_source
-        *next_drawing;    /* A reference: see drawings.h. It is decoded with this one. */
+    /* A reference: see drawings.h. It is decoded with this one. */
+    struct file_source *next_drawing;
     struct frame_reader *reader; /* An animation's, from its first frame on. */
     int frames_read;
     double frame_seconds; /* For how long the last of those is shown. */

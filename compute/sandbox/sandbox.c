@@ -241,7 +241,7 @@ struct sandbox *sandbox_open(struct sandbox_settings settings, struct error *err
                         codecs[i]->name);
             is_listed = false;
         }
-        sandbox->listed |= (unsigned)is_listed << i;
+        sandbox->listed |= is_listed ? 1u << i : 0;
         if (is_listed ? is_confined : codecs[i]->needs_worker)
             sandbox->in_workers |= sandbox->built & 1u << i;
     }
