@@ -172,7 +172,17 @@ GREEDY = {
     "many pixels": (svg("", 'width="30000" height="30000"'), 413, "max-pixels"),
     "many elements": (svg("<g/>" * 300_000), 413, "elements"),
     "deep": (svg("<g>" * 50_000 + "</g>" * 50_000), 422, "SVG"),
-    "uses": (svg(f'<defs><g id="a0"/>{USES}</defs><use href="#a11"/>'), 422, "SVG"),
+    "uses": (svg(f'<defs><g id="a0"/>{USES}</defs><use href="#a11"/>'), 413, "use elements"),
+    "many copies": (
+        svg('<g id="a">' + "<g/>" * 2000 + "</g>" + '<use href="#a"/>' * 2000),
+        413,
+        "use elements",
+    ),
+    "a chain of uses": (
+        svg("".join(f'<use id="a{n}" href="#a{n + 1}"/>' for n in range(5000))),
+        413,
+        "use elements",
+    ),
     "entities": (
         f'<!DOCTYPE svg [<!ENTITY a0 "ha">{ENTITIES}]>'.encode() + svg("<text>&a11;</text>"),
         422,
@@ -183,10 +193,13 @@ GREEDY = {
 }
 
 
-# librsvg follows half a million references before it gives up.
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n == "uses")) for n in GREEDY]
-)
+def test_a_use_of_itself_or_of_nothing_is_left_out(daemon):
+    uses = '<g id="a"><use href="#a"/></g><use href="#b"/>'
+    answers = [daemon.post("/v1/invert", data=svg(SHAPES + more)) for more in ("", uses)]
+    assert answers[0].ok and answers[0].content == answers[1].content
+
+
+@pytest.mark.parametrize("name", GREEDY)
 def test_a_greedy_or_damaged_file_is_refused(daemon, name):
     file, status, words = GREEDY[name]
     code = "too_large" if status == 413 else "damaged_image"

@@ -6,10 +6,12 @@
 
 #include "compute/codecs/support.h"
 #include "compute/codecs/svg/fonts.h"
+#include "compute/codecs/svg/instances.h"
 
 #define CSS_DPI 96
 #define CAIRO_MAX_SIDE 32767
 #define MOST_ELEMENTS 200000
+#define MOST_INSTANCES 1000000
 
 /* Bounds on what librsvg takes. A worker that passes them fails. */
 #define BYTES_PER_ELEMENT (3 * KIB)
@@ -138,6 +140,12 @@ static bool read_header(const struct codec_env *env, struct file file, struct im
     if (elements > MOST_ELEMENTS)
         return fail(err, ERR_TOO_LARGE, "the SVG has %zu elements; the limit is %d", elements,
                     MOST_ELEMENTS);
+    double instances =
+        count_mentions(file.bytes, LITERAL("use")) ? svg_count_instances(file.bytes) : 0;
+    if (instances > MOST_INSTANCES)
+        return fail(err, ERR_TOO_LARGE,
+                    "the SVG's use elements nest too deeply, or make over %d elements of it",
+                    MOST_INSTANCES);
     /* A drawing's header is read a second time, once the chain has given it a size. */
     size_t tree_bytes = elements * BYTES_PER_ELEMENT + file.bytes.size * BYTES_PER_BYTE;
     double width = env->read.width, height = env->read.height;
@@ -158,7 +166,7 @@ static bool read_header(const struct codec_env *env, struct file file, struct im
     if (count_mentions(file.bytes, LITERAL("data:")))
         header->working_bytes += EMBEDDED_BYTES + file.bytes.size * BYTES_PER_EMBEDDED_BYTE;
     header->decode_seconds =
-        1e-3 + 30e-6 * (double)elements + 5e-9 * (double)surfaces * width * height;
+        1e-3 + 30e-6 * fmax((double)elements, instances) + 5e-9 * (double)surfaces * width * height;
     return true;
 }
 
