@@ -68,7 +68,8 @@ static void damage_gives_libjpegs_pixels_or_is_left_to_it(void **pool)
         struct jpeg_file file = make_file(draw_recipe(&seed, 50));
         struct bytes bytes = {file.data, file.size};
         for (int i = 0; i < 80; i++) {
-            int at = draw(&seed, 2, (int)file.size - 1);
+            /* The EOI's code is spared: as an SOI it ends the picture, which libjpeg refuses. */
+            int at = draw(&seed, 2, (int)file.size - 2);
             uint8_t flip = (uint8_t)(1 << draw(&seed, 0, 7));
             file.data[at] ^= flip;
             outcomes[read_entropy_both_ways(bytes, *pool)]++;
