@@ -3,7 +3,7 @@
 import { request } from "./client.js";
 
 /** The routes that work on images, which leaves out probes and this page's own polling. */
-const IMAGE_ROUTE = /route="\/v1\/(?!(ops|devices|brushes)")/;
+const IMAGE_ROUTE = /route="(\/img\/|imgproxy|\/v1\/(?!(ops|devices|brushes|sources)"))/;
 const FAILED = /status="(?!499)[45]/;
 
 /** @typedef {Awaited<ReturnType<typeof readMetrics>>} Reading */
