@@ -45,7 +45,11 @@ static int spawn(const char *program, int socket, pid_t *pid)
     /* In a process group of its own, it outlasts a Ctrl-C while the daemon finishes its jobs. */
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    /* It would otherwise ignore what the daemon does, such as SIGQUIT under a shell's `&`. */
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     int code = posix_spawn_file_actions_adddup2(&actions, socket, WORKER_SOCKET);
