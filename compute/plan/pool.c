@@ -18,7 +18,8 @@ bool plan_pool(struct plan *plan, struct pool_axis across, struct pool_axis down
     struct shape shape = plan_shape(plan);
     across.inputs = shape.width;
     down.inputs = shape.height;
-    if (across.size * down.size <= MAX_WINDOW_AT_ONCE || across.size == 1 || down.size == 1)
+    if ((int64_t)across.size * down.size <= MAX_WINDOW_AT_ONCE || across.size == 1 ||
+        down.size == 1)
         return apply_pool(plan, &(struct pool_args){across, down, mode}, shape.type, err);
 
     bool sums = mode == POOL_MEAN && shape.type != SAMPLE_F32;
