@@ -2,24 +2,13 @@
 
 #include <stdio.h>
 
+#include "api/parse/form.h"
 #include "api/parse/signature.h"
 
-/* A browser escapes these before it sends a URL, which would change the signed bytes. */
-static bool needs_escape(int c)
+/* A browser escapes the others before it sends a URL, which would change the signed bytes. */
+static bool is_sent_as_it_is(int c)
 {
-    return c <= ' ' || c > '~' || strchr("\"'<>\\^`{|}", c);
-}
-
-/* Its text is NULL when out of memory. */
-static struct span escape(struct span text, struct arena *arena)
-{
-    char *copy = arena_alloc(arena, 3 * text.length + 1);
-    size_t length = 0;
-    for (size_t i = 0; copy && i < text.length; i++) {
-        int c = (unsigned char)text.text[i];
-        length += (size_t)snprintf(copy + length, 4, needs_escape(c) ? "%%%02X" : "%c", c);
-    }
-    return (struct span){copy, length};
+    return c > ' ' && c <= '~' && !strchr("\"'<>\\^`{|}", c);
 }
 
 /* Without an earlier signature, or an empty query. */
@@ -48,12 +37,13 @@ bool print_signed_url(const char *url, const char *key, struct error *err)
                     "expected a URL whose path is /img/SOURCE/FILE, not \"%.200s\"", url);
     const char *fragment = path + strcspn(path, "#");
     struct arena arena = {0};
-    struct span target = escape(without_signature(span_between(path, fragment)), &arena);
+    const char *target =
+        percent_encode(without_signature(span_between(path, fragment)), is_sent_as_it_is, &arena);
     char signature[SIGNATURE_SIZE];
-    bool is_signed = target.text && signature_make(span_of(key), target, signature);
+    bool is_signed = target && signature_make(span_of(key), span_of(target), signature);
     if (is_signed)
-        printf("%.*s%s%cs=%s%s\n", (int)(path - url), url, target.text,
-               strchr(target.text, '?') ? '&' : '?', signature, fragment);
+        printf("%.*s%s%cs=%s%s\n", (int)(path - url), url, target, strchr(target, '?') ? '&' : '?',
+               signature, fragment);
     arena_free(&arena);
     return is_signed || fail_no_memory(err);
 }

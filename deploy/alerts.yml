@@ -60,8 +60,21 @@ groups:
           summary: "Jobs on {{ $labels.instance }} use nearly all of the setting memory"
 
       - alert: RasterdStoreNearlyFull
-        expr: rasterd_store_bytes > 0.9 * rasterd_store_limit_bytes
+        expr: rasterd_store_bytes > 0.9 * rasterd_store_limit_bytes unless rasterd_store_disk_limit_bytes > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "Stored images on {{ $labels.instance }} use nearly all of the setting store-memory"
+
+      - alert: RasterdStoreDiskNearlyFull
+        expr: rasterd_store_disk_bytes > 0.8 * rasterd_store_disk_limit_bytes
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Stored images on {{ $labels.instance }} use most of the setting store-disk"
+
+      - alert: RasterdStoreFailing
+        expr: increase(rasterd_store_failures_total[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The store-dir of {{ $labels.instance }} is full, failing or damaged; the log says which"

@@ -22,3 +22,5 @@ rm -rf /var/lib/apt/lists/*
 # The drivers keep compiled kernels under this home.
 useradd --uid 10001 --user-group --home-dir /var/cache/rasterd --shell /usr/sbin/nologin rasterd
 install -d -o rasterd -g rasterd /var/cache/rasterd
+# For store-dir. A new volume that is mounted here takes this owner and mode.
+install -d -o rasterd -g rasterd -m 700 /var/lib/rasterd

@@ -83,12 +83,14 @@ K_FN float bits_float(u32 bits)
 #define group_y() ((i32)get_group_id(1))
 #define count_bits(word) ((i32)popcount(word))
 #define leading_zeros(word) ((i32)clz(word))
+#define min_halves(a, b) as_uint(min(as_ushort2(a), as_ushort2(b)))
+#define max_halves(a, b) as_uint(max(as_ushort2(a), as_ushort2(b)))
 #define atomic_set_bits atomic_or
 #define atomic_raise atomic_max
 #define atomic_add_to atomic_add
 #define atomic_take_next atomic_inc
+/* The host defines HAVE_PTX, since it depends on the card. */
 #if defined(cl_nv_pragma_unroll)
-#define HAVE_PTX 1
 #define K_STAGE K_FN
 #else
 /*
@@ -113,6 +115,8 @@ K_FN float bits_float(u32 bits)
 #define group_y() ((i32)blockIdx.y)
 #define count_bits __popc
 #define leading_zeros(word) __clz((i32)(word))
+#define min_halves __vminu2
+#define max_halves __vmaxu2
 #define atomic_set_bits atomicOr
 #define atomic_raise atomicMax
 #define atomic_add_to atomicAdd

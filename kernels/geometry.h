@@ -7,10 +7,13 @@ enum sample_type {
     SAMPLE_U8,
     SAMPLE_U16,
     SAMPLE_F32,
+    SAMPLE_F16, /* Of an array that is written; never a picture's type. */
     SAMPLE_U32, /* Exact sums between two steps; never a picture's type. */
 };
 
 #define MAX_SIDE 65535
+/* More than four are bands of data: see plan_has_bands(). A row then still fits 31 bits. */
+#define MAX_CHANNELS 4096
 
 struct shape {
     i32 width, height;
@@ -49,7 +52,7 @@ K_FN i32 divide_up(i32 value, i32 divisor)
 
 K_FN i32 sample_bytes(i32 type)
 {
-    return type == SAMPLE_U8 ? 1 : type == SAMPLE_U16 ? 2 : 4;
+    return type == SAMPLE_U8 ? 1 : type == SAMPLE_U16 || type == SAMPLE_F16 ? 2 : 4;
 }
 
 K_FN i32 pixel_bytes(struct shape shape)

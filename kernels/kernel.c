@@ -25,3 +25,8 @@ double gpu_traffic_cost(double bytes)
 {
     return bytes / 2400;
 }
+
+bool always_integer(const struct task *task, const void *args)
+{
+    return true;
+}

@@ -29,7 +29,7 @@ struct kernel {
     size_t args_size;
     /* The part of an input that task->rect is made from; it may be empty. NULL: the same part. */
     struct rect (*needs)(const struct task *task, const void *args, int input);
-    bool slants; /* It reads along slanted lines, so what it needs is mostly margin. */
+    bool slants; /* It reads slanted lines or spots, so what it needs is mostly margin. */
     struct cost (*cost)(const struct task *task, const void *args);
     /* Bytes of scratch for task->rect, or any rectangle inside it. NULL: none. */
     size_t (*scratch)(const struct task *task, const void *args);
@@ -39,6 +39,11 @@ struct kernel {
      * them.
      */
     int (*depth)(const struct task *task, const void *args);
+    /*
+     * Whether a GPU gets the result by integers, or by floats only as an estimate that may be a few
+     * last places off. It then needs neither correctly rounded division nor denormals. NULL: never.
+     */
+    bool (*is_integer)(const struct task *task, const void *args);
     cpu_loop *cpu[ISA_COUNT];
     struct gpu_grid (*gpu)(const struct task *task, const void *args);
 };
@@ -68,3 +73,5 @@ struct rect needs_margin(const struct task *task, int across, int down);
 
 /* What moving a pixel's bytes costs on an H100, which is the least that a kernel takes there. */
 double gpu_traffic_cost(double bytes);
+
+bool always_integer(const struct task *task, const void *args);

@@ -21,7 +21,7 @@ struct view {
 struct peak {
     u32 position; /* y << 16 | x, so that it sorts in reading order. */
     float response;
-    float offset_x, offset_y; /* From the pixel to the top of the fitted parabola. */
+    float offset_x, offset_y; /* From the pixel to the refined corner; 0 before that. */
 };
 
 /* Where reducing kernels gather results, by atomics. It starts zeroed; `count` peaks follow it. */

@@ -25,6 +25,8 @@ Post a picture to `/v1/NAME` with the parameters in the query, or join calls int
 `/v1/process?ops=`, as [api.md](api.md) describes. Every operation takes 1 to 4 channels of `u8`,
 `u16` or `f32`, and gives the same bytes on every executor. [formulas.md](formulas.md) and
 [painting.md](painting.md) say exactly what each computes. Each example shows before and after.
+
+Any operation that keeps the size also takes a [`mask`](painting.md#masks), unless it ends a chain.
 """
 
 Json = dict[str, Any]
@@ -97,7 +99,9 @@ class Page:
         files = {"image": as_png(before, wide_gamut_profile() if name == "srgb" else None)}
         if "logo" in op["example"]:
             files["logo"] = as_png(self.logo)
-        answer = requests.post(f"{self.url}/v1/process", data={"ops": op["example"]}, files=files)
+        answer = requests.post(
+            f"{self.url}/v1/process?format=png", data={"ops": op["example"]}, files=files
+        )
         answer.raise_for_status()
         shown = self.picture(f"before-{name}" if name in others else "before", before)
         if answer.headers["Content-Type"].startswith("application/json"):
@@ -106,9 +110,11 @@ class Page:
 
     def section(self, op: Json) -> str:
         lines = [f"## {op['name']}", "", op["help"] + " It ends a chain." * op["ends_chain"], ""]
-        if op["params"]:
+        has_own_mask = op["name"] in ("blend", "fill")
+        params = [param for param in op["params"] if has_own_mask or param["name"] != "mask"]
+        if params:
             lines += ["| Parameter | Default | Takes | Meaning |", "| --- | --- | --- | --- |"]
-            lines += [*table(op["params"]), ""]
+            lines += [*table(params), ""]
         return "\n".join([*lines, f"`{op['example']}`", "", self.example(op), ""])
 
     def write(self) -> None:

@@ -1,14 +1,19 @@
 #include "server/commands.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <netinet/in.h>
 #include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "api/parse/route.h"
 #include "api/render/describe.h"
 #include "client/batch.h"
 #include "client/sign.h"
+#include "compute/store/manage.h"
 #include "server/address.h"
+#include "server/cards.h"
 
 #define HEALTH_PATIENCE_SECONDS 5
 
@@ -19,17 +24,20 @@ void print_help(void)
         [SETTING_DURATION] = "TIME", [SETTING_BOOL] = "",       [SETTING_CHOICE] = "NAME",
         [SETTING_TEXT] = "TEXT",     [SETTING_LIST] = "LIST",
     };
-    puts("rasterd processes images over HTTP, on CUDA, OpenCL and OpenMP.\n\n"
-         "Usage:\n"
-         "  rasterd [SETTINGS]                  serve\n"
-         "  rasterd devices [--json]            list the devices\n"
-         "  rasterd health [SETTINGS]           exit 0 if the daemon at --listen is healthy\n"
-         "  rasterd sign URL [SETTINGS]         print a URL of /img/, signed with --url-key\n"
-         "  rasterd batch IN OUT [FLAGS]        run a folder through a daemon\n"
-         "  rasterd --check-config [SETTINGS]   check the settings and print them\n"
-         "  rasterd --help | --version\n\n"
-         "A setting is a flag (--max-body 64M), else a variable (RASTERD_MAX_BODY), else a line\n"
-         "(max-body = 64M) of the INI file that --config FILE names. Defaults are in brackets.\n");
+    puts(
+        "rasterd processes images over HTTP, on CUDA, OpenCL and OpenMP.\n\n"
+        "Usage:\n"
+        "  rasterd [SETTINGS]                  serve\n"
+        "  rasterd devices [--json]            list the devices\n"
+        "  rasterd health [SETTINGS]           exit 0 if the daemon at --listen is healthy\n"
+        "  rasterd sign URL [SETTINGS]         print a URL of /img/, signed with --url-key\n"
+        "  rasterd batch IN OUT [FLAGS]        run a folder through a daemon\n"
+        "  rasterd store list [GROUP]          list the groups of --store-dir, or one's images\n"
+        "  rasterd store delete GROUP [NAME]   delete a group or an image, with no daemon running\n"
+        "  rasterd --check-config [SETTINGS]   check the settings and print them\n"
+        "  rasterd --help | --version\n\n"
+        "A setting is a flag (--max-body 64M), else a variable (RASTERD_MAX_BODY), else a line\n"
+        "(max-body = 64M) of the INI file that --config FILE names. Defaults are in brackets.\n");
     for (const struct setting *setting = all_settings; setting->name; setting++) {
         char flag[40];
         snprintf(flag, sizeof flag, "--%s %s", setting->name, values[setting->kind]);
@@ -48,7 +56,7 @@ void print_help(void)
          "  rasterd batch photos thumbs --ops 'resize(width=320)' --format webp");
 }
 
-static void print_device_table(struct engine *engine)
+static void print_device_table(struct engine *engine, const struct engine_settings *settings)
 {
     struct engine_status status;
     engine_status(engine, &status);
@@ -60,11 +68,20 @@ static void print_device_table(struct engine *engine)
                device_state_name(device->state), info->compute_units,
                (double)info->memory_bytes / GIB, info->name);
     }
-    for (int i = 0; i < status.device_count; i++)
-        if (status.devices[i].state != DEVICE_READY && status.devices[i].why[0])
-            printf("%s: %s\n", status.devices[i].info.id, status.devices[i].why);
+    for (int i = 0; i < status.device_count; i++) {
+        const struct device_status *device = &status.devices[i];
+        if (device->state != DEVICE_READY)
+            printf("%s: %s\n", device->info.id, device->why);
+        else if (device->info.integers_only)
+            printf("%s: it takes only jobs that compute in integers, since it lacks correctly "
+                   "rounded division or denormals\n",
+                   device->info.id);
+    }
     for (int i = 0; i < status.missing_count; i++)
         printf("no %s device: %s\n", status.missing[i].executor, status.missing[i].why);
+    /* An executor that was left out has not looked for cards. */
+    if (!settings->executors || !*settings->executors)
+        explain_unused_cards("", &status, stdout);
 }
 
 static bool print_device_json(struct engine *engine, struct error *err)
@@ -79,13 +96,16 @@ static bool print_device_json(struct engine *engine, struct error *err)
 
 bool print_devices(const struct settings *settings, bool json, struct error *err)
 {
-    struct engine *engine = engine_open(&settings->engine, err);
+    /* The folder may be a running daemon's. */
+    struct engine_settings without_store = settings->engine;
+    without_store.store_dir = NULL;
+    struct engine *engine = engine_open(&without_store, err);
     if (!engine)
         return false;
     engine_await_devices(engine);
     bool printed = !json || print_device_json(engine, err);
     if (!json)
-        print_device_table(engine);
+        print_device_table(engine, &settings->engine);
     engine_close(engine);
     return printed;
 }
@@ -159,4 +179,37 @@ bool process_folder(const struct settings *settings, const char *in, const char 
         daemon.is_direct = true;
     }
     return run_batch(in, out, &daemon, flags, settings->engine.threads, err);
+}
+
+static void print_group(const struct group_summary *group)
+{
+    char used[32] = "";
+    struct tm utc;
+    if (gmtime_r(&(time_t){group->last_used}, &utc))
+        strftime(used, sizeof used, "%Y-%m-%dT%H:%M:%SZ", &utc);
+    if (group->is_damaged)
+        printf("%-32s damaged\n", group->name);
+    else
+        printf("%-32s %6" PRId64 " images %12" PRId64 " bytes  used %s\n", group->name,
+               group->image_count, group->bytes, used);
+}
+
+static void print_image(const struct stored_info *image)
+{
+    struct shape shape = image->shape;
+    printf("%-32s %5d x %5d x %d %-3s  %s\n", image->name, shape.width, shape.height,
+           shape.channels, sample_type_name(shape.type), image->revision);
+}
+
+bool manage_store(const struct settings *settings, const char *const words[3], struct error *err)
+{
+    const char *dir = settings->engine.store_dir;
+    char group[NAME_SIZE] = "", name[NAME_SIZE] = "";
+    if ((words[1] && !copy_store_name("a group's name", span_of(words[1]), group, err)) ||
+        (words[2] && !copy_store_name("an image's name", span_of(words[2]), name, err)))
+        return false;
+    if (strcmp(words[0], "delete") == 0)
+        return store_dir_delete(dir, group, name, err);
+    return *group ? store_dir_visit_images(dir, group, print_image, err)
+                  : store_dir_visit_groups(dir, print_group, err);
 }

@@ -18,3 +18,6 @@ bool sign_url(const struct settings *settings, const char *url, struct error *er
 /* Through the daemon at --url, or else at the `listen` address. */
 bool process_folder(const struct settings *settings, const char *in, const char *out,
                     const struct batch_flags *flags, struct error *err);
+
+/* `words` are list [GROUP] or delete GROUP [NAME], with NULL for those that were left out. */
+bool manage_store(const struct settings *settings, const char *const words[3], struct error *err);

@@ -1,5 +1,6 @@
 #include "server/config.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <limits.h>
@@ -12,7 +13,7 @@
 
 #define PREFIX "RASTERD_"
 #define MAX_FILE_BYTES (256 * KIB)
-#define MAX_LINE_BYTES 8192
+#define MAX_LINE_BYTES 8189
 #define MEMORY_PER_CONNECTION (512 * KIB)
 
 static bool blame(const char *place, struct error *err)
@@ -36,14 +37,27 @@ static bool read_file(const char *path, struct arena *arena, struct span *text, 
 
 struct ini {
     struct settings *settings;
-    struct span rest;
+    struct span rest, text; /* The lines to come, and the present one. */
     char line_end;
     int line, failed_line;
     uint64_t given;
     struct error *err;
 };
 
-/* Trimmed, since inih takes an indented line to continue the one before. */
+/* A semicolon parts presets, so there it begins no comment. */
+static struct span without_comment(struct span line)
+{
+    const char *marks = span_starts_with(line, "presets") ? "#" : ";#";
+    for (size_t i = 1; i < line.length; i++)
+        if (strchr(marks, line.text[i]) && isspace((unsigned char)line.text[i - 1]))
+            return span_trim((struct span){line.text, i});
+    return line;
+}
+
+/*
+ * Trimmed, since inih takes an indented line to continue the one before. It has room for only 200
+ * bytes, and its own idea of a comment, so on_ini_pair() takes the value from the whole line.
+ */
 static char *next_ini_line(char *line, int size, void *context)
 {
     struct ini *ini = context;
@@ -51,14 +65,14 @@ static char *next_ini_line(char *line, int size, void *context)
         return NULL;
     ini->line++;
     struct span text = span_split(&ini->rest, ini->line_end);
-    if (text.length + 3 > (size_t)size) {
-        set_error(ini->err, ERR_BAD_PARAMETER, "the line is longer than %d bytes", size - 3);
+    if (text.length > MAX_LINE_BYTES) {
+        set_error(ini->err, ERR_BAD_PARAMETER, "the line is longer than %d bytes", MAX_LINE_BYTES);
         ini->failed_line = ini->line;
         return NULL;
     }
-    /* A semicolon parts presets, so there it begins no comment. */
-    ini_inline_comment_prefixes = span_starts_with(text, "presets") ? "#" : ";#";
-    snprintf(line, (size_t)size, "%.*s\n", (int)text.length, text.text);
+    ini->text = without_comment(text);
+    snprintf(line, (size_t)size, "%.*s\n", min_int((int)ini->text.length, size - 3),
+             ini->text.text);
     return line;
 }
 
@@ -74,11 +88,19 @@ static bool read_ini_pair(struct ini *ini, struct span name, struct span value, 
     return setting_read(ini->settings, setting, value, err);
 }
 
+static struct span value_in(struct span line)
+{
+    size_t before = 0;
+    while (before < line.length && !strchr("=:", line.text[before++]))
+        continue;
+    return span_trim(span_after(line, before));
+}
+
 static int on_ini_pair(void *context, const char *section, const char *name, const char *value)
 {
     (void)section;
     struct ini *ini = context;
-    if (!read_ini_pair(ini, span_of(name), span_of(value), ini->err))
+    if (!read_ini_pair(ini, span_of(name), value_in(ini->text), ini->err))
         ini->failed_line = ini->line;
     return !ini->failed_line;
 }
@@ -89,7 +111,6 @@ bool config_read_ini(struct settings *settings, const char *path, struct span te
     if (span_is_utf16(text) || memchr(text.text, '\0', text.length))
         return fail(err, ERR_BAD_PARAMETER, "%s is UTF-16, or no text at all; save it as UTF-8",
                     path);
-    ini_max_line = MAX_LINE_BYTES;
     struct ini ini = {settings, text,
                       .line_end = memchr(text.text, '\n', text.length) ? '\n' : '\r', .err = err};
     int line = ini_parse_stream(next_ini_line, &ini, on_ini_pair, &ini);
@@ -133,9 +154,20 @@ static int operands_of(enum command command)
     return command == COMMAND_BATCH ? 2 : command == COMMAND_SIGN;
 }
 
+static bool is_store_command(const struct invocation *invocation)
+{
+    int count = invocation->operand_count;
+    const char *verb = count ? invocation->operands[0] : "";
+    return strcmp(verb, "list") == 0 ? count <= 2
+                                     : strcmp(verb, "delete") == 0 && (count == 2 || count == 3);
+}
+
 static bool read_word(const char *word, struct invocation *invocation)
 {
-    if (*word != '-' && operands_of(invocation->command)) {
+    /* A group's name may begin with a hyphen. */
+    if (invocation->command == COMMAND_STORE
+            ? strncmp(word, "--", 2) != 0 && strcmp(word, "-h") != 0
+            : *word != '-' && operands_of(invocation->command)) {
         if (invocation->operand_count < COUNT_OF(invocation->operands))
             invocation->operands[invocation->operand_count] = word;
         invocation->operand_count++;
@@ -147,7 +179,7 @@ static bool read_word(const char *word, struct invocation *invocation)
     } commands[] = {
         {"devices", COMMAND_DEVICES}, {"health", COMMAND_HEALTH}, {"--check-config", COMMAND_CHECK},
         {"--help", COMMAND_HELP},     {"-h", COMMAND_HELP},       {"--version", COMMAND_VERSION},
-        {"sign", COMMAND_SIGN},       {"batch", COMMAND_BATCH},
+        {"sign", COMMAND_SIGN},       {"batch", COMMAND_BATCH},   {"store", COMMAND_STORE},
     };
     for (int i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(word, commands[i].word) == 0) {
@@ -270,7 +302,7 @@ static void fill_defaults(struct settings *settings)
         settings->api.brush_dir = find_brushes(&settings->arena);
     engine->isa = min_int(settings->isa, isa_detect());
     engine->formats = settings->formats ? set_of_formats(settings->formats) : ~0U;
-    static const char *const untrusted[] = {"heif", "avif", "jxl", "svg", "tiff", NULL};
+    static const char *const untrusted[] = {"heif", "avif", "jxl", "svg", "tiff", "ora", NULL};
     engine->sandbox.is_default = !settings->sandbox;
     engine->sandbox.formats = set_of_formats(settings->sandbox ? settings->sandbox : untrusted);
 }
@@ -294,6 +326,14 @@ static bool check_required(const struct engine_settings *engine, struct error *e
                         engine->require[i]);
     }
     return true;
+}
+
+/* Whoever sets store-keep alone would lose the images sooner than they think. */
+static bool check_store(const struct engine_settings *engine, struct error *err)
+{
+    return engine->store_dir || engine->store_keep <= 0 ||
+           fail(err, ERR_BAD_PARAMETER,
+                "store-keep needs store-dir; without that, store-ttl says how long images last");
 }
 
 static bool read_sources(struct settings *settings, const struct flags *flags, struct error *err)
@@ -322,6 +362,10 @@ bool config_load(char **argv, struct settings *settings, struct invocation *invo
         invocation->operand_count != operands_of(invocation->command))
         return fail(err, ERR_BAD_PARAMETER, "expected \"rasterd %s\"; see rasterd --help",
                     invocation->command == COMMAND_SIGN ? "sign URL" : "batch IN OUT --ops CHAIN");
+    if (invocation->command == COMMAND_STORE && !is_store_command(invocation))
+        return fail(
+            err, ERR_BAD_PARAMETER,
+            "expected \"rasterd store list [GROUP]\" or \"rasterd store delete GROUP [NAME]\"");
     if (invocation->json && invocation->command != COMMAND_DEVICES)
         return fail(err, ERR_BAD_PARAMETER,
                     "--json is for \"rasterd devices\"; the log has --log-format json");
@@ -331,9 +375,12 @@ bool config_load(char **argv, struct settings *settings, struct invocation *invo
     /* A probe runs every few seconds, and perhaps as a user who cannot read the token. */
     if (invocation->command == COMMAND_HEALTH)
         return true;
+    if (invocation->command == COMMAND_STORE)
+        return settings->engine.store_dir ||
+               fail(err, ERR_BAD_PARAMETER, "rasterd store needs the setting store-dir");
     read_environment(settings, true, err);
     fill_defaults(settings);
-    return check_required(&settings->engine, err) &&
+    return check_required(&settings->engine, err) && check_store(&settings->engine, err) &&
            read_secret_file(settings, "token", settings->api.token, settings->token_file, err) &&
            read_secret_file(settings, "url-key", settings->api.origin.keys_text,
                             settings->url_key_file, err) &&

@@ -10,6 +10,7 @@ enum command {
     COMMAND_HEALTH,
     COMMAND_SIGN,
     COMMAND_BATCH,
+    COMMAND_STORE,
     COMMAND_CHECK,
     COMMAND_HELP,
     COMMAND_VERSION
@@ -18,7 +19,7 @@ enum command {
 struct invocation {
     enum command command;
     bool json;
-    const char *operands[2]; /* The URL to sign, or a batch's IN and OUT. */
+    const char *operands[3]; /* The URL to sign, a batch's IN and OUT, or the words after store. */
     int operand_count;
     struct batch_flags batch;
 };

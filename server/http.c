@@ -85,6 +85,12 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
     return connection->exchange ? connection : NULL;
 }
 
+/* The exchange decodes its own copy. If the library did too, 1.0.10 would itself refuse a %00. */
+static size_t leave_escaped(void *context, struct MHD_Connection *handle, char *text)
+{
+    return strlen(text);
+}
+
 static void on_request_end(void *context, struct MHD_Connection *handle, void **request_context,
                            enum MHD_RequestTerminationCode why)
 {
@@ -402,8 +408,9 @@ bool http_start(struct http *http, struct api *api, struct http_settings setting
                 MHD_USE_ERROR_LOG,
             0, NULL, NULL, on_request, http, MHD_OPTION_EXTERNAL_LOGGER, on_library_message, NULL,
             MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_URI_LOG_CALLBACK,
-            on_request_line, http, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, http,
-            MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+            on_request_line, http, MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
+            MHD_OPTION_NOTIFY_COMPLETED, on_request_end, http, MHD_OPTION_ARRAY, options,
+            MHD_OPTION_END);
     if (http->daemon)
         return true;
     linger_destroy(&http->lingerers);

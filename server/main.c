@@ -1,14 +1,22 @@
 #include <malloc.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "compute/base/log.h"
+#include "compute/engine/trial.h"
 #include "server/commands.h"
 #include "server/config.h"
 #include "server/serve.h"
 
 #define EXIT_BAD_SETTING 2
+
+/* NULL if the loader was run by name, since the link then leads to that. */
+static const char *own_program(void)
+{
+    return getauxval(AT_BASE) ? "/proc/self/exe" : NULL;
+}
 
 /*
  * Idle OpenMP teams spin unless told to sleep, and libgomp reads its variables before main() runs.
@@ -16,10 +24,9 @@
  */
 static void restart_with_sleeping_teams(char **argv)
 {
-    /* AT_BASE is 0 when the loader was run by name; then /proc/self/exe is not this program. */
-    if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT") || !getauxval(AT_BASE))
+    if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT") || !own_program())
         return;
-    char *program = realpath("/proc/self/exe", NULL);
+    char *program = realpath(own_program(), NULL);
     if (program && setenv("OMP_WAIT_POLICY", "passive", 0) == 0)
         execv(program, argv);
     free(program);
@@ -38,9 +45,9 @@ static void limit_heaps(const struct engine_settings *settings)
     mallopt(M_TRIM_THRESHOLD, (int)each);
 }
 
-static bool run(const struct settings *settings, const struct invocation *invocation,
-                struct error *err)
+static bool run(struct settings *settings, const struct invocation *invocation, struct error *err)
 {
+    settings->engine.trial_program = own_program();
     switch (invocation->command) {
     case COMMAND_SERVE:
         limit_heaps(&settings->engine);
@@ -54,6 +61,8 @@ static bool run(const struct settings *settings, const struct invocation *invoca
     case COMMAND_BATCH:
         return process_folder(settings, invocation->operands[0], invocation->operands[1],
                               &invocation->batch, err);
+    case COMMAND_STORE:
+        return manage_store(settings, invocation->operands, err);
     case COMMAND_CHECK:
         settings_print(settings, stdout);
         break;
@@ -74,6 +83,10 @@ int main(int argc, char **argv)
     restart_with_sleeping_teams(argv);
     /* PoCL would otherwise hide every division by zero in the process. */
     setenv("POCL_SIGFPE_HANDLER", "0", 0);
+    /* If a launcher has left it ignored, nobody could learn how a child process ended. */
+    signal(SIGCHLD, SIG_DFL);
+    if (argc == 3 && strcmp(argv[1], TRIAL_COMMAND) == 0)
+        trial_main(argv[2]);
 
     struct settings settings;
     struct invocation invocation;

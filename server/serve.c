@@ -34,7 +34,8 @@ struct server {
     int signals; /* Received so far. */
     double next_tick, next_sign_of_life;
     double last_accept, accept_again; /* The second is set when descriptors run out. */
-    bool has_been_ready;
+    bool has_been_ready, is_unfit;
+    struct error why_unfit;
 };
 
 /* PoCL replaces signal handlers, so signals are blocked in every thread and read from a descriptor.
@@ -51,6 +52,7 @@ static bool catch_signals(struct server *server, struct error *err)
     sigset_t blocked = stops;
     sigaddset(&blocked, SIGHUP);
     sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ); /* A limit on file sizes then counts as a full disk. */
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     server->signal_fd = signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK);
     return server->signal_fd >= 0 || fail(err, ERR_INTERNAL, "signalfd: %s", strerror(errno));
@@ -118,6 +120,9 @@ static void announce(const struct server *server)
              ": %d threads (%s), %zu MiB for jobs, %zu MiB for stored images, %d brushes",
              engine->threads, isa_name(engine->isa), engine->memory / MIB,
              engine->store_memory / MIB, server->api->brushes.count);
+    if (engine->store_dir)
+        log_info("stored images are kept in %s, up to %zu MiB", engine->store_dir,
+                 engine->store_disk / MIB);
     const struct origin_settings *origin = &server->settings->api.origin;
     if (origin->sources.count && !origin->keys)
         log_warning(
@@ -194,6 +199,8 @@ static void turn(struct server *server, enum watch watch)
     clients_watch(&server->http.clients, watch, now);
     linger_expire(&server->http.lingerers, watch == WATCH_CLOSING ? INFINITY : now);
     report_to_systemd(server, now);
+    server->is_unfit = server->settings->exit_when_unfit &&
+                       !engine_is_fit(server->api->engine, &server->why_unfit);
 }
 
 /* Arrivals are read first, as they become connections. The library may lose one without a word. */
@@ -214,7 +221,8 @@ static void drain(struct server *server)
     log_info("draining: taking jobs for %g s more, then finishing those accepted",
              settings->drain_delay);
     double until = clock_now() + settings->drain_delay;
-    while (server->signals == 1 && clock_now() < until)
+    int signals = server->signals;
+    while (server->signals == signals && clock_now() < until)
         turn(server, WATCH_SERVING);
 
     atomic_store(&server->http.takes_no_jobs, true);
@@ -223,7 +231,7 @@ static void drain(struct server *server)
         if (!accept_some(server, server->listeners[0]))
             break;
     close_listeners(server);
-    int signals = server->signals;
+    signals = server->signals;
     server->next_tick = 0;
     until = clock_now() + settings->engine.timeout + 2 * settings->client_timeout;
     for (double now; has_clients(server, now = clock_now());)
@@ -239,11 +247,16 @@ static bool serve_api(struct server *server, struct error *err)
     if (!http_start(&server->http, server->api, http, err))
         return false;
     announce(server);
-    while (!server->signals)
+    while (!server->signals && !server->is_unfit)
         turn(server, WATCH_SERVING);
+    bool is_fit = !server->is_unfit;
+    if (!is_fit) {
+        *err = server->why_unfit;
+        error_add_context(err, "exit-when-unfit");
+    }
     drain(server);
     http_stop(&server->http);
-    return true;
+    return is_fit;
 }
 
 /* What hangs may wake and find its memory freed, and a driver's exit handler would wait for it. */

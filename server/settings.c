@@ -12,7 +12,7 @@
 
 #define FIELD(member) .offset = offsetof(struct settings, member)
 #define READ_FORMAT_NAMES \
-    "jpeg, png, webp, heif, avif, jxl, svg, tiff, gif, bmp, tga, pnm, npy and raw"
+    "jpeg, png, webp, heif, avif, jxl, svg, tiff, ora, gif, bmp, tga, pnm, npy and raw"
 #define TIB 1099511627776.0
 #define YEAR (365 * 86400.0)
 
@@ -103,6 +103,8 @@ const struct setting all_settings[] = {
      .is_valid = is_executor_or_none,
      .wanted = "none, or a list of cuda, opencl, openmp and device ids such as cuda:1",
      .help = "the executors or device ids that /ready needs"},
+    {"exit-when-unfit", SETTING_BOOL, FIELD(exit_when_unfit), .preset = "false",
+     .help = "exit with 1 if a required executor fails at start or is lost"},
     {"isa", SETTING_CHOICE, FIELD(isa), .preset = "avx512", .choices = isas,
      .help = "the highest instruction set to use, if the CPU has it"},
     {"nvdec", SETTING_BOOL, FIELD(engine.nvdec), .preset = "true",
@@ -132,14 +134,20 @@ const struct setting all_settings[] = {
     {"store-memory", SETTING_SIZE, FIELD(engine.store_memory), .max = 1024 * TIB,
      .help = "for stored images (a quarter of the cgroup's)"},
     {"store-ttl", SETTING_DURATION, FIELD(engine.store_ttl), .preset = "1h", .min = 0.001,
-     .max = 100 * YEAR, .help = "how long an unused group of stored images lives"},
+     .max = 100 * YEAR, .help = "how long an unused group of stored images stays in memory"},
+    {"store-dir", SETTING_TEXT, FIELD(engine.store_dir),
+     .help = "a folder in which stored images outlast the daemon"},
+    {"store-disk", SETTING_SIZE, FIELD(engine.store_disk), .preset = "10G", .min = MIB,
+     .max = 1024 * TIB, .help = "the most that store-dir may hold"},
+    {"store-keep", SETTING_DURATION, FIELD(engine.store_keep), .preset = "0s", .max = 100 * YEAR,
+     .help = "how long an unused group stays in store-dir; 0 is for ever"},
     {"exact", SETTING_BOOL, FIELD(api.exact), .preset = "false",
      .help = "the default of the request option exact"},
     {"formats", SETTING_LIST, FIELD(formats), .preset = "all", .is_valid = is_read_format,
      .wanted = "all, or a list of " READ_FORMAT_NAMES, .help = "which decoders are on"},
     {"sandbox", SETTING_LIST, FIELD(sandbox), .is_valid = is_read_format_or_none,
      .wanted = "all, none, or a list of " READ_FORMAT_NAMES,
-     .help = "the formats that only confined workers parse (heif, avif, jxl, svg, tiff)"},
+     .help = "the formats that only confined workers parse (heif, avif, jxl, svg, tiff, ora)"},
     {"auto-formats", SETTING_LIST, FIELD(api.auto_formats), .preset = "webp",
      .is_valid = is_picture_format_or_none,
      .wanted = "none, or a list of formats that this build writes, such as avif,webp",

@@ -13,6 +13,7 @@ struct settings {
     const char *listen, *token_file, *url_key_file;
     const char *const *formats, *const *sandbox;
     double client_timeout, drain_delay;
+    bool exit_when_unfit;
     int isa, log_format, log_level;
     struct arena arena; /* Holds the strings. */
 };

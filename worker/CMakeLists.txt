@@ -27,6 +27,7 @@ add_worker_codec(heif libde265)
 add_worker_codec(avif libavif)
 add_worker_codec(jxl libjxl libjxl_threads)
 add_worker_codec(svg librsvg-2.0 pangocairo fontconfig freetype2 harfbuzz)
+add_worker_codec(ora libzip expat)
 
 add_executable(rasterd-worker main.c)
 target_link_libraries(rasterd-worker PRIVATE rasterd_worker)

@@ -20,6 +20,10 @@ const struct codec *worker_codec(const struct codec *format)
     if (format == &codec_svg)
         return &worker_codec_svg;
 #endif
+#ifdef HAVE_ORA
+    if (format == &codec_ora)
+        return &worker_codec_ora;
+#endif
     return format->needs_worker ? NULL : format;
 }
 

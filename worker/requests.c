@@ -83,7 +83,7 @@ static bool describe(struct turn *turn, struct error *err)
     struct buffer *const parts[WORKER_PARTS] = {
         [WORKER_PROFILE] = header.profile,  [WORKER_EXIF] = header.metadata.exif,
         [WORKER_XMP] = header.metadata.xmp, [WORKER_IPTC] = header.metadata.iptc,
-        [WORKER_TILES] = header.tiles,
+        [WORKER_TILES] = header.tiles,      [WORKER_FILE] = header.layers,
     };
     for (int i = 0; ok && i < WORKER_PARTS; i++)
         turn->parts[i] = file_of_buffer(buffer_retain(parts[i]));

@@ -3,7 +3,7 @@
 #define EXPOSED_HEADERS                                                                           \
     "Rasterd-Width, Rasterd-Height, Rasterd-Channels, Rasterd-Type, Rasterd-Executor, "           \
     "Rasterd-Device, Rasterd-Revision, Rasterd-X, Rasterd-Y, X-Request-Id, Server-Timing, ETag, " \
-    "Retry-After, Rasterd-Warning"
+    "Retry-After, Rasterd-Warning, Rasterd-Transform"
 #define USUAL_HEADERS "Authorization, Content-Type, If-Match, If-None-Match, X-Request-Id"
 
 static struct span without_port(struct span host, const char *port)

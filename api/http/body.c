@@ -1,5 +1,7 @@
 #include "api/http/body.h"
 
+#include "compute/base/uncached_copy.h"
+
 #define FIRST_ROOM (32 * KIB)
 
 static bool take_credit(struct body *body, struct api *api)
@@ -69,7 +71,7 @@ bool body_append(struct body *body, struct api *api, struct bytes bytes, struct 
         body->buffer = buffer_new(api->pool, body->room, err);
     if (!body->buffer)
         return false;
-    memcpy(body->buffer->data + had, bytes.data, bytes.size);
+    copy_uncached(body->buffer->data + had, bytes);
     body->buffer->size = size;
     return true;
 }

@@ -62,6 +62,11 @@ enum precondition conditions_check(const void *context, const struct job_snapsho
     const char *revision = snapshot->target.revision, *unwanted = conditions->if_none_match;
     if (!check_if_match(conditions, revision, err))
         return PRECONDITION_FAILS;
+    if (unwanted && conditions->target->kind == JOB_PUT && !*conditions->target->name) {
+        set_error(err, ERR_REVISION_MISMATCH, "If-None-Match is %s, but a group has no revision",
+                  unwanted);
+        return PRECONDITION_FAILS;
+    }
     if (!unwanted || !*revision)
         return PRECONDITION_HOLDS;
     if (conditions->target->kind == JOB_VIEW) {

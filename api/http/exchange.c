@@ -130,11 +130,18 @@ static bool is_picture(const struct exchange *exchange)
     return exchange->route.id == ROUTE_PICTURE || exchange->route.id == ROUTE_IMGPROXY;
 }
 
+static bool has_layers(const struct exchange *exchange)
+{
+    return exchange->route.id == ROUTE_GROUP &&
+           (is_method(exchange, "PUT") || is_method(exchange, "POST"));
+}
+
 static bool needs_job(const struct exchange *exchange)
 {
     enum route_id id = exchange->route.id;
     return id == ROUTE_PROCESS || id == ROUTE_BATCH || id == ROUTE_OPERATION || id == ROUTE_IMAGE ||
-           is_picture(exchange) || (id == ROUTE_GROUP && is_method(exchange, "DELETE"));
+           is_picture(exchange) || has_layers(exchange) || exchange->job.target.kind == JOB_LIST ||
+           (id == ROUTE_GROUP && is_method(exchange, "DELETE"));
 }
 
 static bool address_job(struct exchange *exchange, struct error *err)
@@ -145,8 +152,13 @@ static bool address_job(struct exchange *exchange, struct error *err)
         return true;
     job->target.kind = is_method(exchange, "DELETE") ? JOB_DELETE
                        : is_method(exchange, "PUT")  ? JOB_PUT
+                       : has_layers(exchange)        ? JOB_PROCESS
                        : is_method(exchange, "POST") ? JOB_EDIT
                                                      : JOB_VIEW;
+    /* A group's list may have to come from the disk, for which no HTTP thread waits. */
+    if (route->id == ROUTE_GROUP && (is_method(exchange, "GET") || is_method(exchange, "HEAD")) &&
+        exchange->api->limits.store_dir)
+        job->target.kind = JOB_LIST;
     return copy_store_name("a group's name", route->parts[0], job->target.group, err) &&
            (route->id == ROUTE_GROUP ||
             copy_store_name("an image's name", route->parts[1], job->target.name, err));
@@ -271,6 +283,7 @@ static bool prepare(struct job *job, struct job_request *request, struct error *
                                        .reserve = reserve_for_parser};
     exchange->submission.op = exchange->route.op;
     exchange->submission.is_batch = exchange->route.id == ROUTE_BATCH;
+    exchange->submission.has_layers = has_layers(exchange);
     exchange->submission.content_type = exchange->headers.content_type;
     exchange->submission.body = exchange->body.buffer;
     exchange->submission.exact = api->settings.exact;
@@ -319,6 +332,22 @@ static void answer(struct job *job, const struct job_result *result)
     exchange->wake(exchange->wake_context);
 }
 
+static bool prepare_listing(struct job *job, struct job_request *request, struct error *err)
+{
+    return true;
+}
+
+static void answer_listed(struct job *job, const struct job_result *result)
+{
+    struct exchange *exchange = CONTAINER_OF(job, struct exchange, job);
+    struct error err = result->err;
+    if (err.code || !answer_directly(exchange->api, &exchange->route, job->target.group,
+                                     &exchange->response, &err))
+        exchange_refuse(exchange, &err);
+    engine_charge_answer(exchange->api->engine, result, 0);
+    exchange->wake(exchange->wake_context);
+}
+
 static void release(struct job *job)
 {
     struct exchange *exchange = CONTAINER_OF(job, struct exchange, job);
@@ -350,8 +379,9 @@ void exchange_submit(struct exchange *exchange, void (*wake)(void *context), voi
     exchange->wake = wake;
     exchange->wake_context = context;
     exchange->is_submitted = true;
-    job->prepare = is_picture(exchange) ? prepare_picture : prepare;
-    job->answer = answer;
+    bool lists = job->target.kind == JOB_LIST;
+    job->prepare = lists ? prepare_listing : is_picture(exchange) ? prepare_picture : prepare;
+    job->answer = lists ? answer_listed : answer;
     job->release = release;
     struct fetch *fetch = &exchange->picture.fetch;
     fetch->cancelled = &job->deadline.cancelled;

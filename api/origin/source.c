@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <curl/curl.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,21 +12,15 @@
 #define S3_SCHEME "s3://"
 #define LOCAL_SCHEME "local://"
 
-/* What stays unescaped beside letters and digits. S3's signatures allow nothing more in a path. */
-#define PATH_MARKS "-._~/"
-#define URL_MARKS PATH_MARKS "%?:@!$&'()*+,;=[]"
-
-/* NULL when out of memory. */
-static char *escape(struct span text, const char *marks, struct arena *arena)
+/* S3's signatures allow nothing more in a path. */
+static bool is_plain_in_path(int c)
 {
-    char *escaped = arena_alloc(arena, 3 * text.length + 1), *at = escaped;
-    for (size_t i = 0; escaped && i < text.length; i++) {
-        if (text.text[i] && span_is_made_of((struct span){text.text + i, 1}, marks))
-            *at++ = text.text[i];
-        else
-            at += snprintf(at, 4, "%%%02X", (unsigned char)text.text[i]);
-    }
-    return escaped;
+    return isalnum(c) || strchr("-._~/", c);
+}
+
+static bool is_plain_in_url(int c)
+{
+    return is_plain_in_path(c) || strchr("%?#:@!$&'()*+,;=[]", c);
 }
 
 /* Its text is NULL when out of memory. */
@@ -62,7 +55,7 @@ static bool parse_web_url(const char *text, struct arena *arena, struct web_url 
 {
     if (!span_starts_with(span_of(text), "http://") && !span_starts_with(span_of(text), "https://"))
         return false;
-    const char *escaped = escape(span_of(text), URL_MARKS "#", arena);
+    const char *escaped = percent_encode(span_of(text), is_plain_in_url, arena);
     CURLU *url = escaped ? curl_url() : NULL;
     *web = (struct web_url){0};
     if (url && curl_url_set(url, CURLUPART_URL, escaped, 0) == CURLUE_OK) {
@@ -152,7 +145,7 @@ static bool define_s3(struct picture_source *source, const char *place, const st
     source->server = arena_text(arena, place, (size_t)(prefix - place));
     source->prefix = arena_format(arena, "%s%s", prefix, slash_after(span_of(prefix)));
     const char *url = bucket_url(bucket, s3, arena);
-    const char *escaped = escape(span_of(source->prefix), PATH_MARKS, arena);
+    const char *escaped = percent_encode(span_of(source->prefix), is_plain_in_path, arena);
     source->root = url && escaped ? arena_format(arena, "%s%s", url, escaped) : NULL;
     return (source->server && source->prefix && source->root) || fail_no_memory(err);
 }
@@ -211,7 +204,7 @@ static bool locate_in(const struct picture_source *source, struct span path, str
         return fail_no_such_file(source, err);
     location->source = source;
     location->path = source->kind == SOURCE_FOLDER ? arena_text(arena, path.text, path.length)
-                                                   : escape(path, PATH_MARKS, arena);
+                                                   : percent_encode(path, is_plain_in_path, arena);
     return location->path || fail_no_memory(err);
 }
 

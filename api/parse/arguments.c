@@ -25,6 +25,16 @@ bool term_of_json(struct parser *parser, struct span json, struct term *term, st
     return json_unescape(json, parser->arena, &text, err) && term_of_text(text, term, err);
 }
 
+bool term_for_param(struct parser *parser, const struct param *param, struct span json,
+                    struct term *term, struct error *err)
+{
+    *term = (struct term){0};
+    bool is_text = param->kind == PARAM_TEXT && span_first(json) == '"';
+    return (is_text ? json_unescape(json, parser->arena, &term->text, err)
+                    : term_of_json(parser, json, term, err)) ||
+           fail_in_value(param, err);
+}
+
 static bool refuse(const struct param *param, const char *wanted, struct span given,
                    struct error *err)
 {
@@ -206,8 +216,8 @@ static bool read_named_field(struct parser *parser, struct arguments *record, st
     if (span_is(json, "null"))
         return true;
     struct term term;
-    return term_of_json(parser, json, &term, err) ? set_field(parser, record, param, term, err)
-                                                  : fail_in_value(param, err);
+    return term_for_param(parser, param, json, &term, err) &&
+           set_field(parser, record, param, term, err);
 }
 
 static bool read_fields_in_order(struct parser *parser, struct arguments *record,
@@ -358,6 +368,14 @@ bool arguments_preset(struct parser *parser, struct arguments *arguments, struct
 const struct param *param_find(const struct param *params, struct span name)
 {
     for (const struct param *param = params; param && param->name; param++)
+        if (span_is(name, param->name))
+            return param;
+    return NULL;
+}
+
+const struct param *op_find_param(const struct op *op, struct span name)
+{
+    for (const struct param *param = NULL; op && (param = op_next_param(op, param));)
         if (span_is(name, param->name))
             return param;
     return NULL;

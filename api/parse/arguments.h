@@ -17,13 +17,18 @@ bool term_of_text(struct span text, struct term *term, struct error *err);
 /* From a value inside checked JSON. Strings, numbers and words all become plain text. */
 bool term_of_json(struct parser *parser, struct span json, struct term *term, struct error *err);
 
+/* Likewise, but a string stays as it is for a parameter that takes text. An error names that. */
+bool term_for_param(struct parser *parser, const struct param *param, struct span json,
+                    struct term *term, struct error *err);
+
 #define MAX_PARAMS 64
 
 /* The arguments of one call or record while they are gathered. */
 struct arguments {
     const struct param *params; /* At most MAX_PARAMS. */
     void *values;
-    uint64_t given; /* Bit i stands for params[i]. */
+    uint64_t given;    /* Bit i stands for params[i]. */
+    struct call *call; /* NULL for a record. */
 };
 
 /* Gives every field its preset, or what stands for none. `values` starts zeroed. */
@@ -31,6 +36,9 @@ bool arguments_preset(struct parser *parser, struct arguments *arguments, struct
 
 /* In any letter case; NULL if there is none. */
 const struct param *param_find(const struct param *params, struct span name);
+
+/* Likewise among all that an operation takes. `op` may be NULL. */
+const struct param *op_find_param(const struct op *op, struct span name);
 
 /* Fails, suggesting one of `params` or of the options that `nearest` was offered before. */
 bool fail_unknown_param(const struct param *params, struct nearest nearest, struct error *err);

@@ -39,7 +39,7 @@ bool call_begin(struct parser *parser, const struct op *op, struct call *call,
                     parser->max_ops);
     static const struct param none[] = {{0}};
     *arguments = (struct arguments){op->params ? op->params : none,
-                                    arena_alloc(parser->arena, op->args_size)};
+                                    arena_alloc(parser->arena, op->args_size), .call = call};
     *call = (struct call){op, arguments->values};
     return arguments->values ? arguments_preset(parser, arguments, err) : fail_no_memory(err);
 }
@@ -50,12 +50,26 @@ static bool refuse_argument(const struct arguments *arguments, struct span name,
         return fail(err, ERR_BAD_PARAMETER,
                     "%.*s is an option of the request; give it in the query, outside the chain",
                     SHOWN(name));
+    if (span_is(name, mask_param.name))
+        return fail(err, ERR_BAD_PARAMETER,
+                    "it ends a chain, so it takes no mask; mask an operation before it");
     return fail_unknown_param(arguments->params, (struct nearest){name}, err);
+}
+
+static bool set_mask(struct parser *parser, struct call *call, struct term term, struct error *err)
+{
+    if (call->mask)
+        return fail(err, ERR_BAD_PARAMETER, "%s is given more than once", mask_param.name);
+    struct image_ref *mask = parser_allocate(parser, sizeof *mask, err);
+    call->mask = mask;
+    return mask && image_ref_parse(parser, mask_param.name, term, mask, err);
 }
 
 static bool set_argument(struct parser *parser, struct arguments *arguments,
                          const struct param *param, struct term term, struct error *err)
 {
+    if (param == &mask_param)
+        return set_mask(parser, arguments->call, term, err);
     void *field = arguments_claim(arguments, param, err);
     if (!field)
         return false;
@@ -66,7 +80,7 @@ static bool set_argument(struct parser *parser, struct arguments *arguments,
 bool call_set_text(struct parser *parser, struct arguments *arguments, struct span name,
                    struct span text, struct error *err)
 {
-    const struct param *param = param_find(arguments->params, name);
+    const struct param *param = op_find_param(arguments->call->op, name);
     if (!param)
         return refuse_argument(arguments, name, err);
     struct term term = {text};
@@ -79,17 +93,14 @@ bool call_set_text(struct parser *parser, struct arguments *arguments, struct sp
 static bool call_set_json(struct parser *parser, struct arguments *arguments, struct span name,
                           struct span json, struct error *err)
 {
-    const struct param *param = param_find(arguments->params, span_trim(name));
+    const struct param *param = op_find_param(arguments->call->op, span_trim(name));
     if (!param)
         return refuse_argument(arguments, name, err);
     if (span_is(json, "null"))
         return true;
-    struct term term = {0};
-    bool is_text = param->kind == PARAM_TEXT && span_first(json) == '"';
-    return (is_text ? json_unescape(json, parser->arena, &term.text, err)
-                    : term_of_json(parser, json, &term, err))
-               ? set_argument(parser, arguments, param, term, err)
-               : fail_in_value(param, err);
+    struct term term;
+    return term_for_param(parser, param, json, &term, err) &&
+           set_argument(parser, arguments, param, term, err);
 }
 
 static bool make_room(struct arena *arena, struct calls *calls, struct error *err)

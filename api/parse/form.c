@@ -23,6 +23,16 @@ struct span percent_decode(char *text, size_t length, char plus)
     return (struct span){text, kept};
 }
 
+char *percent_encode(struct span text, bool (*is_kept)(int c), struct arena *arena)
+{
+    char *copy = arena_alloc(arena, 3 * text.length + 1), *to = copy;
+    for (size_t i = 0; copy && i < text.length; i++) {
+        int c = (unsigned char)text.text[i];
+        to += snprintf(to, 4, c && is_kept(c) ? "%c" : "%%%02X", c);
+    }
+    return copy;
+}
+
 bool form_add(struct form *form, struct field field, struct arena *arena, struct error *err)
 {
     if (form->count++ == MAX_FIELDS)

@@ -27,6 +27,9 @@ struct form {
 /* Decodes in place, putting `plus` for each '+'. A stray '%' stays as it is. */
 struct span percent_decode(char *text, size_t length, char plus);
 
+/* A copy in `arena`, with %XX for each byte that `is_kept` refuses. NULL when out of memory. */
+char *percent_encode(struct span text, bool (*is_kept)(int c), struct arena *arena);
+
 /* `field.next` is NULL. One called "_" is left out: it serves only to get past caches. */
 bool form_add(struct form *form, struct field field, struct arena *arena, struct error *err);
 

@@ -14,17 +14,6 @@
 #define SHAPE "/SIGNATURE/OPTION:ARGUMENT/.../plain/SOURCE, or with the source in base64"
 #define MAX_FILENAME 200
 
-/* A copy with %XX for each byte that `is_kept` refuses. NULL when out of memory. */
-static char *escape(struct span text, bool (*is_kept)(int c), struct arena *arena)
-{
-    char *copy = arena_alloc(arena, 3 * text.length + 1), *to = copy;
-    for (size_t i = 0; copy && i < text.length; i++) {
-        int c = (unsigned char)text.text[i];
-        to += snprintf(to, 4, is_kept(c) ? "%c" : "%%%02X", c);
-    }
-    return copy;
-}
-
 static bool is_hex(struct span text)
 {
     for (size_t i = 0; i < text.length; i++)
@@ -217,7 +206,7 @@ static const char *complete_source(const char *base_url, struct span source, str
     if (!url.length)
         return NULL;
     bool is_http = span_starts_with(url, "http://") || span_starts_with(url, "https://");
-    return is_http ? url.text : escape(url, is_plain_in_path, arena);
+    return is_http ? url.text : percent_encode(url, is_plain_in_path, arena);
 }
 
 static bool is_plain_in_filename(int c)
@@ -244,7 +233,7 @@ static bool read_filename(struct imgproxy_url *url, struct arena *arena, struct 
     if (!name.text)
         return fail(err, ERR_BAD_PARAMETER, "fn (filename): expected base64");
     bool is_usable = name.length && name.length <= MAX_FILENAME;
-    url->filename = is_usable ? escape(name, is_plain_in_filename, arena) : "image";
+    url->filename = is_usable ? percent_encode(name, is_plain_in_filename, arena) : "image";
     return url->filename || fail_no_memory(err);
 }
 

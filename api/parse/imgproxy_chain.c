@@ -63,7 +63,7 @@ static bool check_limits(const struct imgproxy_options *options, const struct fi
 {
     struct size size = upright_size(&file->source);
     double megapixels = size.width * size.height / 1e6;
-    int frames = file->read.all_frames && file->header.is_animation ? file->header.frames : 1;
+    int frames = file_source_frames(file);
     bool limits_each = frames > 1 && options->max_frame_megapixels > 0;
     double limit = limits_each ? options->max_frame_megapixels : options->max_megapixels;
     megapixels *= limits_each ? 1 : frames;

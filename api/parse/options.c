@@ -11,7 +11,7 @@
 #define CHAINS (MANY_ANSWERS | PUT | EDIT)
 #define COMPUTES (CHAINS | ASKS_OPERATION)
 #define WRITES (COMPUTES | ASKS_OUTPUT)
-#define ALL (COMPUTES | 1U << JOB_DELETE)
+#define ALL (COMPUTES | 1U << JOB_DELETE | ASKS_LAYERS)
 
 #define FIELD(field) .name = #field, .offset = offsetof(struct options, field)
 #define ENCODE_FIELD(field) .name = #field, .offset = offsetof(struct options, encode.field)
@@ -28,6 +28,9 @@ static const char *const frame_choices[] = {[FRAMES_FIRST] = "first", [FRAMES_AL
 static const char *const subsamplings[] = {"auto", "420", "444", NULL};
 static const char *const tunes[] = {"standard", "web", NULL};
 static const char *const efforts[] = {"normal", "max", NULL};
+/* In the order of enum axes and enum dtype. */
+static const char *const layouts[] = {"hwc", "chw", NULL};
+static const char *const dtypes[] = {"auto", "u8", "u16", "f32", "f16", NULL};
 /* In the order of enum metadata_choice. */
 static const char *const metadata_choices[] = {"none", "copyright", "all", NULL};
 
@@ -41,12 +44,7 @@ static bool is_any_image(const struct codec *format, const struct encode_options
 static bool may_be_lossless(const struct codec *format, const struct encode_options *encode)
 {
     (void)encode;
-    return format == &codec_webp || format == &codec_avif || format == &codec_jxl;
-}
-
-static bool is_lossy(const struct codec *format, const struct encode_options *encode)
-{
-    return format == &codec_jpeg || (may_be_lossless(format, encode) && !encode->lossless);
+    return format->loss == LOSS_OPTIONAL;
 }
 
 static bool is_jpeg(const struct codec *format, const struct encode_options *encode)
@@ -87,6 +85,12 @@ static bool lacks_alpha(const struct codec *format, const struct encode_options 
     return !(format->channels & 1U << 4);
 }
 
+static bool is_array(const struct codec *format, const struct encode_options *encode)
+{
+    (void)encode;
+    return format->is_array;
+}
+
 const struct option request_options[] = {
     {{FIELD(ops), .help = "The chain of operations, as text or JSON."},
      CHAINS | ASKS_OUTPUT,
@@ -118,15 +122,22 @@ const struct option request_options[] = {
      .pattern = "^(auto|(cuda|opencl|openmp)(:[0-9]{1,3})?)$"},
     {{FIELD(format), .help = "Of the answer. By default the input's if that is written, else png. "
                              "auto goes by the Accept header."},
-     WRITES,
+     WRITES | ASKS_LAYERS,
      .is_text = true,
      .affects = is_any_image},
     {{FIELD(input_shape), .help = "WIDTHxHEIGHTxCHANNELS: the body is bare samples."},
      STATELESS | PUT,
      .is_text = true,
-     .pattern = "^[0-9]{1,5}x[0-9]{1,5}(x[1-4])?$"},
+     .pattern = "^[0-9]{1,5}x[0-9]{1,5}(x[0-9]{1,4})?$"},
     {{FIELD(input_type), .kind = PARAM_CHOICE, .choices = types, .preset = "u8",
       .help = "The type of bare samples."},
+     STATELESS | PUT},
+    {{.name = "input_layout",
+      .offset = offsetof(struct options, read.layout),
+      .kind = PARAM_CHOICE,
+      .choices = layouts,
+      .preset = "hwc",
+      .help = "Of an NPY or bare samples: chw has the channels first."},
      STATELESS | PUT},
     {{READ_FIELD(page), .kind = PARAM_INT, .min = 0, .max = INT_MAX, .preset = "0",
       .help = "The frame or page to read, counted from 0."},
@@ -138,8 +149,9 @@ const struct option request_options[] = {
       .help = "The value that replaces NaN and infinity in the input."},
      STATELESS | PUT},
     {{FIELD(alpha), .kind = PARAM_BOOL, .preset = "true",
-      .help = "With false, a TIFF's extra bands are read as channels."},
-     STATELESS | PUT},
+      .help = "With false, every channel is data, and none weights another. An NPY, a TIFF or "
+              "bare samples may then have up to 4096."},
+     STATELESS | PUT | 1U << JOB_VIEW},
     {{FIELD(frames), .kind = PARAM_CHOICE, .choices = frame_choices, .preset = "first",
       .help = "all runs the chain on every frame of an animation, and writes WebP or GIF."},
      STATELESS},
@@ -150,7 +162,7 @@ const struct option request_options[] = {
     {{ENCODE_FIELD(quality), .kind = PARAM_INT, .min = 1, .max = 100, .preset = "85",
       .help = "For JPEG, WebP, AVIF and JPEG XL. One number looks about the same in all."},
      WRITES,
-     .affects = is_lossy},
+     .affects = codec_is_lossy},
     {{ENCODE_FIELD(lossless), .kind = PARAM_BOOL, .preset = "false",
       .help = "For WebP, AVIF and JPEG XL. A lossless input stays so, if its format is kept and no "
               "quality is given."},
@@ -178,6 +190,14 @@ const struct option request_options[] = {
       .help = "For PNG and GIF: a dithered palette of at most so many colours, alpha included."},
      WRITES,
      .affects = may_have_palette},
+    {{ENCODE_FIELD(layout), .kind = PARAM_CHOICE, .choices = layouts, .preset = "hwc",
+      .help = "For NPY and bare samples: chw has the channels first."},
+     WRITES,
+     .affects = is_array},
+    {{ENCODE_FIELD(dtype), .kind = PARAM_CHOICE, .choices = dtypes, .preset = "auto",
+      .help = "For NPY and bare samples: their type, by default the picture's. f16 writes halves."},
+     WRITES,
+     .affects = is_array},
     {{FIELD(metadata), .kind = PARAM_CHOICE, .choices = metadata_choices, .preset = "none",
       .help = "What is kept of EXIF, XMP and IPTC. copyright keeps the maker and the rights, and "
               "never a position."},
@@ -311,6 +331,9 @@ static bool apply_format(struct span text, struct arena *arena, struct job_outpu
     if (!name)
         return fail_no_memory(err);
     output->format = span_is(text, codec_auto.name) ? &codec_auto : codec_find(name);
+    if (output->format == &codec_ora)
+        return fail(err, ERR_BAD_PARAMETER,
+                    "ora is written from stored layers; POST their stack to /v1/images/GROUP");
     if (output->format == &codec_auto || (output->format && output->format->encode))
         return true;
     const char *names[MAX_FORMATS];
@@ -330,11 +353,12 @@ static bool apply_input_shape(struct span text, int type, struct arena *arena,
     bool valid = true;
     for (int i = 0; i < 3 && rest.text && valid; i++)
         valid = span_to_number(span_split(&rest, 'x'), &sides[i]) && sides[i] == floor(sides[i]);
-    if (!valid || rest.text || sides[0] < 1 || sides[1] < 1 || sides[2] < 1 || sides[2] > 4)
+    if (!valid || rest.text || sides[0] < 1 || sides[1] < 1 || sides[2] < 1 ||
+        sides[2] > (request->read.all_bands ? MAX_CHANNELS : 4))
         return fail(err, ERR_BAD_PARAMETER,
                     "input_shape must be WIDTHxHEIGHTxCHANNELS with 1 to 4 channels, such as "
-                    "1920x1080x3, not \"%.*s\"",
-                    SHOWN(text));
+                    "1920x1080x3, or up to %d if alpha=false, not \"%.*s\"",
+                    MAX_CHANNELS, SHOWN(text));
     if (!check_image_size("input_shape", sides[0], sides[1], INT64_MAX, err))
         return false;
     request->input_shape = (struct shape){(int)sides[0], (int)sides[1], (int)sides[2], type};

@@ -8,6 +8,7 @@
 #define ASKS_OPERATION (1U << 5) /* POST /v1/{op}. */
 #define ASKS_BATCH (1U << 6)
 #define ASKS_OUTPUT (1U << 7) /* An object in `outputs`. */
+#define ASKS_LAYERS (1U << 8) /* A PUT or a POST on a group. */
 
 #define MAX_FORMATS 32
 

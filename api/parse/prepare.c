@@ -3,6 +3,7 @@
 #include "api/parse/chain.h"
 #include "api/parse/file_parts.h"
 #include "api/parse/json_reader.h"
+#include "api/parse/layers.h"
 #include "api/parse/outputs.h"
 #include "api/parse/route.h"
 #include "api/parse/single_call.h"
@@ -65,9 +66,11 @@ static bool refuse_field(const struct preparation *p, const struct field *field,
         return fail(err, ERR_BAD_PARAMETER, "%s applies only to %s", option->param.name,
                     option->routes);
     if (option && !op)
-        return fail(
-            err, ERR_BAD_PARAMETER, "%.*s does not apply to this request%s", SHOWN(field->name),
-            p->job->target.kind == JOB_PUT ? "" : "; an operation's parameters go inside ops");
+        return fail(err, ERR_BAD_PARAMETER, "%.*s does not apply to this request%s",
+                    SHOWN(field->name),
+                    p->job->target.kind == JOB_PUT || p->sent->has_layers
+                        ? ""
+                        : "; an operation's parameters go inside ops");
     struct nearest nearest = {field->name};
     options_offer(p->taker, &nearest);
     fail_unknown_param(op ? op->params : NULL, nearest, err);
@@ -90,12 +93,12 @@ static bool read_option(struct preparation *p, const struct field *field, struct
 
 static bool read_options(struct preparation *p, struct error *err)
 {
-    const struct param *params = p->sent->op ? p->sent->op->params : NULL;
     p->options.exact = p->sent->exact;
     if (!options_preset(p->parser, &p->options, err))
         return false;
     for (const struct field *field = p->sent->form.first; field; field = field->next)
-        if (!field->is_file && !param_find(params, field->name) && !read_option(p, field, err))
+        if (!field->is_file && !op_find_param(p->sent->op, field->name) &&
+            !read_option(p, field, err))
             return false;
     if (is_given(p, "input_type") && !is_given(p, "input_shape"))
         return fail(err, ERR_BAD_PARAMETER,
@@ -197,15 +200,35 @@ static bool needs_input(const struct preparation *p)
            (kind == JOB_PUT && !p->request->copy_of && !p->request->blank.width);
 }
 
+static bool read_layers(struct preparation *p, struct parsed_request *request, struct error *err)
+{
+    struct span format = p->options.format;
+    if (format.text && !span_is(span_unquote(format), codec_ora.name))
+        return fail(err, ERR_BAD_PARAMETER, "a group's format must be ora, not \"%.*s\"",
+                    SHOWN(format));
+    if (p->job->target.kind != JOB_PUT)
+        return layers_parse(p->parser, span_of_bytes(buffer_bytes(p->sent->body)), &p->options,
+                            request, err);
+    /* Each is an operation of the view. */
+    p->request->read.most_layers = p->parser->max_ops;
+    p->options.format = (struct span){0};
+    return outputs_parse(p->parser, &p->options, request, err) &&
+           file_parts_place(p->parser, p->sent, true, p->request, err);
+}
+
 bool prepare_request(struct parser *parser, struct submission *sent, struct job *job,
                      struct parsed_request *request, struct error *err)
 {
     enum job_kind kind = job->target.kind;
     struct preparation p = {parser, sent, job, &request->job};
     p.taker = sent->op ? ASKS_OPERATION : sent->is_batch ? ASKS_BATCH : 1U << kind;
+    if (sent->has_layers)
+        p.taker = ASKS_LAYERS;
     if (!read_body_fields(&p, err) || !file_parts_collect(parser, sent, err) ||
         !check_text_size(&sent->form, err) || !read_options(&p, err))
         return false;
+    if (sent->has_layers)
+        return read_layers(&p, request, err);
     if (sent->is_batch)
         request->job.batch = p.options.stack ? BATCH_STACKED : BATCH_SEPARATE;
     return read_chain(&p, err) && read_outputs(&p, request, err) &&

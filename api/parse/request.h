@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/parse/options.h"
+#include "compute/codecs/layer_stack.h"
 
 /* What it points to lies in the parser's arena and in the body. */
 struct parsed_request {
@@ -10,6 +11,8 @@ struct parsed_request {
     bool ignores_accept;            /* format=auto chooses as if nothing were listed. */
     option_set given;               /* By the request itself. */
     const option_set *output_given; /* By each of the job's outputs. */
+    struct layer_stack stack;       /* With nodes, the outputs are sent as an OpenRaster file. */
+    unsigned warnings;              /* For what that file cannot keep. */
 };
 
 /* Whether the answer depends on the Accept header. */

@@ -25,7 +25,7 @@ static const struct {
     [ROUTE_SOURCES] = {"/v1/sources", READ_ONLY},
     [ROUTE_PROCESS] = {"/v1/process", "POST, OPTIONS"},
     [ROUTE_BATCH] = {"/v1/batch", "POST, OPTIONS"},
-    [ROUTE_GROUP] = {"/v1/images/{group}", "GET, HEAD, DELETE, OPTIONS"},
+    [ROUTE_GROUP] = {"/v1/images/{group}", "GET, HEAD, POST, PUT, DELETE, OPTIONS"},
     [ROUTE_IMAGE] = {"/v1/images/{group}/{name}", "GET, HEAD, POST, PUT, DELETE, OPTIONS"},
     [ROUTE_OPERATION] = {"/v1/{op}", "POST, OPTIONS"},
 };

@@ -51,6 +51,8 @@ static bool read_argument(struct parser *parser, const struct form *form,
     /* `-F source=@logo.png` says as much as `-F source=logo -F logo=@logo.png`. */
     bool takes_file = param->kind == PARAM_IMAGE || param->kind == PARAM_BRUSH;
     const struct named_file *file = parser_find_file(parser, name);
+    /* A part called "mask" that another parameter has named is not the mask too. */
+    takes_file &= param != &mask_param || (file && !file->is_image && !file->is_brush);
     if (!given && takes_file && parser->file_count > 1 && file)
         return call_set_text(parser, arguments, name, span_of(file->name), err);
     return true;
@@ -66,7 +68,7 @@ bool single_call_parse(struct parser *parser, const struct submission *sent, str
         return false;
     *chain = (struct chain){call, 1};
     bool read = true;
-    for (const struct param *param = op->params; read && param && param->name; param++)
+    for (const struct param *param = NULL; read && (param = op_next_param(op, param));)
         read = read_argument(parser, &sent->form, &arguments, param, err);
     return call_end(op, &arguments, read, err);
 }

@@ -8,6 +8,7 @@
 struct submission {
     const struct op *op; /* For POST /v1/{op}. */
     bool is_batch;
+    bool has_layers;  /* A PUT or a POST on a group. */
     struct form form; /* The query's fields; those of a multipart body are added. */
     const char *content_type;
     struct buffer *body; /* May be NULL. */

@@ -5,7 +5,9 @@
 #include "api/render/describe.h"
 #include "api/render/document.h"
 #include "api/render/findings.h"
+#include "api/render/layers.h"
 #include "api/render/multipart.h"
+#include "api/render/transform.h"
 #include "api/render/zip.h"
 #include "compute/codecs/npy.h"
 
@@ -49,6 +51,9 @@ static void answer_both(struct response *response, struct buffer_pool *pool,
 static void answer_output(struct response *response, struct buffer_pool *pool,
                           const struct output_result *output)
 {
+    char transform[TRANSFORM_TEXT_SIZE];
+    if (transform_text(output->transform, transform))
+        add_header(response, TRANSFORM_HEADER, transform);
     if (!output->file.buffer) {
         response_set(response, 200, JSON_TYPE, findings_json(&output->findings, pool));
         return;
@@ -67,18 +72,19 @@ static void answer_parts(struct response *response, struct buffer_pool *pool,
     if (!parts_gather(&parts, pool, request, result))
         response_set_no_memory(response);
     else if (request->archive == ARCHIVE_ZIP)
-        zip_answer(response, pool, parts);
+        zip_answer(response, pool, parts, "application/zip");
     else
         multipart_answer(response, pool, parts);
     parts_free(&parts);
 }
 
 static void answer_stack(struct response *response, struct buffer_pool *pool,
-                         const struct job_result *result)
+                         const struct parsed_request *request, const struct job_result *result)
 {
     const struct output_result *first = result->inputs[0].outputs;
     struct error err;
-    struct buffer *header = npy_stack_header(pool, first->shape, result->input_count, &err);
+    struct buffer *header = npy_stack_header(
+        pool, first->shape, request->job.outputs->options.layout, result->input_count, &err);
     if (!header) {
         response_set_problem(response, pool, &err);
         return;
@@ -89,6 +95,9 @@ static void answer_stack(struct response *response, struct buffer_pool *pool,
         struct file samples = result->inputs[i].outputs[0].file;
         added = response_add_piece(response, samples.bytes, samples.buffer);
     }
+    char transform[TRANSFORM_TEXT_SIZE];
+    if (added && stack_transform_text(result, transform))
+        add_header(response, TRANSFORM_HEADER, transform);
     if (added) {
         list_shape_headers(first->shape, add_header, response);
         response_succeed(response, codec_npy.media_type);
@@ -142,6 +151,14 @@ void answer_job(struct response *response, struct buffer_pool *pool, enum job_ki
         response->status = 204;
         return;
     }
+    if (request->job.read.most_layers) {
+        answer_stored_layers(response, pool, result->inputs);
+        return;
+    }
+    if (request->stack.nodes) {
+        answer_ora(response, pool, request, result->inputs);
+        return;
+    }
     if (request_negotiates(request))
         response_add_header(response, "Vary", "Accept");
     const struct input_result *first = result->inputs;
@@ -159,7 +176,7 @@ void answer_job(struct response *response, struct buffer_pool *pool, enum job_ki
     else if (kind == JOB_EDIT)
         answer_edit(response, pool, request, first);
     else if (request->job.batch == BATCH_STACKED)
-        answer_stack(response, pool, result);
+        answer_stack(response, pool, request, result);
     else if (request->job.batch || request->archive || request_lists_outputs(request))
         answer_parts(response, pool, request, result);
     else

@@ -48,14 +48,22 @@ static json_t *describe_params(const struct param *params)
     return list;
 }
 
+static json_t *describe_op_params(const struct op *op)
+{
+    json_t *list = describe_params(op->params);
+    if (op_takes_mask(op))
+        json_array_append_new(list, describe_param(&mask_param));
+    return list;
+}
+
 struct buffer *describe_ops(struct buffer_pool *pool)
 {
     json_t *list = json_array();
     for (int i = 0; ops[i]; i++)
-        json_array_append_new(list, json_pack("{ss ss ss sb so}", "name", ops[i]->name, "help",
-                                              ops[i]->help, "example", ops[i]->example,
-                                              "ends_chain", ops[i]->ends_chain, "params",
-                                              describe_params(ops[i]->params)));
+        json_array_append_new(list,
+                              json_pack("{ss ss ss sb so}", "name", ops[i]->name, "help",
+                                        ops[i]->help, "example", ops[i]->example, "ends_chain",
+                                        ops[i]->ends_chain, "params", describe_op_params(ops[i])));
     return document_dump(json_pack("{so}", "ops", list), pool);
 }
 
@@ -82,15 +90,15 @@ struct buffer *describe_sources(const struct origin_settings *settings, struct b
 static json_t *describe_device(const struct device_status *device)
 {
     const struct device_info *info = &device->info;
-    return json_pack("{ss ss so ss ss so* so so si sI sI sb sI}", "id", info->id, "executor",
+    return json_pack("{ss ss so ss ss so* so so si sI sI sb ss sI}", "id", info->id, "executor",
                      info->executor, "name", document_text(info->name), "type",
                      info->is_gpu ? "gpu" : "cpu", "state", device_state_name(device->state), "why",
                      device->state == DEVICE_READY ? NULL : document_text(device->why), "platform",
                      document_text(info->platform), "driver", document_text(info->driver),
                      "compute_units", info->compute_units, "memory", (json_int_t)info->memory_bytes,
                      "memory_used", (json_int_t)device->memory_used, "codes_jpeg",
-                     device_codec(device, &codec_jpeg).format != NULL, "jobs",
-                     (json_int_t)device->jobs);
+                     device_codec(device, &codec_jpeg).format != NULL, "takes",
+                     info->integers_only ? "integers" : "all", "jobs", (json_int_t)device->jobs);
 }
 
 struct buffer *describe_devices(struct engine *engine, struct buffer_pool *pool)

@@ -4,6 +4,7 @@
 
 #include "api/render/document.h"
 #include "api/render/writer.h"
+#include "compute/base/image.h"
 
 #define BYTES_PER_CORNER 64
 
@@ -41,6 +42,40 @@ static void write_color(struct writer *out, const float color[4])
     for (int i = 0; i < 4; i++) {
         write_text(out, i ? "," : "{\"color\":[");
         write_float(out, color[i]);
+    }
+    write_text(out, "]}");
+}
+
+static void write_channel(struct writer *out, const struct statistics *statistics, int channel)
+{
+    const struct summary *summary = &statistics->channels[channel];
+    const u32 *counts = statistics->counts + (size_t)channel * statistics->bins;
+    write_text(out, "{\"min\":");
+    write_float(out, summary->min);
+    write_text(out, ",\"max\":");
+    write_float(out, summary->max);
+    write_text(out, ",\"mean\":");
+    write_double(out, summary->mean);
+    write_text(out, ",\"std\":");
+    write_double(out, summary->deviation);
+    for (int bin = 0; bin < statistics->bins; bin++) {
+        write_text(out, bin ? "," : ",\"histogram\":[");
+        write_unsigned(out, counts[bin]);
+    }
+    write_text(out, "]}");
+}
+
+static void write_statistics(struct writer *out, const struct statistics *statistics)
+{
+    struct shape shape = statistics->shape;
+    write_format(out, "{\"width\":%d,\"height\":%d,\"type\":\"%s\",\"range\":[", shape.width,
+                 shape.height, sample_type_name(shape.type));
+    write_float(out, statistics->low);
+    write_text(out, ",");
+    write_float(out, statistics->high);
+    for (int channel = 0; channel < shape.channels; channel++) {
+        write_text(out, channel ? "," : "],\"channels\":[");
+        write_channel(out, statistics, channel);
     }
     write_text(out, "]}");
 }
@@ -88,6 +123,8 @@ struct buffer *findings_json(const struct findings *findings, struct buffer_pool
         write_corners(&out, &findings->corners);
     else if (findings->kind == FINDINGS_PLACEHOLDER)
         write_placeholder(&out, &findings->placeholder);
+    else if (findings->kind == FINDINGS_STATISTICS)
+        write_statistics(&out, &findings->statistics);
     else
         write_color(&out, findings->color);
     write_text(&out, "\n");

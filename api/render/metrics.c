@@ -303,26 +303,52 @@ static void put_budgets(struct page *page, const struct engine_status *status,
         {"memory_idle_bytes", "Kept for reuse.", (double)status->memory_idle},
         {"memory_limit_bytes", "The memory setting.", (double)limits->memory},
         {"resident_memory_bytes", "The whole process's.", resident_bytes()},
-        {"store_bytes", "Held by stored images.", (double)status->store_bytes},
+        {"store_bytes", "Held in memory by stored images.", (double)status->store.bytes},
         {"store_limit_bytes", "The store-memory setting.", (double)limits->store_memory},
-        {"store_images", "Stored images.", status->store_images},
+        {"store_images", "Stored images in memory.", status->store.images},
     };
     for (int i = 0; i < COUNT_OF(gauges); i++)
         put_single(page, gauges[i].name, "gauge", gauges[i].help, gauges[i].value);
 }
 
+static void put_store_dir(struct page *page, const struct store_usage *store,
+                          const struct engine_settings *limits)
+{
+    const struct disk_status *disk = &store->disk;
+    put_single(page, "store_disk_bytes", "gauge", "Held by store-dir.", (double)disk->bytes);
+    put_single(page, "store_disk_limit_bytes", "gauge",
+               "The store-disk setting; 0 without store-dir.",
+               limits->store_dir ? (double)limits->store_disk : 0);
+    put_single(page, "store_changes_total", "counter", "Changes made durable.",
+               (double)disk->changes);
+    put_single(page, "store_failures_total", "counter", "Loads and changes that the disk failed.",
+               (double)disk->failures);
+    put_single(page, "store_unloads_total", "counter", "Unused groups that left memory.",
+               (double)store->unloads);
+    put_single(page, "store_expiries_total", "counter", "Groups that store-keep deleted.",
+               (double)disk->expiries);
+    begin_family(page, "store_commit_duration_seconds", "histogram",
+                 "The time of each transaction, which concurrent changes share.");
+    put_histogram(page, "", &disk->commits);
+    begin_family(page, "store_load_duration_seconds", "histogram", "The time to load each group.");
+    put_histogram(page, "", &disk->loads);
+}
+
 static void put_work(struct page *page, const struct engine_status *status)
 {
-    double decodes = 0, encodes = 0, webp_encodes = 0, heif_decodes = 0;
+    double decodes = 0, encodes = 0, webp_decodes = 0, webp_encodes = 0, heif_decodes = 0;
     for (int i = 0; i < status->device_count; i++) {
         struct codec_status jpeg = device_codec(&status->devices[i], &codec_jpeg);
         decodes += (double)jpeg.decodes;
         encodes += (double)jpeg.encodes;
+        webp_decodes += (double)device_codec(&status->devices[i], &codec_webp).decodes;
         webp_encodes += (double)device_codec(&status->devices[i], &codec_webp).encodes;
         heif_decodes += (double)device_codec(&status->devices[i], &codec_heif).decodes;
     }
     put_single(page, "gpu_jpeg_decodes_total", "counter", "JPEG files decoded on a GPU.", decodes);
     put_single(page, "gpu_jpeg_encodes_total", "counter", "JPEG files encoded on a GPU.", encodes);
+    put_single(page, "gpu_webp_decodes_total", "counter", "WebP files decoded on a GPU.",
+               webp_decodes);
     put_single(page, "gpu_webp_encodes_total", "counter", "WebP files encoded on a GPU.",
                webp_encodes);
     put_single(page, "gpu_heif_decodes_total", "counter", "HEIC files decoded on a GPU.",
@@ -405,6 +431,7 @@ struct buffer *metrics_text(struct metrics *metrics, const struct daemon_state *
     put_requests(&page, metrics);
     put_connections(&page, metrics, daemon->max_connections);
     put_budgets(&page, &status, daemon->limits);
+    put_store_dir(&page, &status.store, daemon->limits);
     put_fetches(&page, daemon);
     put_source_figures(&page, daemon);
     put_device_states(&page, &status);

@@ -1,5 +1,6 @@
 #include "api/render/multipart.h"
 
+#include "api/render/transform.h"
 #include "api/render/writer.h"
 
 #define USUAL_BOUNDARY "rasterd-cbf29ce484222325"
@@ -60,6 +61,9 @@ static void write_part_headers(struct writer *out, const struct part *part)
     write_header(out, "Content-Type", part->media_type);
     if (part->shape.width)
         list_shape_headers(part->shape, write_header, out);
+    char transform[TRANSFORM_TEXT_SIZE];
+    if (transform_text(part->transform, transform))
+        write_header(out, TRANSFORM_HEADER, transform);
     if (part->warnings) {
         char warnings[WARNINGS_SIZE];
         list_warnings(part->warnings, warnings);

@@ -11,7 +11,7 @@ extern const char openapi_frame[];
 extern const size_t openapi_frame_size;
 
 /* Every job may end in any of these, and in those that its own description lists. */
-static const int job_statuses[] = {400, 401, 403, 404, 413, 415, 422, 500, 503, 504};
+static const int job_statuses[] = {400, 401, 403, 404, 413, 415, 422, 500, 503, 504, 507};
 
 /* Not json_object_get(): libmypaint brings in json-c, which has another function of that name. */
 static json_t *member(const json_t *object, const char *key)
@@ -194,7 +194,7 @@ static void add_op(json_t *document, const struct op *op)
                                                 "summary", op->help, "description",
                                                 json_sprintf("In a chain: `%s`", op->example),
                                                 "tags", "operations"));
-    for (const struct param *param = op->params; param && param->name; param++)
+    for (const struct param *param = NULL; (param = op_next_param(op, param));)
         json_array_append_new(
             member(operation, "parameters"),
             query_parameter(param, param_schema(param, true), param_is_required(param)));
@@ -205,6 +205,9 @@ static void add_op(json_t *document, const struct op *op)
 
     json_t *step = object_schema(op->params), *schemas = component(document, "schemas");
     json_object_set_new(member(step, "properties"), "op", json_pack("{ss}", "const", op->name));
+    if (op_takes_mask(op))
+        json_object_set_new(member(step, "properties"), mask_param.name,
+                            param_schema(&mask_param, false));
     json_array_insert_new(member(step, "required"), 0, json_string("op"));
     json_object_set_new(step, "description", json_string(op->help));
     snprintf(name, sizeof name, "Step.%s", op->name);
@@ -220,6 +223,9 @@ struct buffer *describe_openapi(bool needs_token, struct buffer_pool *pool)
     } jobs[] = {
         {"/v1/process", "post", 1U << JOB_PROCESS},
         {"/v1/batch", "post", ASKS_BATCH},
+        /* These two take the options of a deletion, and the frame has their format. */
+        {"/v1/images/{group}", "put", 1U << JOB_DELETE},
+        {"/v1/images/{group}", "post", 1U << JOB_DELETE},
         {"/v1/images/{group}", "delete", 1U << JOB_DELETE},
         {"/v1/images/{group}/{name}", "get", 1U << JOB_VIEW},
         {"/v1/images/{group}/{name}", "put", 1U << JOB_PUT},

@@ -40,11 +40,13 @@ static bool add_output(struct parts *parts, struct buffer_pool *pool, const char
         part->media_type = output->format->media_type;
         part->file = (struct file){output->file.bytes, buffer_retain(output->file.buffer)};
         part->shape = output->shape;
+        part->transform = output->transform;
         part->warnings = warnings;
     }
     if (output->findings.kind == FINDINGS_NONE)
         return true;
     struct part *part = append(parts, name, has_image ? ".corners" : "");
+    part->transform = output->transform;
     part->warnings = warnings;
     return set_json(part, pool, JSON_TYPE, findings_json(&output->findings, pool));
 }

@@ -9,6 +9,7 @@ struct part {
     const char *media_type;
     struct file file;
     struct shape shape; /* With a width, it is described as an image. */
+    struct transform transform;
     unsigned warnings;
     size_t frame_end; /* For parts_interleave(). */
 };

@@ -56,6 +56,14 @@ static bool make_room(struct response *response)
 
 bool response_add_piece(struct response *response, struct bytes bytes, struct buffer *buffer)
 {
+    /* Neighbours in one buffer are one piece, and few pieces are sent without a copy. */
+    if (response->piece_count) {
+        struct piece *last = &response->pieces[response->piece_count - 1];
+        if (last->buffer == buffer && last->data + last->size == bytes.data) {
+            last->size += bytes.size;
+            return true;
+        }
+    }
     if (!make_room(response)) {
         response_set_no_memory(response);
         return false;

@@ -65,14 +65,16 @@ static void put_header(struct writer *out, const struct entry *entry, bool is_ce
     put(out, 4, entry->crc);
     put(out, 4, is_zip64 ? UINT32_MAX : size); /* As stored, and as unpacked. */
     put(out, 4, is_zip64 ? UINT32_MAX : size);
-    put(out, 2, strlen(part->name) + 1 + strlen(part->extension));
+    put(out, 2, strlen(part->name) + (part->extension ? 1 + strlen(part->extension) : 0));
     put(out, 2, is_zip64 ? 4 + zip64_bytes : 0);
     if (is_central) {
         put(out, 6, 0); /* No comment, the first disk, and not text. */
         put(out, 4, (uint64_t)FILE_MODE << 16);
         put(out, 4, is_zip64 ? UINT32_MAX : entry->offset);
     }
-    write_format(out, "%s.%s", part->name, part->extension);
+    write_text(out, part->name);
+    if (part->extension)
+        write_format(out, ".%s", part->extension);
     if (!is_zip64)
         return;
     put(out, 2, ZIP64_FIELD);
@@ -136,8 +138,9 @@ static struct buffer *write_frames(struct buffer_pool *pool, struct parts parts)
     return out.buffer;
 }
 
-void zip_answer(struct response *response, struct buffer_pool *pool, struct parts parts)
+void zip_answer(struct response *response, struct buffer_pool *pool, struct parts parts,
+                const char *media_type)
 {
     if (parts_interleave(parts, write_frames(pool, parts), response))
-        response_succeed(response, "application/zip");
+        response_succeed(response, media_type);
 }

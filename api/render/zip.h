@@ -3,6 +3,6 @@
 
 #include "api/render/parts.h"
 
-/* Every part has an extension. The response retains their buffers. Equal parts give equal bodies.
- */
-void zip_answer(struct response *response, struct buffer_pool *pool, struct parts parts);
+/* The response retains their buffers. Equal parts give equal bodies. */
+void zip_answer(struct response *response, struct buffer_pool *pool, struct parts parts,
+                const char *media_type);

@@ -6,7 +6,7 @@ if(RASTERD_HAVE_CUDA)
   find_package(CUDAToolkit REQUIRED)
   find_path(NPP_INCLUDE_DIR nppi.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   set(npp_libraries "")
-  foreach(part c ial if ig)
+  foreach(part c ial if ig im)
     find_library(NPP_${part} NAMES npp${part} libnpp${part}.so.${CUDAToolkit_VERSION_MAJOR}
                  HINTS ${CUDAToolkit_LIBRARY_DIR})
     list(APPEND npp_libraries ${NPP_${part}})

@@ -3,11 +3,15 @@
 #include <cuda_runtime_api.h>
 #include <math.h>
 #include <nppi.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "bench/kernels/timing.h"
 
 #define GAUSSIAN_TAPS 19
+#define MAX_RADIUS 7
+/* A slow case is repeated for no longer than this, but at least three times. */
+#define ENOUGH_SECONDS 0.2
 /* Every image has this stride, which NPP is fastest with, and room for f32 or RGBA. */
 #define STRIDE(bytes) ((WIDTH * (bytes) + 511) / 512 * 512)
 #define IMAGE_BYTES ((size_t)STRIDE(4) * HEIGHT)
@@ -20,6 +24,7 @@ struct peer {
     NppStreamContext context;
     struct images copies[COPIES];
     Npp32f *gaussian;
+    Npp8u *discs[MAX_RADIUS + 1]; /* Masks, by radius. */
     Npp8u *scratch;
 };
 
@@ -47,6 +52,40 @@ static Npp8u *upload(const unsigned char *rgba, int channels)
     return image;
 }
 
+/*
+ * `name` is median, square or disc, then RADIUSxCHANNELS. NPP is spared the picture's border, but
+ * for small medians, where its function with a border is the faster one.
+ */
+static NppStatus run_window(const struct peer *peer, const char *name, struct images images)
+{
+    char *end;
+    int radius = (int)strtol(strpbrk(name, "1234567"), &end, 10), channels = end[1] - '0';
+    bool grey = channels == 1;
+    int stride = STRIDE(channels);
+    const Npp8u *first = grey ? images.grey : images.rgb;
+    const Npp8u *in = first + (size_t)radius * (stride + channels);
+    NppiSize size = {WIDTH - 2 * radius, HEIGHT - 2 * radius};
+    NppiSize window = {2 * radius + 1, 2 * radius + 1};
+    NppiPoint centre = {radius, radius};
+    NppiSize whole = {WIDTH, HEIGHT};
+    if (name[0] == 'm' && radius <= 2)
+        return (grey ? nppiFilterMedianBorder_8u_C1R_Ctx : nppiFilterMedianBorder_8u_C3R_Ctx)(
+            first, stride, whole, (NppiPoint){0, 0}, images.out, stride, whole, window, centre,
+            peer->scratch, NPP_BORDER_REPLICATE, peer->context);
+    if (name[0] == 'm')
+        return (grey ? nppiFilterMedian_8u_C1R_Ctx : nppiFilterMedian_8u_C3R_Ctx)(
+            in, stride, images.out, stride, size, window, centre, peer->scratch, peer->context);
+    if (name[0] == 'd')
+        return (grey ? nppiErode_8u_C1R_Ctx : nppiErode_8u_C3R_Ctx)(in, stride, images.out, stride,
+                                                                    size, peer->discs[radius],
+                                                                    window, centre, peer->context);
+    if (radius == 1 && name[0] == 's')
+        return (grey ? nppiErode3x3_8u_C1R_Ctx : nppiErode3x3_8u_C3R_Ctx)(
+            in, stride, images.out, stride, size, peer->context);
+    return (grey ? nppiFilterMin_8u_C1R_Ctx : nppiFilterMin_8u_C3R_Ctx)(
+        in, stride, images.out, stride, size, window, centre, peer->context);
+}
+
 static NppStatus run(const struct peer *peer, const char *name, struct images in,
                      struct images other)
 {
@@ -63,6 +102,8 @@ static NppStatus run(const struct peer *peer, const char *name, struct images in
                                               (NppiPoint){radius, radius}, NPP_BORDER_REPLICATE,
                                               context);
     }
+    if (strchr(name, 'x') && strpbrk(name, "1234567"))
+        return run_window(peer, name, in);
     if (strcmp(name, "gaussian") == 0)
         return nppiFilterGaussAdvancedBorder_8u_C3R_Ctx(
             in.rgb, STRIDE(3), size, origin, in.out, STRIDE(3), size, GAUSSIAN_TAPS, peer->gaussian,
@@ -79,11 +120,44 @@ static NppStatus run(const struct peer *peer, const char *name, struct images in
         return nppiWarpAffine_8u_C3R_Ctx(in.rgb, size, STRIDE(3), whole, in.out, STRIDE(3), whole,
                                          turn, NPPI_INTER_LINEAR, context);
     }
+    const double tilt[3][3] = {{0.97, -0.09, 190}, {0.08, 0.99, -170}, {-2e-5, 1.5e-5, 1}};
+    if (strcmp(name, "perspective1") == 0)
+        return nppiWarpPerspective_8u_C1R_Ctx(in.grey, size, STRIDE(1), whole, in.out, STRIDE(1),
+                                              whole, tilt, NPPI_INTER_LINEAR, context);
+    if (strcmp(name, "perspective3") == 0)
+        return nppiWarpPerspective_8u_C3R_Ctx(in.rgb, size, STRIDE(3), whole, in.out, STRIDE(3),
+                                              whole, tilt, NPPI_INTER_LINEAR, context);
+    if (strcmp(name, "perspective4") == 0)
+        return nppiWarpPerspective_8u_C4R_Ctx(in.rgba, size, STRIDE(4), whole, in.out, STRIDE(4),
+                                              whole, tilt, NPPI_INTER_LINEAR, context);
     must(strcmp(name, "harris") == 0, "no such case");
     return nppiFilterHarrisCornersBorder_8u32f_C1R_Ctx(
         in.grey, STRIDE(1), size, origin, (Npp32f *)in.out, STRIDE(4), size, NPP_FILTER_SOBEL,
         NPP_MASK_SIZE_3_X_3, NPP_MASK_SIZE_5_X_5, 0.04f, 1.0f, NPP_BORDER_REPLICATE, peer->scratch,
         context);
+}
+
+static Npp8u *upload_disc(int radius)
+{
+    unsigned char mask[(2 * MAX_RADIUS + 1) * (2 * MAX_RADIUS + 1)];
+    size_t count = 0;
+    for (int y = -radius; y <= radius; y++)
+        for (int x = -radius; x <= radius; x++)
+            mask[count++] = abs(x) <= lround(sqrt(radius * radius - y * y));
+    Npp8u *disc = allocate(count);
+    check(cudaMemcpy(disc, mask, count, cudaMemcpyHostToDevice));
+    return disc;
+}
+
+/* Room for any case, of which the largest median takes most. */
+static size_t scratch_bytes(NppStreamContext context)
+{
+    Npp32u bytes;
+    NppiSize window = {2 * MAX_RADIUS + 1, 2 * MAX_RADIUS + 1};
+    must(nppiFilterMedianGetBufferSize_8u_C3R_Ctx((NppiSize){WIDTH, HEIGHT}, window, &bytes,
+                                                  context) == NPP_SUCCESS,
+         "NPP gave no size for its buffer");
+    return 8 * IMAGE_BYTES + bytes;
 }
 
 static void open_peer(struct peer *peer)
@@ -109,7 +183,9 @@ static void open_peer(struct peer *peer)
         bell[i] = (float)(exp(-from_centre * from_centre / 18.0) / (3 * sqrt(2 * M_PI)));
     peer->gaussian = allocate(sizeof bell);
     check(cudaMemcpy(peer->gaussian, bell, sizeof bell, cudaMemcpyHostToDevice));
-    peer->scratch = allocate(8 * IMAGE_BYTES);
+    for (int radius = 1; radius <= MAX_RADIUS; radius++)
+        peer->discs[radius] = upload_disc(radius);
+    peer->scratch = allocate(scratch_bytes(peer->context));
 }
 
 int main(int argc, char **argv)
@@ -120,8 +196,9 @@ int main(int argc, char **argv)
     check(cudaEventCreate(&start));
     check(cudaEventCreate(&end));
     for (int arg = 1; arg < argc; arg++) {
-        double seconds[GPU_REPEATS];
-        for (int i = 0; i < GPU_REPEATS; i++) {
+        double seconds[GPU_REPEATS], total = 0;
+        int i = 0;
+        for (; i < GPU_REPEATS && (i < 3 || total < ENOUGH_SECONDS); i++) {
             for (int filler = 0; filler < 4; filler++)
                 check(cudaMemcpyAsync(peer.scratch, peer.scratch + IMAGE_BYTES, 3 * PIXELS,
                                       cudaMemcpyDeviceToDevice, NULL));
@@ -133,9 +210,9 @@ int main(int argc, char **argv)
             check(cudaEventSynchronize(end));
             float milliseconds;
             check(cudaEventElapsedTime(&milliseconds, start, end));
-            seconds[i] = milliseconds / 1000.0;
+            total += seconds[i] = milliseconds / 1000.0;
         }
-        printf("%.9f\n", median(seconds, GPU_REPEATS));
+        printf("%.9f\n", median(seconds, i));
     }
     return EXIT_SUCCESS;
 }

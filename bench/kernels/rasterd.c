@@ -152,6 +152,8 @@ static struct bytes bytes_of(const struct answer *answer)
     const struct corners *corners = &answer->findings.corners;
     if (answer->findings.kind == FINDINGS_CORNERS)
         return (struct bytes){(const u8 *)corners->peaks, sizeof(struct peak) * corners->count};
+    if (answer->findings.kind == FINDINGS_STATISTICS)
+        return buffer_bytes(answer->findings.storage);
     return buffer_bytes(answer->result.image.buffer);
 }
 
@@ -225,7 +227,8 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "openmp") != 0)
         open_gpu(&bench, strcmp(argv[1], "cuda") == 0 ? &cuda_backend : &opencl_backend);
     struct cpu_runner cpu = cpu_runner(bench.pool, isa_detect(), bench.threads);
-    struct gpu_runner gpu = gpu_runner(bench.pool, bench.lane);
+    struct gpu_runner gpu =
+        bench.lane ? gpu_runner(bench.pool, bench.lane) : (struct gpu_runner){0};
     bench.runner = bench.lane ? &gpu.runner : &cpu.runner;
 
     u8 *rgba = read_picture();

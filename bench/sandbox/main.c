@@ -5,11 +5,9 @@
  *   build/bench_sandbox FILE...
  */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <time.h>
 
+#include "bench/program.h"
 #include "compute/codecs/support.h"
 #include "compute/sandbox/child.h"
 #include "compute/sandbox/coding.h"
@@ -35,14 +33,9 @@ static bool read_here(const struct codec_env *env, struct file file, struct imag
 static bool read_in_worker(const struct codec_env *env, struct file file,
                            struct image_header *header, struct image *image, struct error *err)
 {
-    return sandbox_read_header(env, file, header, err) &&
-           sandbox_decode(env, file, header, 8, image, err);
-}
-
-static _Noreturn void die(const char *why)
-{
-    fprintf(stderr, "bench_sandbox: %s\n", why);
-    exit(EXIT_FAILURE);
+    struct file_copy copy = {0};
+    return sandbox_read_header(env, file, &copy, header, err) &&
+           sandbox_decode(env, file, &copy, header, 8, image, err);
 }
 
 /* Of this process, and of the worker that the next call will get. */
@@ -74,20 +67,6 @@ static double time_reading(reader *read, const struct codec_env *env, struct fil
     double seconds = cpu_seconds(env->sandbox) - start;
     /* A worker that was replaced took its clock with it. */
     return seconds > 0 ? seconds : INFINITY;
-}
-
-static struct file load(struct buffer_pool *pool, const char *path)
-{
-    struct stat status;
-    struct error err;
-    FILE *stream = fopen(path, "rb");
-    struct buffer *buffer = stream && fstat(fileno(stream), &status) == 0
-                                ? buffer_new(pool, (size_t)status.st_size, &err)
-                                : NULL;
-    if (!buffer || fread(buffer->data, 1, buffer->size, stream) != buffer->size)
-        die("cannot read the file");
-    fclose(stream);
-    return file_of_buffer(buffer);
 }
 
 int main(int argc, char **argv)

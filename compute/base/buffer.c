@@ -238,10 +238,11 @@ void buffer_release(struct buffer *buffer)
         buffer_pool_trim(pool, pool->idle_limit);
 }
 
-void buffer_pin_if_reused(struct buffer *buffer, bool (*pin)(void *data, size_t size),
+bool buffer_pin_if_reused(struct buffer *buffer, bool (*pin)(void *data, size_t size),
                           void (*unpin)(void *data))
 {
     if (buffer->reuses >= REUSES_BEFORE_PINNING && !atomic_flag_test_and_set(&buffer->pin_tried) &&
         pin(buffer->data, footprint(buffer)))
         buffer->unpin = unpin;
+    return buffer->unpin;
 }

@@ -24,7 +24,7 @@ struct buffer {
     unsigned reuses;
     bool is_foreign; /* Its pages are not the pool's to reuse. */
     atomic_flag pin_tried;
-    void (*unpin)(void *data);
+    void (*_Atomic unpin)(void *data);
 };
 
 struct buffer_pool_usage {
@@ -65,9 +65,9 @@ void buffer_release(struct buffer *buffer);
 
 /*
  * Page-locks a buffer for a device, once it has come back from the pool often enough to repay
- * that. It stays locked until the pool frees it, which calls `unpin` first.
+ * that. It stays locked until the pool frees it, which calls `unpin` first. True if it is locked.
  */
-void buffer_pin_if_reused(struct buffer *buffer, bool (*pin)(void *data, size_t size),
+bool buffer_pin_if_reused(struct buffer *buffer, bool (*pin)(void *data, size_t size),
                           void (*unpin)(void *data));
 
 static inline struct bytes buffer_bytes(const struct buffer *buffer)

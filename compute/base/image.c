@@ -18,7 +18,7 @@ bool check_image_size(const char *what, double width, double height, int64_t max
 
 const char *sample_type_name(enum sample_type type)
 {
-    static const char *const names[] = {"u8", "u16", "f32", "u32"};
+    static const char *const names[] = {"u8", "u16", "f32", "f16", "u32"};
     return names[type];
 }
 

@@ -43,7 +43,7 @@ static inline uint8_t *image_at(const struct image *image, int x, int y)
 bool check_image_size(const char *what, double width, double height, int64_t max_pixels,
                       struct error *err);
 
-/* "u8", "u16" or "f32". */
+/* "u8", "u16", "f32" or "f16". */
 const char *sample_type_name(enum sample_type type);
 
 /* An image with unwritten pixels and no gap between rows. */

@@ -31,6 +31,9 @@ static inline void metadata_release(struct metadata *metadata)
     *metadata = (struct metadata){0};
 }
 
+/* The order of an array's axes: rows, columns and channels, or the channels first. */
+enum axes { AXES_HWC, AXES_CHW };
+
 /* What a request says about reading its input. Zero is the default. */
 struct read_options {
     int page;          /* The frame or page, from 0. */
@@ -42,7 +45,9 @@ struct read_options {
     bool has_nodata;
     double nodata;       /* What stands for NaN and infinity. */
     bool keeps_metadata; /* The header's `metadata` is wanted. */
+    int most_layers;     /* If not 0, the header's `layers` is wanted, and may have so many. */
     bool square_pixels;  /* A picture of oblong pixels is stretched before the chain. */
+    enum axes layout;    /* Of an array. */
 };
 
 /* What a file's header tells. Release it with image_header_release(). */
@@ -66,6 +71,7 @@ struct image_header {
     /* Where a device's decoder finds the coded data, in the codec's own form; or NULL. Untrusted.
      */
     struct buffer *tiles;
+    struct buffer *layers; /* A sound struct packed_stack, or NULL. */
 };
 
 /* What coding may use. */
@@ -87,6 +93,8 @@ enum subsampling { SUBSAMPLING_AUTO, SUBSAMPLING_420, SUBSAMPLING_444 };
 enum tune { TUNE_STANDARD, TUNE_WEB };
 /* PROGRESSIVE_AUTO is sequential, but with EFFORT_MAX whichever is smaller. */
 enum progressive { PROGRESSIVE_AUTO, PROGRESSIVE_NO, PROGRESSIVE_YES };
+/* After the first, in the order of enum sample_type. */
+enum dtype { DTYPE_AUTO, DTYPE_U8, DTYPE_U16, DTYPE_F32, DTYPE_F16 };
 
 /* In every field but `quality`, zero is the default. A format ignores what it has no use for. */
 struct encode_options {
@@ -101,6 +109,9 @@ struct encode_options {
     bool input_was_indexed; /* A palette or fewer bits are then used if they lose nothing. */
     struct resolution resolution;
     struct metadata metadata; /* Borrowed, and written as it is. */
+    bool all_bands;           /* Every channel is data, and none is alpha. */
+    enum axes layout;
+    enum dtype dtype;
 };
 
 struct encode_cost {
@@ -135,6 +146,9 @@ struct frame_writer {
     void (*close)(struct frame_writer *writer);
 };
 
+/* Whether writing a format loses detail, as `quality` says. If optional, `lossless` decides. */
+enum loss { LOSS_NEVER, LOSS_OPTIONAL, LOSS_ALWAYS };
+
 struct codec {
     const char *name; /* As in `format=`, in lower case. */
     const char *media_type;
@@ -162,8 +176,11 @@ struct codec {
     struct frame_writer *(*open_animation)(const struct codec *codec,
                                            const struct encode_options *options, int plays,
                                            struct error *err);
+    enum loss loss;
     unsigned types;            /* Bit t: encode() takes enum sample_type t. */
     unsigned channels;         /* Bit n: encode() takes n channels. */
+    bool holds_bands;          /* It takes up to MAX_CHANNELS of data too. */
+    bool is_array;             /* It takes `layout` and `dtype`. */
     bool is_vector;            /* It takes the width and height of struct read_options. */
     bool needs_worker;         /* Its calls fail in the daemon: see compute/sandbox/coding.h. */
     bool holds_profile;        /* And EXIF and XMP. */
@@ -184,7 +201,12 @@ extern const struct codec *const codecs[];
 
 extern const struct codec codec_jpeg, codec_png, codec_webp, codec_tiff, codec_npy, codec_raw;
 extern const struct codec codec_rgba8, codec_gif, codec_bmp, codec_pnm, codec_tga;
-extern const struct codec codec_heif, codec_avif, codec_jxl, codec_svg;
+extern const struct codec codec_heif, codec_avif, codec_jxl, codec_svg, codec_ora;
+
+static inline bool codec_is_lossy(const struct codec *codec, const struct encode_options *options)
+{
+    return codec->loss == LOSS_ALWAYS || (codec->loss == LOSS_OPTIONAL && !options->lossless);
+}
 
 /* Its place in codecs[]. */
 int codec_index(const struct codec *codec);

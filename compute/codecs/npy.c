@@ -8,17 +8,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "compute/codecs/support.h"
+#include "compute/codecs/array.h"
 
 #define SIGNATURE "\x93NUMPY"
 #define LONGEST_DICTIONARY 4096
 #define WRITTEN_HEADER_BYTES 128 /* A multiple of 64, as numpy aligns its data. */
 
-struct array {
-    struct number_format item;
-    bool column_major;
+struct npy {
+    struct array array;
     int64_t height, width, channels;
-    size_t offset; /* Of the elements. */
 };
 
 static const char *skip_spaces(const char *text)
@@ -62,7 +60,16 @@ static bool parse_type(const char *value, struct array *array, struct error *err
                 (int)min_size(strcspn(type, "'\""), 16), type);
 }
 
-static bool parse_shape(const char *value, struct array *array, struct error *err)
+/* What would make an image of an array with three sides. */
+static const char *shape_hint(const int64_t sides[3], enum axes layout)
+{
+    if (layout == AXES_HWC && sides[0] <= 4)
+        return ", so try input_layout=chw, or transpose(1, 2, 0)";
+    return layout == AXES_CHW && sides[2] <= 4 ? ", so try input_layout=hwc" : "";
+}
+
+static bool parse_shape(const char *value, const struct read_options *read, struct npy *npy,
+                        struct error *err)
 {
     if (*value != '(')
         return fail_damaged(err, "NPY", "its header has no shape");
@@ -76,19 +83,24 @@ static bool parse_shape(const char *value, struct array *array, struct error *er
     }
     if (*at != ')')
         return fail_damaged(err, "NPY", "its shape is no tuple of sizes");
-    if (count < 2 || count > 3 || sides[2] < 1 || sides[2] > 4)
+    int first = count == 3 && read->layout == AXES_CHW;
+    *npy = (struct npy){npy->array, sides[first], sides[first + 1], sides[first ? 0 : 2]};
+    if (count < 2 || count > 3 || npy->channels < 1 ||
+        npy->channels > (read->all_bands ? MAX_CHANNELS : 4))
         return fail(err, ERR_UNSUPPORTED_FORMAT,
-                    "the NPY array has shape %.*s; an image is (h, w) or (h, w, 1 to 4)%s",
+                    "the NPY array has shape %.*s; an image is (h, w) or %s, with up to %d "
+                    "channels if alpha=false%s",
                     (int)min_size((size_t)(at + 1 - value), 100), value,
-                    count == 3 && sides[0] <= 4 ? ", so try transpose(1, 2, 0)" : "");
-    array->height = sides[0];
-    array->width = sides[1];
-    array->channels = sides[2];
+                    read->layout == AXES_CHW ? "(1 to 4, h, w)" : "(h, w, 1 to 4)", MAX_CHANNELS,
+                    count == 3 ? shape_hint(sides, read->layout) : "");
     return true;
 }
 
-static bool parse_array(struct bytes file, struct array *array, struct error *err)
+static bool parse_npy(struct bytes file, const struct read_options *read, struct npy *npy,
+                      struct error *err)
 {
+    struct array *array = &npy->array;
+    array->layout = read->layout;
     if (file.size < 12)
         return fail_cut_off(err, "NPY");
     int version = file.data[6];
@@ -109,7 +121,7 @@ static bool parse_array(struct bytes file, struct array *array, struct error *er
     if (!array->column_major && strncmp(order, "False", 5) != 0)
         return fail_damaged(err, "NPY", "its header has no fortran_order");
     return parse_type(find_value(dictionary, "descr"), array, err) &&
-           parse_shape(find_value(dictionary, "shape"), array, err);
+           parse_shape(find_value(dictionary, "shape"), read, npy, err);
 }
 
 static enum sample_type decoded_type(const struct array *array)
@@ -117,13 +129,6 @@ static enum sample_type decoded_type(const struct array *array)
     if (array->item.kind == 'b' || (array->item.kind == 'u' && array->item.bytes == 1))
         return SAMPLE_U8;
     return array->item.kind == 'u' && array->item.bytes == 2 ? SAMPLE_U16 : SAMPLE_F32;
-}
-
-static bool needs_no_conversion(const struct array *array)
-{
-    bool same_type = array->item.kind == 'f' ? array->item.bytes == 4
-                                             : array->item.kind == 'u' && array->item.bytes <= 2;
-    return same_type && !array->column_major && (!array->item.big_endian || array->item.bytes == 1);
 }
 
 static bool npy_sniff(struct bytes start)
@@ -134,42 +139,18 @@ static bool npy_sniff(struct bytes start)
 static bool npy_read_header(const struct codec_env *env, struct file file,
                             struct image_header *header, struct error *err)
 {
-    struct array array;
-    if (!parse_array(file.bytes, &array, err) ||
-        !image_header_set_shape(env, header, array.width, array.height, (int)array.channels,
-                                decoded_type(&array), err))
+    struct npy npy;
+    if (!parse_npy(file.bytes, &env->read, &npy, err) ||
+        !image_header_set_shape(env, header, npy.width, npy.height, (int)npy.channels,
+                                decoded_type(&npy.array), err))
         return false;
-    size_t samples = (size_t)(array.width * array.height * array.channels);
-    if (!bytes_hold(file.bytes, array.offset, samples * (size_t)array.item.bytes))
+    struct number_format item = npy.array.item;
+    size_t samples = (size_t)(npy.width * npy.height * npy.channels);
+    if (!bytes_hold(file.bytes, npy.array.offset, samples * (size_t)item.bytes))
         return fail_cut_off(err, "NPY");
-    header->holds_integers = header->shape.type == SAMPLE_F32 && array.item.kind != 'f';
-    double sample_ns = !needs_no_conversion(&array) ? 3 : array.item.kind == 'f' ? 0.4 : 0;
+    header->holds_integers = header->shape.type == SAMPLE_F32 && item.kind != 'f';
+    double sample_ns = !array_is_image(&npy.array, header->shape) ? 3 : item.kind == 'f' ? 0.4 : 0;
     header->decode_seconds = 1e-9 * sample_ns * (double)samples;
-    return true;
-}
-
-struct conversion {
-    struct array array;
-    const uint8_t *items;
-    struct image *image;
-};
-
-static bool convert_row(const void *context, int y, struct error *err)
-{
-    const struct conversion *job = context;
-    const struct array array = job->array;
-    uint8_t *row = image_at(job->image, 0, y);
-    int type = job->image->shape.type;
-    for (int64_t x = 0, i = 0; x < array.width; x++) {
-        for (int64_t c = 0; c < array.channels; c++, i++) {
-            int64_t index = array.column_major ? (c * array.width + x) * array.height + y
-                                               : y * array.width * array.channels + i;
-            double value = load_number(array.item, job->items + index * array.item.bytes);
-            if (!check_exact(array.item, value, (int)x, y, (int)c, err))
-                return false;
-            set_sample(row, type, (size_t)i, value);
-        }
-    }
     return true;
 }
 
@@ -178,30 +159,26 @@ static bool npy_decode(const struct codec_env *env, struct file file,
                        struct error *err)
 {
     (void)eighths;
-    struct conversion job = {.image = image};
-    if (!parse_array(file.bytes, &job.array, err))
-        return false;
-    job.items = file.bytes.data + job.array.offset;
-    bool filled =
-        needs_no_conversion(&job.array)
-            ? image_of_samples(env, file, job.array.offset, header->shape, image, err)
-            : image_new(image, env->pool, header->shape, err) &&
-                  keep_image_if(for_each_row(env, header->shape, convert_row, &job, err), image);
-    return filled && keep_image_if(check_finite(env, image, err), image);
+    struct npy npy;
+    return parse_npy(file.bytes, &env->read, &npy, err) &&
+           array_read(env, file, &npy.array, header->shape, image, err);
 }
 
-/* With a `count`, there is a first axis of that length. */
-static void write_header(struct shape shape, int count, uint8_t *to)
+/* With a `count`, there is a first axis of that length. A lone channel has one only in CHW. */
+static void write_header(struct shape shape, enum axes layout, int count, uint8_t *to)
 {
-    static const char *const types[] = {"|u1", "<u2", "<f4"};
-    char first[16] = "", channels[16] = "", dictionary[WRITTEN_HEADER_BYTES];
+    static const char *const types[] = {
+        [SAMPLE_U8] = "|u1", [SAMPLE_U16] = "<u2", [SAMPLE_F32] = "<f4", [SAMPLE_F16] = "<f2"};
+    char first[16] = "", before[16] = "", after[16] = "", dictionary[WRITTEN_HEADER_BYTES];
     if (count)
         snprintf(first, sizeof first, "%d, ", count);
-    if (shape.channels > 1)
-        snprintf(channels, sizeof channels, ", %d", shape.channels);
+    if (layout == AXES_CHW)
+        snprintf(before, sizeof before, "%d, ", shape.channels);
+    else if (shape.channels > 1)
+        snprintf(after, sizeof after, ", %d", shape.channels);
     int length = snprintf(dictionary, sizeof dictionary,
-                          "{'descr': '%s', 'fortran_order': False, 'shape': (%s%d, %d%s), }",
-                          types[shape.type], first, shape.height, shape.width, channels);
+                          "{'descr': '%s', 'fortran_order': False, 'shape': (%s%s%d, %d%s), }",
+                          types[shape.type], first, before, shape.height, shape.width, after);
     memset(to, ' ', WRITTEN_HEADER_BYTES - 1);
     to[WRITTEN_HEADER_BYTES - 1] = '\n';
     uint8_t *at = store_bytes(to, LITERAL(SIGNATURE "\1\0"));
@@ -210,25 +187,32 @@ static void write_header(struct shape shape, int count, uint8_t *to)
     memcpy(at + 2, dictionary, (size_t)length);
 }
 
-struct buffer *npy_stack_header(struct buffer_pool *pool, struct shape shape, int count,
-                                struct error *err)
+struct buffer *npy_stack_header(struct buffer_pool *pool, struct shape shape, enum axes layout,
+                                int count, struct error *err)
 {
     struct buffer *header = buffer_new(pool, WRITTEN_HEADER_BYTES, err);
     if (header)
-        write_header(shape, count, header->data);
+        write_header(shape, layout, count, header->data);
     return header;
 }
 
 static bool npy_encode(const struct codec_env *env, const struct image *image,
                        const struct encode_options *options, struct file *file, struct error *err)
 {
-    (void)options;
-    struct buffer *out =
-        buffer_new(env->pool, WRITTEN_HEADER_BYTES + shape_bytes(image->shape), err);
+    struct shape shape = array_shape(image->shape, options);
+    struct buffer *out = buffer_new(env->pool, WRITTEN_HEADER_BYTES + shape_bytes(shape), err);
     if (!out)
         return false;
-    write_header(image->shape, 0, out->data);
-    return keep_file_if(pack_rows(env, image, out->data + WRITTEN_HEADER_BYTES, err), out, file);
+    write_header(shape, options->layout, 0, out->data);
+    return keep_file_if(array_write(env, image, options, out->data + WRITTEN_HEADER_BYTES, err),
+                        out, file);
+}
+
+static struct encode_cost npy_encode_cost(struct shape shape, const struct encode_options *options)
+{
+    struct encode_cost cost = array_encode_cost(shape, options);
+    cost.seconds += 0.1e-9 * (double)cost.bytes;
+    return cost;
 }
 
 const struct codec codec_npy = {
@@ -240,8 +224,9 @@ const struct codec codec_npy = {
     .encode = npy_encode,
     .types = TYPES_ALL,
     .channels = CHANNELS_ALL,
+    .holds_bands = true,
+    .is_array = true,
     .keeps_hdr = true,
     .max_side = MAX_SIDE,
-    .encode_ns = 0.1,
-    .encode_overhead = 1,
+    .encode_cost = npy_encode_cost,
 };

@@ -1,8 +1,8 @@
 /* NPY files of several images. */
 #pragma once
 
-#include "compute/base/image.h"
+#include "compute/codecs/codec.h"
 
 /* What comes before the bare samples of `count` images, which lie along a new first axis. */
-struct buffer *npy_stack_header(struct buffer_pool *pool, struct shape shape, int count,
-                                struct error *err);
+struct buffer *npy_stack_header(struct buffer_pool *pool, struct shape shape, enum axes layout,
+                                int count, struct error *err);

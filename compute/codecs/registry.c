@@ -10,7 +10,7 @@
 const struct codec *const codecs[] = {
     &codec_jpeg,  &codec_png, &codec_webp, &codec_tiff, &codec_npy,  &codec_raw,
     &codec_rgba8, &codec_gif, &codec_bmp,  &codec_pnm,  &codec_heif, &codec_avif,
-    &codec_jxl,   &codec_svg, &codec_tga,  NULL,
+    &codec_jxl,   &codec_svg, &codec_ora,  &codec_tga,  NULL,
 };
 
 int codec_index(const struct codec *codec)
@@ -149,6 +149,7 @@ void image_header_release(struct image_header *header)
     buffer_release(header->metadata.xmp);
     buffer_release(header->metadata.iptc);
     buffer_release(header->tiles);
-    header->profile = header->tiles = NULL;
+    buffer_release(header->layers);
+    header->profile = header->tiles = header->layers = NULL;
     header->metadata = (struct metadata){0};
 }

@@ -199,13 +199,15 @@ bool check_finite(const struct codec_env *env, const struct image *image, struct
     return for_each_row(env, image->shape, check_finite_row, image, err);
 }
 
-static float half_to_float(uint16_t half)
+/* A float of 16 or 24 bits, which is laid out as those of 32 are. */
+static float widen_float(uint32_t bits, int exponent_bits, int fraction_bits)
 {
-    int exponent = half >> 10 & 31, fraction = half & 1023;
-    float size = exponent == 31  ? (fraction ? NAN : INFINITY)
-                 : exponent == 0 ? ldexpf((float)fraction, -24)
-                                 : ldexpf((float)(1024 + fraction), exponent - 25);
-    return half >> 15 ? -size : size;
+    int top = (1 << exponent_bits) - 1, one = 1 << fraction_bits;
+    int exponent = (int)(bits >> fraction_bits) & top, fraction = (int)bits & (one - 1);
+    float size = exponent == top ? (fraction ? NAN : INFINITY)
+                                 : ldexpf((float)(exponent ? one + fraction : fraction),
+                                          max_int(exponent, 1) - top / 2 - fraction_bits);
+    return bits >> (exponent_bits + fraction_bits) ? -size : size;
 }
 
 /* The number's bits, at the top of the result, where the sign of any size is bit 63. */
@@ -214,6 +216,8 @@ static uint64_t load_top_bits(struct number_format format, const uint8_t *at)
     uint64_t bits = at[0];
     if (format.bytes == 2)
         bits = load_le16(at);
+    else if (format.bytes == 3)
+        bits = load_le16(at + 1) << 8 | at[0];
     else if (format.bytes == 4)
         bits = load_le32(at);
     else if (format.bytes == 8)
@@ -232,7 +236,9 @@ double load_number(struct number_format format, const uint8_t *at)
     if (format.kind == 'i')
         return (double)((int64_t)bits >> spare_bits);
     if (format.bytes == 2)
-        return half_to_float((uint16_t)(bits >> spare_bits));
+        return widen_float((uint32_t)(bits >> spare_bits), 5, 10);
+    if (format.bytes == 3)
+        return widen_float((uint32_t)(bits >> spare_bits), 7, 16);
     union {
         uint64_t bits;
         double as_f64;

@@ -66,7 +66,7 @@ bool check_finite(const struct codec_env *env, const struct image *image, struct
  */
 struct number_format {
     char kind;
-    int bytes; /* 1, 2, 4 or 8. */
+    int bytes; /* 1 to 4, or 8. */
     bool big_endian;
 };
 

@@ -6,8 +6,9 @@
 #include "compute/codecs/sniff.h"
 #include "compute/codecs/support.h"
 
-#define READ_FORMATS \
-    "rasterd reads JPEG, PNG, WebP, HEIC, AVIF, JPEG XL, SVG, TIFF, GIF, BMP, TGA, PNM and NPY"
+#define READ_FORMATS                                                                             \
+    "rasterd reads JPEG, PNG, WebP, HEIC, AVIF, JPEG XL, SVG, TIFF, OpenRaster, GIF, BMP, TGA, " \
+    "PNM and NPY"
 #define SEND_THE_FILE "send the file's own bytes, as curl --data-binary @FILE does"
 #define TEXT_SAMPLE 1024
 #define LONGEST_FILE_NAME 255

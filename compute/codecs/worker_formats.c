@@ -6,6 +6,8 @@
 #include "compute/codecs/sniff.h"
 #include "compute/codecs/support.h"
 
+#define ORA_DIRECTORY_BYTES (128 * KIB) /* Enough for the most layers. */
+
 #define fail_no_worker(err) \
     fail(err, ERR_UNSUPPORTED_FORMAT, "this format is coded only in a worker")
 
@@ -52,6 +54,18 @@ static bool sniff_jxl(struct bytes start)
            bytes_match(start, 0, LITERAL("\0\0\0\x0cJXL "));
 }
 
+/* Not every writer puts the media type first, and stores it, so the archive's directory counts too.
+ */
+static bool sniff_ora(struct bytes file)
+{
+    struct bytes end = bytes_from(file, file.size - min_size(file.size, ORA_DIRECTORY_BYTES));
+    return bytes_match(file, 0, LITERAL("PK\3\4")) &&
+           (bytes_match(file, 30, LITERAL("mimetypeimage/openraster")) ||
+            memmem(end.data, end.size, "stack.xml", strlen("stack.xml")));
+}
+
+/* It is written from a group of stored images, and not from one picture. */
+const struct codec codec_ora = {"ora", "image/openraster", sniff_ora, READ_IN_WORKER};
 const struct codec codec_heif = {"heif", "image/heif", sniff_heif, READ_IN_WORKER};
 const struct codec codec_svg = {"svg", "image/svg+xml", begins_like_svg, READ_IN_WORKER,
                                 .is_vector = true};
@@ -82,6 +96,7 @@ const struct codec codec_avif = {
     .sniff = sniff_avif,
     READ_IN_WORKER,
     .encode = refuse_encoding,
+    .loss = LOSS_OPTIONAL,
     .types = TYPES_INTEGER,
     .channels = CHANNELS_ALL,
     .holds_profile = true,
@@ -103,6 +118,7 @@ const struct codec codec_jxl = {
     .sniff = sniff_jxl,
     READ_IN_WORKER,
     .encode = refuse_encoding,
+    .loss = LOSS_OPTIONAL,
     .types = TYPES_ALL,
     .channels = CHANNELS_ALL,
     .holds_profile = true,

@@ -59,8 +59,7 @@ static size_t host_bytes(const struct job_task *task, const struct device *devic
         decoding = file->header.working_bytes;
         needs.kept_bytes += shape_bytes(file->source.shape);
     }
-    /* Such a device's memory is the host's. */
-    if (device->gpu && !device->status.info.is_gpu)
+    if (device->status.info.shares_memory)
         needs.kept_bytes += needs.device_bytes;
     return task->quota.used + needs.kept_bytes + max_size(decoding, needs.working_bytes);
 }

@@ -7,8 +7,10 @@
 #include "compute/engine/faults.h"
 #include "compute/engine/selftest.h"
 #include "compute/engine/thread_pool.h"
+#include "compute/engine/trial.h"
 
 #define OPENING_SECONDS 10.0 /* What a cold compile should take. */
+#define TRIAL_POLL_SECONDS 0.02
 #define NOT_WANTED "it is not among the executors (setting: executors)"
 
 static bool wants_all(const struct engine *engine)
@@ -74,22 +76,60 @@ static bool open_lanes(struct device *device, struct speeds *speeds, struct erro
     struct gpu_runner runner;
     for (int i = 0; i < count; i++) {
         device->open_lanes[i] = gpu->backend->open_lane(gpu, i == 0, err);
+        if (!device->open_lanes[i])
+            return false;
         runner = gpu_runner(device->engine->context.pool, device->open_lanes[i]);
-        if (!device->open_lanes[i] || !selftest_check(&runner.runner, err))
+        if (!selftest_check(&runner.runner, err))
             return false;
     }
     /* A decoder reads its data several times over, which pays only with a GPU's threads. */
     if (gpu->info.is_gpu)
         gpu_coders_open(&device->coders, device->open_lanes[0], device->engine->context.pool,
                         device->engine->settings.nvdec);
-    return selftest_measure(&runner.runner, gpu, speeds, err) &&
-           thread_pool_start(&device->pool, device->engine, device, count, err);
+    if (!selftest_measure(&runner.runner, gpu, speeds, err))
+        return false;
+    gpu->slowness = speeds->compute;
+    return thread_pool_start(&device->pool, device->engine, device, count, err);
+}
+
+/* A trial that hangs is ended once the watchdog has retired its device, or the engine stops. */
+static void await_trial(struct device *device, pid_t child)
+{
+    struct engine *engine = device->engine;
+    struct driver_call call = {0};
+    pthread_mutex_lock(&engine->lock);
+    driver_call_begin(device, &call, OPENING_SECONDS);
+    while (device->status.state == DEVICE_STARTING && !engine->stopping && !trial_has_ended(child))
+        clock_wait_until(&engine->changed, &engine->lock, clock_now() + TRIAL_POLL_SECONDS);
+    driver_call_end(device, &call);
+    pthread_mutex_unlock(&engine->lock);
+}
+
+/* Whether the daemon should go on to open the device itself. */
+static bool pass_trial(struct device *device)
+{
+    struct engine *engine = device->engine;
+    pid_t child = trial_start(engine->settings.trial_program, device->gpu);
+    if (!child)
+        return true;
+    await_trial(device, child);
+    struct error err;
+    bool survived = trial_finish(child, &err);
+    pthread_mutex_lock(&engine->lock);
+    if (!survived && !engine->stopping)
+        device_retire(device, err.detail);
+    bool goes_on = device->status.state == DEVICE_STARTING && !engine->stopping;
+    pthread_mutex_unlock(&engine->lock);
+    return goes_on;
 }
 
 static void *open_device(void *argument)
 {
     struct device *device = argument;
     struct engine *engine = device->engine;
+    bool is_tried = engine->settings.trial_program && trial_is_due(device->gpu);
+    if (is_tried && !pass_trial(device))
+        return NULL;
     struct driver_call call = {0};
     pthread_mutex_lock(&engine->lock);
     driver_call_begin(device, &call, OPENING_SECONDS);
@@ -98,6 +138,8 @@ static void *open_device(void *argument)
     struct speeds speeds = {0};
     struct error err;
     bool ok = device->gpu->backend->open(device->gpu, &err) && open_lanes(device, &speeds, &err);
+    if (ok && is_tried)
+        trial_record_success(device->gpu);
 
     pthread_mutex_lock(&engine->lock);
     driver_call_end(device, &call);

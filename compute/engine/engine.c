@@ -7,6 +7,7 @@
 #include "compute/engine/janitor.h"
 #include "compute/engine/memory.h"
 #include "compute/engine/queued_job.h"
+#include "compute/engine/storing.h"
 #include "compute/engine/task.h"
 #include "compute/engine/thread_pool.h"
 #include "compute/engine/watchdog.h"
@@ -14,20 +15,24 @@
 /* How long tasks whose jobs have been answered get to end, before they count as hung. */
 #define CLOSING_SECONDS 2.0
 
-static bool open_context(struct context *context, const struct engine_settings *settings,
+static bool open_context(struct engine *engine, const struct engine_settings *settings,
                          struct error *err)
 {
+    struct context *context = &engine->context;
     *context = (struct context){settings->threads,
                                 settings->max_dabs,
                                 settings->max_pixels,
                                 settings->formats,
                                 buffer_pool_new(settings->memory / 2),
-                                store_new(settings->store_memory, settings->store_ttl),
                                 .max_frames = settings->max_frames};
     canvas_home_init(&context->home, context->pool);
-    if (!context->pool || !context->store)
+    if (!context->pool)
         return fail_no_memory(err);
-    context->sandbox = sandbox_open(settings->sandbox, err);
+    struct store_settings store = {
+        settings->store_memory, settings->store_ttl, settings->store_dir,    settings->store_disk,
+        settings->store_keep,   &context->home,      wake_tasks_after_store, engine};
+    context->store = store_open(&store, err);
+    context->sandbox = context->store ? sandbox_open(settings->sandbox, err) : NULL;
     if (!context->sandbox)
         return false;
     struct codec_env env = context_codec_env(context, NULL, 1);
@@ -56,6 +61,7 @@ struct engine *engine_open(const struct engine_settings *settings, struct error 
     list_init(&engine->jobs);
     queue_init(&engine->turns);
     queue_init(&engine->memory);
+    queue_init(&engine->disk);
     queue_init(&engine->light);
     for (int i = 0; i < CORE_CLASSES; i++)
         queue_init(&engine->backlogs[i].queue);
@@ -65,7 +71,7 @@ struct engine *engine_open(const struct engine_settings *settings, struct error 
     engine->settings = *settings;
     engine->settings.isa = settings->isa < isa_detect() ? settings->isa : isa_detect();
     engine->serve = task_serve;
-    if (open_context(&engine->context, settings, err) &&
+    if (open_context(engine, settings, err) &&
         thread_pool_start(&engine->pool, engine, NULL, worker_count(settings->threads), err) &&
         devices_start(engine, err) &&
         (engine->has_watchdog =
@@ -117,7 +123,7 @@ bool engine_close(struct engine *engine)
 
     struct context *context = &engine->context;
     sandbox_close(context->sandbox);
-    store_free(context->store);
+    store_close(context->store);
     assets_free(&context->assets);
     /* Pinned buffers go while their devices are there to unpin them. */
     if (context->pool)

@@ -22,6 +22,9 @@ bool engine_close(struct engine *engine);
 bool engine_is_healthy(struct engine *engine, struct error *why_not);
 bool engine_is_ready(struct engine *engine, struct error *why_not);
 
+/* False once the engine can no longer become ready. */
+bool engine_is_fit(struct engine *engine, struct error *why_not);
+
 void engine_status(struct engine *engine, struct engine_status *status);
 
 /* Whether a job would be accepted now, so that a refusal need not wait for its body. */

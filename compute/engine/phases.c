@@ -5,10 +5,12 @@
 #include "compute/engine/faults.h"
 #include "compute/engine/memory.h"
 #include "compute/engine/placement.h"
+#include "compute/engine/storing.h"
 #include "compute/engine/thread_pool.h"
 #include "compute/executors/runner.h"
 #include "compute/job/edit.h"
 #include "compute/job/process.h"
+#include "compute/job/unpack.h"
 
 static int threads_for(const struct worker *worker, const struct job_task *task)
 {
@@ -24,6 +26,7 @@ static bool prepare(struct queued_job *job, struct error *err)
         job->body_bytes += request->inputs[i].file.bytes.size;
     for (int i = 0; i < request->part_count; i++)
         job->body_bytes += request->parts[i].file.bytes.size;
+    job_lease_group(job);
     return true;
 }
 
@@ -31,7 +34,7 @@ static bool plan(struct job_task *task, struct error *err)
 {
     static const struct work_class *const classes[] = {
         [JOB_PROCESS] = &process_work, [JOB_VIEW] = &process_work,  [JOB_PUT] = &edit_work,
-        [JOB_EDIT] = &edit_work,       [JOB_DELETE] = &delete_work,
+        [JOB_EDIT] = &edit_work,       [JOB_DELETE] = &delete_work, [JOB_LIST] = &list_work,
     };
     struct queued_job *job = task->job;
     struct work_order order = {
@@ -40,10 +43,14 @@ static bool plan(struct job_task *task, struct error *err)
         .request = &job->request,
         .input = task->input,
         .shared = job->request.batch ? &job->batch.shared : NULL,
+        .stack = job->batch.stack,
         .deadline = &job->job->deadline,
         .quota = &task->quota,
+        .lease = &job->lease,
     };
-    if (!work_open(&task->work, classes[order.target->kind], &order, err))
+    const struct work_class *class =
+        job->request.read.most_layers ? &unpack_work : classes[order.target->kind];
+    if (!work_open(&task->work, class, &order, err))
         return false;
     if (task->work->is_done)
         return true;
@@ -104,8 +111,9 @@ static bool run_on_lane(struct worker *worker, struct job_task *task, struct err
 
     struct gpu_runner runner = gpu_runner(engine->context.pool, worker->lane);
     struct executor executor = {&runner.runner, worker->lane, &device->coders};
-    bool ok = task->work->class->run(task->work, &executor, err);
-    task->device_encoded = executor.encoded_by;
+    bool ok = task->downloaded ? batch_download(task, &runner, err)
+                               : task->work->class->run(task->work, &executor, err);
+    task->device_encoded = task->downloaded || executor.encoded_by || executor.has_stacked;
 
     pthread_mutex_lock(&engine->lock);
     driver_call_end(device, &task->call);
@@ -136,8 +144,11 @@ static bool perform(struct worker *worker, struct job_task *task, struct error *
     switch (task->phase) {
     case PHASE_PREPARE:
         return prepare(task->job, err);
+    case PHASE_LOAD:
+        *err = task->job->lease.err;
+        return !err->code;
     case PHASE_SHARE:
-        return batch_open(task, err);
+        return task->job->batch.results ? batch_begin_again(task, err) : batch_open(task, err);
     case PHASE_PLAN:
         return plan(task, err);
     case PHASE_PLACE:
@@ -148,6 +159,7 @@ static bool perform(struct worker *worker, struct job_task *task, struct error *
     case PHASE_DECODE:
         return work_decode(task->work, threads_for(worker, task), err);
     case PHASE_RUN:
+    case PHASE_DOWNLOAD:
         return worker->lane ? run_on_lane(worker, task, err) : run_on_cores(worker, task, err);
     default:
         return task->work->class->encode(task->work, threads_for(worker, task), err);
@@ -158,6 +170,10 @@ enum phase phase_after(const struct job_task *task)
 {
     switch (task->phase) {
     case PHASE_PREPARE:
+        if (task->job->lease.is_waiting || task->job->lease.err.code)
+            return PHASE_LOAD;
+        /* Falls through. */
+    case PHASE_LOAD:
         return task->job->request.batch ? PHASE_SHARE : PHASE_PLAN;
     case PHASE_PLACE:
         if (task->work->is_done)

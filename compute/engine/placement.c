@@ -31,7 +31,8 @@ static void take_survey(const struct job_task *task, uint32_t excluded, struct s
             .info = &device->status.info,
             .ready = ready,
             .stalled = device->overdue_count > 0,
-            .excluded = (task->failed_devices | excluded) >> i & 1,
+            .excluded = ((task->failed_devices | excluded) >> i & 1) ||
+                        (task->uses_floats && device->status.info.integers_only),
             .speeds = device->speeds,
             .lane_wait = ready && device->gpu && !urgent
                              ? queue_wait(&device->lanes, device->pool.count - 1)
@@ -52,20 +53,35 @@ bool placement_has_other_device(const struct job_task *task, uint32_t excluded)
     return survey.candidates;
 }
 
-/* Devices with less memory than `device_bytes` are left out, unless no other may have the task. */
-static bool find_candidates(struct job_task *task, size_t device_bytes, struct survey *survey,
+static void explain_no_candidate(const struct job_task *task, struct error *err)
+{
+    const struct engine *engine = engine_of(task);
+    const char *name = task->job->request.executor;
+    explain_unavailable(engine, name, err);
+    for (int i = 0; task->uses_floats && i < engine->device_count; i++) {
+        const struct device_status *status = &engine->devices[i].status;
+        if (status->state == DEVICE_READY && status->info.integers_only &&
+            (!name || device_is_named(&status->info, name)))
+            (void)fail_integers_only(&status->info, err);
+    }
+}
+
+/* Devices with less memory than is needed are left out, unless no other may have the task. */
+static bool find_candidates(struct job_task *task, const struct needs *needs, struct survey *survey,
                             struct error *err)
 {
     struct engine *engine = engine_of(task);
     uint32_t too_small = 0;
     pthread_mutex_lock(&engine->lock);
+    task->uses_floats = needs->uses_floats;
     for (int i = 1; i < engine->device_count; i++)
-        too_small |= (uint32_t)(device_bytes > engine->devices[i].status.info.memory_bytes) << i;
+        too_small |= (uint32_t)(needs->device_bytes > engine->devices[i].status.info.memory_bytes)
+                     << i;
     take_survey(task, too_small, survey);
     if (!survey->candidates)
         take_survey(task, 0, survey);
     if (!survey->candidates)
-        explain_unavailable(engine, task->job->request.executor, err);
+        explain_no_candidate(task, err);
     pthread_mutex_unlock(&engine->lock);
     task->placement = (struct placement){.cost = INFINITY, .least_seconds = INFINITY};
     task->decoder = NULL;
@@ -132,7 +148,10 @@ void placement_choose_scale(struct job_task *task)
         return;
     struct survey survey;
     struct error ignored;
-    find_candidates(task, shape_bytes(file->source.shape), &survey, &ignored);
+    /* With no plan yet, `auto` must not count on a device that may refuse it. */
+    struct needs needs = {.device_bytes = shape_bytes(file->source.shape),
+                          .uses_floats = !task->job->request.executor};
+    find_candidates(task, &needs, &survey, &ignored);
     for (int i = 0; i < survey.load.device_count; i++)
         if (survey.candidates >> i & 1)
             consider_decoders(task, &survey, (struct workload){i}, eighths);
@@ -159,7 +178,7 @@ static struct workload workload_on(const struct job_task *task, int index,
 bool placement_choose(struct job_task *task, const struct needs *needs, struct error *err)
 {
     struct survey survey;
-    if (!find_candidates(task, needs->device_bytes, &survey, err))
+    if (!find_candidates(task, needs, &survey, err))
         return false;
     if (task->work->is_trivial) {
         task->workload = (struct workload){__builtin_ctz(survey.candidates)};

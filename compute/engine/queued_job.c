@@ -4,6 +4,7 @@
 
 #include "compute/engine/memory.h"
 #include "compute/engine/placement.h"
+#include "compute/engine/storing.h"
 #include "compute/engine/thread_pool.h"
 
 static int free_places(const struct engine *engine, bool urgent)
@@ -22,10 +23,10 @@ bool jobs_have_room(const struct engine *engine, bool urgent, struct error *err)
 
 static bool changes_store(const struct job_target *target)
 {
-    return target->kind != JOB_PROCESS && target->kind != JOB_VIEW;
+    return target->kind != JOB_PROCESS && target->kind != JOB_VIEW && target->kind != JOB_LIST;
 }
 
-/* Whether the two must take turns. A job without a name deletes the whole group. */
+/* Whether the two must take turns. A job without a name changes the whole group. */
 static bool conflict(const struct job_target *a, const struct job_target *b)
 {
     return changes_store(a) && changes_store(b) && strcmp(a->group, b->group) == 0 &&
@@ -119,9 +120,12 @@ bool job_retry(struct job_task *task)
     if (task->job->answered || task->superseded || !task->device)
         return false;
     uint32_t device = 1U << (task->device - engine_of(task)->devices);
-    struct job_task *next = placement_has_other_device(task, device)
-                                ? job_add_task(task->job, task->input, PHASE_PLAN)
-                                : NULL;
+    /* Without its stack, a batch begins again. */
+    bool is_download = task->downloaded;
+    struct job_task *next =
+        placement_has_other_device(task, device)
+            ? job_add_task(task->job, task->input, is_download ? PHASE_SHARE : PHASE_PLAN)
+            : NULL;
     if (!next)
         return false;
     next->entry.order = task->entry.order;
@@ -176,7 +180,9 @@ static void unlock_and_release(struct queued_job *job)
     for (int i = 0; batch->results && i < job->request.input_count; i++)
         input_result_release(&batch->results[i], job->request.output_count);
     free(batch->results);
+    stack_free(batch->stack);
     images_free(&batch->shared);
+    job_end_lease(job);
     job->job->release(job->job);
 
     pthread_mutex_lock(&engine->lock);
@@ -208,6 +214,9 @@ void job_answer(struct queued_job *job, const struct job_result *result)
 void job_free_task(struct job_task *task)
 {
     work_free(task->work);
+    for (int i = 0; task->downloaded && i < task->job->request.input_count; i++)
+        buffer_release(task->downloaded[i].buffer);
+    free(task->downloaded);
     pthread_mutex_lock(&engine_of(task)->lock);
     if (task->device)
         task->device->decoded_bytes -= task->decoded_bytes;

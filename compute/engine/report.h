@@ -45,8 +45,7 @@ struct engine_status {
     int queued, running;
     uint64_t planned_calls;
     size_t memory_reserved, memory_idle;
-    size_t store_bytes;
-    int store_images;
+    struct store_usage store;
     struct sandbox_status sandbox;
 };
 

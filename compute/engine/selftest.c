@@ -166,7 +166,7 @@ static bool check_floats(struct runner *runner, struct error *err)
 
 bool selftest_check(struct runner *runner, struct error *err)
 {
-    return check_integers(runner, err) && check_floats(runner, err);
+    return check_integers(runner, err) && (runner->integers_only || check_floats(runner, err));
 }
 
 static bool time_chain(struct runner *runner, int side, struct timing *best, struct error *err)

@@ -20,6 +20,10 @@ struct engine_settings {
     int64_t max_pixels;
     int max_dabs, max_frames;
     unsigned formats;      /* As in struct codec_env. */
+    const char *store_dir; /* May be NULL. */
+    size_t store_disk;
+    double store_keep;
     const char *asset_dir; /* May be NULL. */
     struct sandbox_settings sandbox;
+    const char *trial_program; /* One that calls trial_main(); see trial.h. NULL: no trials. */
 };

@@ -22,10 +22,11 @@
 #include "compute/job/work.h"
 
 /* Beside the urgent one. Enough to overlap copies, kernels, encoding and the host's share. */
-#define GPU_LANES 10
+#define GPU_LANES 16
 
 enum phase {
     PHASE_PREPARE, /* The job's first task parses the request. */
+    PHASE_LOAD,    /* It waits here until the store has its group in memory. */
     PHASE_SHARE,   /* In a batch, it then loads the images that all inputs use. */
     PHASE_PLAN,
     PHASE_PLACE,          /* It ends with the task's memory reserved. */
@@ -34,6 +35,7 @@ enum phase {
     PHASE_DECODE,
     PHASE_RUN, /* This and the next repeat for each output. */
     PHASE_ENCODE,
+    PHASE_DOWNLOAD, /* The only phase of a task that fetches a stack from its device. */
     PHASE_END,
 };
 
@@ -105,6 +107,9 @@ struct batch {
     /* Of the inputs that have been placed, for judging the whole. */
     int placed;
     double placed_seconds, placed_bytes;
+
+    struct stack *stack;         /* Constant after PHASE_SHARE; NULL unless it is stacked. */
+    struct device *stack_device; /* Set while a result waits there for the download. */
 };
 
 struct queued_job {
@@ -120,6 +125,7 @@ struct queued_job {
     struct link tasks; /* Those that have not ended. */
     int references;    /* Its tasks, and one more until the answer has been given. */
     struct batch batch;
+    struct store_lease lease; /* The store guards it. */
 };
 
 struct job_task {
@@ -135,6 +141,7 @@ struct job_task {
     double waited_seconds;
     bool superseded;         /* The input has a later task; this one counts only if it succeeds. */
     uint32_t failed_devices; /* A bit for each. */
+    bool uses_floats;        /* As far as placement knows. */
     struct device *device;
     struct driver_call call;
     struct reservation reservation;
@@ -154,8 +161,10 @@ struct job_task {
     bool decodes_on_host;            /* A device has tried and failed. */
     bool device_encoded;             /* The output that was run last. */
     struct gpu_decode decode;
+    struct file *downloaded; /* For each input, if this is the task that fetches the stack. */
     struct error err;
-    bool fails_job; /* The error is not that input's alone. */
+    bool has_committed; /* It has the right to answer, and has made its change. */
+    bool fails_job;     /* The error is not that input's alone. */
 };
 
 /* The search for one back end's devices. */
@@ -188,6 +197,7 @@ struct engine {
 
     struct queue turns;  /* Waiting for earlier changes of their stored image. */
     struct queue memory; /* Waiting for the budget. */
+    struct queue disk;   /* Waiting for the store to load or to sync. */
     struct queue light;  /* Brief work for any worker: parsing, planning, answering. */
     struct backlog backlogs[CORE_CLASSES];
     struct budget budget;

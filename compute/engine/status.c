@@ -62,6 +62,14 @@ bool engine_is_ready(struct engine *engine, struct error *why_not)
     return ok;
 }
 
+bool engine_is_fit(struct engine *engine, struct error *why_not)
+{
+    pthread_mutex_lock(&engine->lock);
+    bool ok = devices_are_starting(engine) || check_readiness(engine, why_not);
+    pthread_mutex_unlock(&engine->lock);
+    return ok;
+}
+
 static void copy_counts(const struct engine *engine, struct engine_status *status)
 {
     status->device_count = engine->device_count;
@@ -106,8 +114,6 @@ void engine_status(struct engine *engine, struct engine_status *status)
         }
     }
     qsort(status->devices, (size_t)status->device_count, sizeof *status->devices, compare_ids);
-    struct store_usage stored = store_usage(engine->context.store);
-    status->store_bytes = stored.bytes;
-    status->store_images = stored.images;
+    status->store = store_usage(engine->context.store);
     status->sandbox = sandbox_status(engine->context.sandbox);
 }

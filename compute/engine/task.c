@@ -7,6 +7,7 @@
 #include "compute/engine/memory.h"
 #include "compute/engine/phases.h"
 #include "compute/engine/queued_job.h"
+#include "compute/engine/storing.h"
 #include "compute/engine/thread_pool.h"
 #include "compute/executors/gpu/source.h"
 
@@ -52,6 +53,8 @@ static bool does_light_phase(const struct worker *worker, const struct job_task 
 static bool enter(struct worker *worker, struct job_task *task, enum phase phase)
 {
     task->phase = task->job->answered ? PHASE_END : phase;
+    if (task->phase == PHASE_LOAD && task_waits_for_store(task))
+        return false;
     if (task->phase == PHASE_RUN && task->workload.device != HOST_DEVICE) {
         task_release_slot(task);
         int outputs = max_int(task->job->request.output_count, 1);
@@ -192,18 +195,31 @@ static bool settle(struct job_task *task)
     }
     if (job->answered || (task->superseded && task->err.code))
         return false;
-    if (!task->err.code)
+    if (!task->err.code && task->work)
         record_success(task);
     return (!job->batch.results || batch_finish_input(task)) && job_claim(job);
 }
 
-/* Commits the work of a job's only input, and moves what it gave to `lone`. */
+/* Without the lock. False if the task has gone to wait until its change is durable. */
+static bool commit(struct job_task *task)
+{
+    struct work *work = task->work;
+    if (task->err.code || task->job->batch.results || work->result.skipped ||
+        !work->class->commit || !work->class->commit(work, &task->err))
+        return true;
+    struct engine *engine = engine_of(task);
+    pthread_mutex_lock(&engine->lock);
+    task->has_committed = true;
+    bool waits = task_waits_for_store(task);
+    pthread_mutex_unlock(&engine->lock);
+    return !waits;
+}
+
+/* Moves what a job's only input gave to `lone`. */
 static struct job_result lone_result(struct job_task *task, struct input_result *lone)
 {
     struct work *work = task->work;
-    if (!task->err.code && !work->result.skipped && work->class->commit)
-        work->class->commit(work, &task->err);
-    struct job_result result = {task->err, lone, 1};
+    struct job_result result = {task->has_committed ? task->job->lease.err : task->err, lone, 1};
     if (work) {
         *lone = work->result;
         work->result.outputs = NULL;
@@ -223,6 +239,8 @@ static void answer(struct job_task *task)
     struct input_result lone = {0};
     bool is_whole_batch = job->batch.results && !task->fails_job;
     struct job_result result = is_whole_batch ? batch_result(job) : lone_result(task, &lone);
+    if (job->job->target.kind != JOB_LIST)
+        job_end_lease(job);
     work_free(task->work);
     task->work = NULL;
 
@@ -243,10 +261,15 @@ static void answer(struct job_task *task)
 static void end(struct job_task *task)
 {
     struct engine *engine = engine_of(task);
-    pthread_mutex_lock(&engine->lock);
-    bool answers = settle(task);
-    job_end_task(task);
-    pthread_mutex_unlock(&engine->lock);
+    bool answers = task->has_committed;
+    if (!answers) {
+        pthread_mutex_lock(&engine->lock);
+        answers = settle(task);
+        job_end_task(task);
+        pthread_mutex_unlock(&engine->lock);
+        if (answers && !commit(task))
+            return;
+    }
     if (answers)
         answer(task);
     job_free_task(task);

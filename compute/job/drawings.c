@@ -21,7 +21,7 @@ static struct shape wanted_shape(const struct source *source, struct chain chain
     const struct op *first = chain.count ? chain.calls->op : NULL;
     double width, height;
     struct error ignored;
-    if (!first || !first->scaled_size ||
+    if (!first || !first->scaled_size || chain.calls->mask ||
         !first->scaled_size(chain.calls->args, own, &width, &height) ||
         !check_image_size("", width, height, max_pixels, &ignored))
         return own;
@@ -43,6 +43,22 @@ static struct file_source *new_drawing(const struct file_source *file, struct sh
         drawing->source.full_height = own.height;
     }
     return drawing;
+}
+
+struct file_source *drawing_open(const struct codec_env *env, struct file file, struct shape bare,
+                                 struct error *err)
+{
+    const struct codec *format = bare.width ? NULL : codec_sniff(file.bytes);
+    struct codec_env reading = *env;
+    if (format && format->is_vector)
+        reading.max_pixels = (int64_t)MAX_SIDE * MAX_SIDE;
+    return file_source_new(&reading, file, bare, err);
+}
+
+bool drawing_check_own_size(struct source *input, int64_t max_pixels, struct error *err)
+{
+    return !pending_vector_file(input) ||
+           check_image_size("the image", input->shape.width, input->shape.height, max_pixels, err);
 }
 
 bool drawing_choose(struct source **input, struct chain chain, const struct codec_env *env,

@@ -4,6 +4,7 @@
 
 #include "compute/executors/gpu/source.h"
 #include "compute/job/output.h"
+#include "compute/plan/spread.h"
 
 /* Sparse damage is run in bands of at most this much, or of one row of tiles. */
 #define BAND_BYTES (16 * MIB)
@@ -48,6 +49,9 @@ static bool check_result(const struct edit *self, struct error *err)
     if (!self->plan.answers_image)
         return fail(err, ERR_BAD_PARAMETER, "%s gives no image to store; use it in a view",
                     last_op_name(chain));
+    if (plan_shape(&self->plan).channels > 4)
+        return fail(err, ERR_BAD_PARAMETER, "a stored image has 1 to 4 channels, not %d",
+                    plan_shape(&self->plan).channels);
     return !self->plan.finds_too ||
            fail(err, ERR_BAD_PARAMETER,
                 "%s finds more than can be stored; ask for its image alone, or use it in a view",
@@ -134,6 +138,7 @@ static void add_needs(const struct work *work, const struct gpu_coders *coders, 
     struct shape part = shape_of_part(plan->current.step->shape, self->rect);
     const struct job_output *view = work->order.request->outputs;
     struct encode_cost cost = codec_encode_cost(view->format, part, &view->options);
+    needs->uses_floats = true;
     needs->encode_seconds += cost.seconds;
     needs->likely_bytes += shape_bytes(part) + cost.bytes;
 }
@@ -162,7 +167,8 @@ static bool run_band(struct edit *self, struct rect rect, struct gpu_lane *lane,
     struct canvas *old =
         canvas_retain(self->canvas ? self->canvas : canvas_of_source(self->work.input));
     struct run run = {&self->plan, self->plan.current.step, rect, .to_host = true,
-                      .to_device = lane && lane->device->info.is_gpu && !self->plan.finish_draws};
+                      .to_device =
+                          lane && !lane->device->info.shares_memory && !self->plan.finish_draws};
     struct run_result ran;
     bool ok = work_run(&self->work, run, &ran, err) && make_canvas(self, old, rect, &ran, err) &&
               (!lane || mirror_absorb(canvas_mirrored(self->canvas), (struct source *)old, lane,
@@ -204,13 +210,18 @@ static bool run_view(struct edit *self, struct executor *executor, struct error 
     struct image_ref view = self->work.order.request->view;
     struct plan_env env = work_plan_env(&self->work);
     env.find_image = find_for_view;
-    env.runner = executor->runner;
     struct source *input = view.name ? find_for_view(self, view.name, err) : &self->canvas->source;
     self->view = (struct output){&self->work};
     if (!input || !output_plan(&self->view, &env, input, view.chain, err))
         return false;
+    /* A view that looks at the pixels may change anywhere, as may one of a reshaped image. */
+    bool is_local = self->patches && !self->view.plan.rest.count;
     struct rect *changed = &self->work.result.changed;
-    *changed = rect_intersect(*changed, shape_rect(self->view.plan.current.step->shape));
+    if (!output_resume(&self->view, executor->runner, err) ||
+        (is_local && !plan_spread(&self->view.plan, &self->canvas->source, changed, err)))
+        return false;
+    if (!is_local && !rect_is_empty(*changed))
+        *changed = shape_rect(plan_shape(&self->view.plan));
     return output_run(&self->view, *changed, executor, err);
 }
 
@@ -232,6 +243,13 @@ static bool encode(struct work *work, int threads, struct error *err)
     return !answers_pixels(work) || output_encode(&edit_of(work)->view, threads, err);
 }
 
+bool work_commit(struct work *work, struct stored_image *images, int count, struct error *err)
+{
+    const struct job_target *target = work->order.target;
+    return store_commit(work->order.context->store, work->order.lease, target->group, images, count,
+                        target->kind != JOB_EDIT, &work->result.created, err);
+}
+
 static bool commit(struct work *work, struct error *err)
 {
     const struct edit *self = edit_of(work);
@@ -241,8 +259,7 @@ static bool commit(struct work *work, struct error *err)
         .open_edit = target->kind == JOB_EDIT ? self->plan.open_edit : NULL,
     };
     snprintf(image.info.name, sizeof image.info.name, "%s", target->name);
-    if (!store_commit(work->order.context->store, target->group, &image, target->kind == JOB_PUT,
-                      &work->result.created, err))
+    if (!work_commit(work, &image, 1, err))
         return false;
     work->result.snapshot.target = image.info;
     return true;
@@ -267,7 +284,7 @@ const struct work_class edit_work = {
     .destroy = destroy,
 };
 
-static bool plan_deletion(struct work *work, struct error *err)
+static bool plan_nothing(struct work *work, struct error *err)
 {
     work->is_trivial = work->is_done = true;
     return true;
@@ -275,12 +292,15 @@ static bool plan_deletion(struct work *work, struct error *err)
 
 static bool commit_deletion(struct work *work, struct error *err)
 {
-    store_delete(work->order.context->store, work->order.target->group, work->order.target->name);
-    return true;
+    const struct job_target *target = work->order.target;
+    return store_delete(work->order.context->store, work->order.lease, target->group, target->name,
+                        err);
 }
 
 const struct work_class delete_work = {
     .size = sizeof(struct work),
-    .plan = plan_deletion,
+    .plan = plan_nothing,
     .commit = commit_deletion,
 };
+
+const struct work_class list_work = {.size = sizeof(struct work), .plan = plan_nothing};

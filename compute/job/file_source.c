@@ -16,6 +16,7 @@ static void destroy(struct source *source)
     if (file->reader)
         file->reader->close(file->reader);
     image_header_release(&file->header);
+    file_copy_release(&file->copy);
     buffer_release(file->file.buffer);
     free(file);
 }
@@ -26,11 +27,13 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
                                     struct shape bare, struct error *err)
 {
     struct image_header header = {0};
+    struct file_copy copy = {0};
     if (!(bare.width ? codec_raw_header(env, file, bare, &header, err)
-                     : sandbox_read_header(env, file, &header, err)))
+                     : sandbox_read_header(env, file, &copy, &header, err)))
         return NULL;
     if (!check_page(env, header.frames, err)) {
         image_header_release(&header);
+        file_copy_release(&copy);
         return NULL;
     }
     if (env->read.has_page)
@@ -41,6 +44,7 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
     struct file_source *source = malloc(sizeof *source);
     if (!source) {
         image_header_release(&header);
+        file_copy_release(&copy);
         (void)fail_no_memory(err);
         return NULL;
     }
@@ -54,6 +58,7 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
                    .resolution = header.resolution,
                    .has_file_values = true},
         .file = {file.bytes, buffer_retain(file.buffer)},
+        .copy = copy,
         .header = header,
         .read = env->read,
         .warnings = header.warnings,
@@ -102,7 +107,7 @@ static bool read_frame(struct file_source *file, const struct codec_env *env, st
 {
     struct frame frame;
     if (!file->reader)
-        file->reader = sandbox_open_frames(env, file->file, &file->header, err);
+        file->reader = sandbox_open_frames(env, file->file, &file->copy, &file->header, err);
     if (!file->reader || !file->reader->next(file->reader, env, &frame, err))
         return false;
     *image = frame.image;
@@ -117,9 +122,10 @@ bool file_source_decode(struct file_source *file, const struct codec_env *env, s
     struct codec_env own = *env;
     own.read = file->read;
     own.warnings = &file->warnings;
-    if (!(file_source_frames(file) > 1 ? read_frame(file, &own, &image, err)
-                                       : sandbox_decode(&own, file->file, &file->header,
-                                                        file_source_eighths(file), &image, err)))
+    if (!(file_source_frames(file) > 1
+              ? read_frame(file, &own, &image, err)
+              : sandbox_decode(&own, file->file, &file->copy, &file->header,
+                               file_source_eighths(file), &image, err)))
         return false;
     file->source.pixels = source_of_image(&image, err);
     image_release(&image);

@@ -33,7 +33,7 @@ static void note_reference(struct images *images, const struct image_ref *ref)
 static void note_chain(struct images *images, struct chain chain)
 {
     for (int i = 0; i < chain.count; i++)
-        for (const struct param *param = chain.calls[i].op->params; param && param->name; param++)
+        for (const struct param *param = NULL; (param = op_next_param(chain.calls[i].op, param));)
             note_reference(images, call_image(chain.calls[i], param));
 }
 
@@ -113,7 +113,7 @@ static bool gather_stored(struct images *images, const struct job_target *target
     ask_for(&stored[count + 1], target->name);
     store_snapshot(images->store, target->group, stored, count + 2);
     images->stored = stored;
-    images->base = base ? &stored[count] : NULL;
+    images->base = stored[count].canvas ? &stored[count] : NULL;
     images->target = &stored[count + 1];
 
     images->snapshot = (struct job_snapshot){images->target->info, HASH_START};
@@ -123,7 +123,12 @@ static bool gather_stored(struct images *images, const struct job_target *target
         if (stored[i].canvas)
             images->items[i] = (struct named_image){
                 images->items[i].name, source_retain(&stored[i].canvas->source), .is_stored = true};
-    return !base || images->base->canvas || fail_no_stored_image(err, target->group, base);
+    for (int i = 0; i < count; i++)
+        if (stored_image_exists(&stored[i]) &&
+            !store_check_image(images->store, target->group, &stored[i], true, err))
+            return false;
+    return !base || store_check_image(images->store, target->group, &stored[count],
+                                      target->kind != JOB_DELETE, err);
 }
 
 /* As with a part, its exact name comes before all others, and another letter case after them. */

@@ -1,7 +1,7 @@
 /* One output of one input: its plan, its run and its file. */
 #pragma once
 
-#include "compute/job/work.h"
+#include "compute/job/writing.h"
 
 /* Set the first two, and zero the rest. */
 struct output {
@@ -10,10 +10,8 @@ struct output {
 
     struct plan plan;
     struct plan_estimate estimate;
-    struct metadata metadata; /* Chosen once the plan is finished. */
-    float value_limit;        /* Likewise; see plan_value_range(). */
     struct run_result ran;
-    struct frame_writer *writer; /* An animation's, between its first frame and its last. */
+    struct writing writing;
     bool is_done;
 };
 
@@ -24,13 +22,10 @@ bool output_plan(struct output *output, const struct plan_env *env, struct sourc
 /* Plans what waited for a runner. */
 bool output_resume(struct output *output, struct runner *runner, struct error *err);
 
-/* How often it is run and encoded: once for each frame if it is an animation, else once. */
-int output_frames(const struct output *output);
-
 void output_add_needs(const struct output *output, const struct gpu_coders *coders,
                       struct needs *needs);
 
-/* Makes the part `rect` of a finished plan's result. A device that can also writes the file. */
+/* Makes the part `rect` of a finished plan's result. A device may also write or stack it. */
 bool output_run(struct output *output, struct rect rect, struct executor *executor,
                 struct error *err);
 

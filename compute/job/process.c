@@ -171,6 +171,7 @@ static void add_for_frames(struct needs *needs, const struct needs *one, int fra
     needs->encode_seconds += one->encode_seconds * frames;
     needs->source_bytes += one->source_bytes * (size_t)frames;
     needs->result_bytes += one->result_bytes * (size_t)frames;
+    needs->uses_floats |= one->uses_floats;
     needs->kept_bytes += one->kept_bytes;
     needs->likely_bytes += one->likely_bytes;
     needs->working_bytes = max_size(needs->working_bytes, one->working_bytes);
@@ -185,7 +186,7 @@ static struct needs needs_of_output(const struct process *self, const struct out
     output_add_needs(output, coders, &needs);
     if (output->plan.input != self->trunk_result)
         needs.source_bytes += output->estimate.source_bytes;
-    if (output_frames(output) > 1) {
+    if (writing_frames(&output->writing) > 1) {
         /* The file is guessed to be compressed like the input, and is copied once at the end. */
         const struct file_source *input = file_source_of(self->work.input);
         double scale = (double)result_bytes / (double)shape_bytes(input->source.shape);
@@ -206,8 +207,8 @@ static void add_needs(const struct work *work, const struct gpu_coders *coders, 
     for (int i = 0; i < self->planned; i++) {
         const struct output *output = &self->outputs[i];
         struct needs one = needs_of_output(self, output, coders);
-        add_for_frames(needs, &one, output_frames(output));
-        frames = max_int(frames, output_frames(output));
+        add_for_frames(needs, &one, writing_frames(&output->writing));
+        frames = max_int(frames, writing_frames(&output->writing));
     }
     if (file_source_frames(file) > 1) {
         frames = self->planned ? frames : file_source_frames(file);
@@ -243,7 +244,7 @@ static bool run_trunk(struct process *self, struct runner *runner, struct error 
 static bool check_suits_frames(const struct process *self, const struct output *output,
                                struct error *err)
 {
-    return output_frames(output) == 1 ||
+    return writing_frames(&output->writing) == 1 ||
            !(self->trunk.copies_pixels || output->plan.copies_pixels) ||
            fail(err, ERR_BAD_PARAMETER,
                 "a stroke that smudges, or comes in pieces, cannot be drawn on an animation; "
@@ -291,6 +292,9 @@ static bool encode(struct work *work, int threads, struct error *err)
     struct process *self = process_of(work);
     if (!output_encode(&self->outputs[self->current], threads, err))
         return blame(self, self->current, err);
+    struct transform *transform = &work->result.outputs[self->current].transform;
+    if (shares_chain(work->order.request))
+        *transform = transform_then(self->trunk.current.transform, *transform);
     self->current = find_unfinished(self, self->current + 1);
     if (self->current < self->planned)
         return true;
@@ -324,7 +328,8 @@ const struct work_class process_work = {
 struct shape process_output_shape(const struct work *work)
 {
     const struct process *self = process_of(work);
-    const struct plan *first = self->planned ? &self->outputs->plan : NULL;
-    return first && first->current.step && !first->rest.count ? first->current.step->shape
-                                                              : (struct shape){0};
+    const struct output *first = self->planned ? self->outputs : NULL;
+    return first && first->plan.current.step && !first->plan.rest.count
+               ? writing_shape(&first->writing, plan_shape(&first->plan))
+               : (struct shape){0};
 }

@@ -8,9 +8,10 @@
 enum job_kind {
     JOB_PROCESS, /* Stateless. */
     JOB_VIEW,    /* The rest act on the stored image `name`. */
-    JOB_PUT,
+    JOB_PUT,     /* Without a name, the layers of a file. */
     JOB_EDIT,
     JOB_DELETE, /* Without a name, the whole group. */
+    JOB_LIST,   /* It only has the group's list in memory while it is answered. */
 };
 
 /* What is known of a job before its body has been parsed. */
@@ -88,7 +89,7 @@ struct job_request {
     const char *executor; /* An executor or a device id; NULL for auto. */
     bool exact;
 
-    const char *copy_of; /* JOB_PUT: a stored image of the group. */
+    const char *copy_of; /* A stored image of the group, in place of an input. */
     struct shape blank;  /* JOB_PUT: with a width, a canvas of `blank_color`. */
     struct color blank_color;
     struct image_ref view; /* JOB_EDIT: with a name, what the changed rectangle is cut from. */

@@ -12,7 +12,8 @@ size_t input_result_bytes(const struct input_result *result, int output_count)
     size_t bytes = 0;
     for (int i = 0; result->outputs && i < output_count; i++) {
         const struct output_result *output = &result->outputs[i];
-        bytes += sizeof *output + TEXT_BYTES + output->file.bytes.size +
+        bytes += sizeof *output + TEXT_BYTES +
+                 (output->is_in_stack ? shape_bytes(output->shape) : output->file.bytes.size) +
                  FINDINGS_GROWTH * buffer_bytes(output->findings.storage).size;
     }
     return bytes;

@@ -3,6 +3,7 @@
 
 #include "compute/job/request.h"
 #include "compute/plan/findings.h"
+#include "compute/plan/transform.h"
 
 enum job_stage {
     STAGE_QUEUE,
@@ -18,8 +19,11 @@ struct output_result {
     struct file file; /* The encoded image; its buffer is NULL if there is none. */
     const struct codec *format;
     struct shape shape;
+    struct transform
+        transform;    /* From the upright input to the image, or to that of the findings. */
+    bool is_in_stack; /* Its samples are still on a device, and have no file: see stack.h. */
     struct findings findings;
-    unsigned warnings; /* Beside the input's. */
+    atomic_uint warnings; /* Beside the input's. */
 };
 
 /* What became of one input. A job without input files has one of these too. */

@@ -4,14 +4,20 @@
 
 #include "compute/job/drawings.h"
 
+struct codec_env work_codec_env(const struct work *work, int threads)
+{
+    struct codec_env env = context_codec_env(work->order.context, work->order.deadline, threads);
+    env.quota = work->order.quota;
+    return env;
+}
+
 static bool open_file(struct work *work, struct error *err)
 {
     const struct work_order *order = &work->order;
-    struct codec_env env = context_codec_env(order->context, order->deadline, 1);
-    env.quota = order->quota;
+    struct codec_env env = work_codec_env(work, 1);
     env.read = order->request->read;
-    work->input = (struct source *)file_source_new(&env, order->request->inputs[order->input].file,
-                                                   order->request->input_shape, err);
+    work->input = (struct source *)drawing_open(&env, order->request->inputs[order->input].file,
+                                                order->request->input_shape, err);
     return work->input;
 }
 
@@ -32,9 +38,10 @@ static bool size_input(struct work *work, struct error *err)
 {
     const struct job_request *request = work->order.request;
     struct codec_env env = context_codec_env(work->order.context, work->order.deadline, 1);
+    if (images_include(work->images, work->input))
+        return drawing_check_own_size(work->input, env.max_pixels, err);
     bool is_shared = request->chain.count || !request->output_count;
-    return images_include(work->images, work->input) ||
-           drawing_choose(&work->input, is_shared ? request->chain : request->outputs->chain, &env,
+    return drawing_choose(&work->input, is_shared ? request->chain : request->outputs->chain, &env,
                           err);
 }
 
@@ -133,6 +140,7 @@ void needs_add_run(struct needs *needs, const struct plan_estimate *estimate)
     needs->cpu_seconds += estimate->cpu_seconds;
     needs->gpu_seconds += estimate->gpu_seconds;
     needs->launches += estimate->launches;
+    needs->uses_floats |= estimate->uses_floats;
     needs->working_bytes = max_size(needs->working_bytes, estimate->host_bytes);
     needs->device_bytes = max_size(needs->device_bytes, estimate->device_bytes);
 }
@@ -220,6 +228,7 @@ struct plan_env work_plan_env(struct work *work)
         .find_image = find_image,
         .context = work,
         .square_pixels = work->order.request->read.square_pixels,
+        .all_bands = work->order.request->read.all_bands,
         .reruns = file_source_frames(file_source_of(work->input)) > 1,
         .planned_calls = &context->planned_calls,
     };

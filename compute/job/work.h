@@ -13,6 +13,7 @@
 #include "compute/executors/gpu/coders.h"
 #include "compute/job/images.h"
 #include "compute/job/result.h"
+#include "compute/job/stack.h"
 #include "compute/plan/chain.h"
 #include "compute/plan/estimate.h"
 #include "compute/plan/run.h"
@@ -24,16 +25,19 @@ struct work_order {
     const struct job_request *request;
     int input;                   /* Among the request's. */
     const struct images *shared; /* A batch's; else NULL, and the work gathers its own. */
+    struct stack *stack;         /* A stacked batch's; else NULL. */
     const struct deadline *deadline;
     struct quota *quota;
+    struct store_lease *lease; /* The job's, on its group. */
 };
 
-/* Where plans run. The last three are NULL on the CPU. */
+/* Where plans run. All but the runner are zero on the CPU. */
 struct executor {
     struct runner *runner;
     struct gpu_lane *lane;
     const struct gpu_coders *coders;
     const struct gpu_coder *encoded_by; /* Set by a run that had the device write the file. */
+    bool has_stacked;                   /* Set by one that left its result in the stack. */
 };
 
 /* What the rest of the work takes, but for decoding its input. Seconds as in plan_estimate(). */
@@ -46,6 +50,7 @@ struct needs {
     size_t working_bytes; /* The most that any one stage takes on top of that. */
     size_t likely_bytes;  /* More, where only a guess or a bound is known. */
     size_t device_bytes;
+    bool uses_floats;
 };
 
 /* Each kind of work starts with this. */
@@ -106,6 +111,9 @@ void work_count_reads(const struct work *work);
 void work_free(struct work *work);
 
 /* For the kinds of work. */
+
+/* Its quota is the work's. */
+struct codec_env work_codec_env(const struct work *work, int threads);
 
 /* An environment without a runner, whose operations find the work's images. */
 struct plan_env work_plan_env(struct work *work);

@@ -40,7 +40,7 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
         calls[count++] = linear(args->contrast, (1 - args->contrast) / 2);
         calls[count++] = clamp;
     }
-    if (args->saturation != 1 && has_color(shape.channels)) {
+    if (args->saturation != 1 && has_color(shape.channels) && !plan_has_bands(plan)) {
         calls[count++] = saturate(args->saturation);
         calls[count++] = clamp;
     }
@@ -56,5 +56,6 @@ const struct op op_adjust = {
     .example = "adjust(contrast=1.3,saturation=1.6)",
     .params = params,
     .args_size = sizeof(struct adjust),
+    .takes_bands = true,
     .plan = plan_op,
 };

@@ -1,14 +1,11 @@
 #include "compute/plan/build.h"
-#include "kernels/maths/warp.h"
+#include "compute/plan/warp.h"
 
 struct affine {
     struct numbers matrix;
     int width, height, filter;
     struct color color;
 };
-
-static const char *const filters[] = {
-    [WARP_BILINEAR] = "bilinear", [WARP_BICUBIC] = "bicubic", [WARP_NEAREST] = "nearest", NULL};
 
 static const struct param params[] = {
     {"matrix", PARAM_NUMBERS, offsetof(struct affine, matrix), .min = -1e7, .max = 1e7,
@@ -18,7 +15,7 @@ static const struct param params[] = {
     {"height", PARAM_INT, offsetof(struct affine, height), .optional = true, .min = 1,
      .max = MAX_SIDE, .help = "Of the result. Without it, the input's."},
     {"filter", PARAM_CHOICE, offsetof(struct affine, filter), .preset = "bilinear",
-     .choices = filters, .help = "How to sample between pixels."},
+     .choices = warp_filter_names, .help = "How to sample between pixels."},
     {"color", PARAM_COLOR, offsetof(struct affine, color), .preset = "transparent",
      .help = "What lies outside the picture."},
     {0},
@@ -42,5 +39,6 @@ const struct op op_affine = {
     .example = "affine(matrix=0.8,0.3,0,-0.1,0.8,25)",
     .params = params,
     .args_size = sizeof(struct affine),
+    .takes_bands = true,
     .plan = plan_op,
 };

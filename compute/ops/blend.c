@@ -1,12 +1,7 @@
+#include "compute/ops/blend.h"
+
 #include "compute/paint/layer.h"
 #include "compute/plan/gravity.h"
-
-struct blend {
-    struct image_ref source, mask;
-    int mode, gravity, x, y;
-    double opacity, scale;
-    bool tile;
-};
 
 static const struct param params[] = {
     {"source", PARAM_IMAGE, offsetof(struct blend, source),

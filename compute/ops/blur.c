@@ -1,6 +1,4 @@
-#include "compute/plan/build.h"
-#include "kernels/host/kernels.h"
-#include "kernels/maths/box.h"
+#include "compute/plan/blur.h"
 
 struct blur {
     int radius;
@@ -12,26 +10,10 @@ static const struct param params[] = {
     {0},
 };
 
-/* A float running sum would depend on where its strip starts, so each window is added up. */
-static bool blur_floats(struct plan *plan, int radius, struct error *err)
-{
-    struct pool_axis window = {.size = 2 * radius + 1, .step = 1, .offset = -radius};
-    return plan_premultiply(plan, err) && plan_pool(plan, window, window, POOL_MEAN, err) &&
-           plan_unpremultiply(plan, SAMPLE_F32, err);
-}
-
 static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 {
     const struct blur *args = op_args;
-    struct shape shape = plan_shape(plan);
-    if (shape.type == SAMPLE_F32)
-        return blur_floats(plan, args->radius, err);
-
-    double side = 2 * args->radius + 1, full = full_scale(shape.type);
-    double greatest_term = has_alpha(shape.channels) ? full * full : full;
-    /* Rounding adds up to half the divisor. */
-    struct box_args box = {args->radius, side * side * (greatest_term + full) >= 0x1p31};
-    return plan_apply(plan, (struct step){shape, .kernel = &kernel_box, .args = &box}, err);
+    return plan_blur(plan, args->radius, err);
 }
 
 const struct op op_blur = {
@@ -40,5 +22,6 @@ const struct op op_blur = {
     .example = "blur(radius=4)",
     .params = params,
     .args_size = sizeof(struct blur),
+    .takes_bands = true,
     .plan = plan_op,
 };

@@ -50,5 +50,6 @@ const struct op op_convert = {
     .example = "convert(type=u16,range=40,200)",
     .params = params,
     .args_size = sizeof(struct convert),
+    .takes_bands = true,
     .plan = plan_op,
 };

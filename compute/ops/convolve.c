@@ -46,6 +46,7 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     struct convolve_args sides;
     if (!find_sides(args, &sides, err))
         return false;
+    sides.keeps_alpha = plan_has_alpha(plan);
     size_t size = sizeof(float) * args->kernel.count;
     float *weights = plan_alloc(plan, size, err);
     if (!weights || !plan_convert(plan, SAMPLE_F32, shape.channels, err))
@@ -66,5 +67,6 @@ const struct op op_convolve = {
     .example = "convolve(kernel=-2,-1,0,-1,1,1,0,1,2)",
     .params = params,
     .args_size = sizeof(struct convolve),
+    .takes_bands = true,
     .plan = plan_op,
 };

@@ -70,6 +70,7 @@ const struct op op_crop = {
     .example = "crop(x=20,y=10,width=120,height=90)",
     .params = params,
     .args_size = sizeof(struct crop),
+    .takes_bands = true,
     .plan = plan_op,
     .forecast = forecast_op,
 };

@@ -22,5 +22,6 @@ const struct op op_flatten = {
     .example = "flatten(color=ffd166)",
     .params = params,
     .args_size = sizeof(struct flatten),
+    .takes_bands = true,
     .plan = plan_op,
 };

@@ -26,5 +26,6 @@ const struct op op_flip = {
     .example = "flip(axis=x)",
     .params = params,
     .args_size = sizeof(struct flip),
+    .takes_bands = true,
     .plan = plan_op,
 };

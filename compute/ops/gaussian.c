@@ -22,5 +22,6 @@ const struct op op_gaussian = {
     .example = "gaussian(sigma=3)",
     .params = params,
     .args_size = sizeof(struct gaussian),
+    .takes_bands = true,
     .plan = plan_op,
 };

@@ -1,5 +1,7 @@
 #include "compute/plan/build.h"
 #include "compute/plan/corners.h"
+#include "compute/plan/run.h"
+#include "compute/plan/subpixel.h"
 #include "kernels/host/kernels.h"
 
 struct harris {
@@ -35,7 +37,7 @@ static const struct param params[] = {
     {"max_corners", PARAM_INT, offsetof(struct harris, max_corners), .preset = "10000", .min = 1,
      .max = 1000000, .help = "Only this many of the strongest are kept."},
     {"subpixel", PARAM_BOOL, offsetof(struct harris, subpixel), .preset = "false",
-     .help = "Refines positions by a parabola through the response."},
+     .help = "Moves each corner to where its edges meet, and merges those that end together."},
     {"output", PARAM_CHOICE, offsetof(struct harris, output), .preset = "corners",
      .choices = outputs,
      .help =
@@ -49,18 +51,27 @@ static struct peaks_args peaks_args_of(const struct harris *args)
                                (float)args->min_response};
 }
 
+/* What a plan needs to finish. Subpixel corners are known by then, and lie in its arena. */
+struct search {
+    const struct harris *args;
+    struct corners corners;
+};
+
 static bool finish(const struct plan *plan, struct image *image, struct buffer *tally,
                    struct findings *findings, struct error *err)
 {
-    const struct harris *args = plan->finish_args;
+    const struct search *search = plan->finish_args;
+    const struct harris *args = search->args;
     struct peaks_args rule = peaks_args_of(args);
-    struct shape shape = plan->tally.step->shape;
-    struct corners corners = {shape.width, shape.height, .subpixel = args->subpixel};
+    struct corners corners = search->corners;
+    struct bytes refined = {(const u8 *)corners.peaks, sizeof *corners.peaks * corners.count};
     struct buffer *storage =
-        corners_select(&corners, (struct tally *)tally->data, &rule, args->max_corners,
-                       plan->env.pool, plan->env.deadline, err);
+        args->subpixel ? buffer_copy(plan->env.pool, refined, err)
+                       : corners_select(&corners, (struct tally *)tally->data, &rule,
+                                        args->max_corners, plan->env.pool, plan->env.deadline, err);
     if (!storage)
         return false;
+    corners.peaks = (const struct peak *)storage->data;
     bool ok = !plan->finish_draws || corners_draw(&corners, image, plan->env.deadline, err);
     if (!ok || args->output == OUTPUT_OVERLAY)
         buffer_release(storage);
@@ -91,6 +102,39 @@ static const struct step *add_response(struct plan *plan, const struct harris *a
     return plan_add_step(plan, step, err);
 }
 
+/* No two peaks lie within the radius of each other. */
+static size_t most_peaks(const struct harris *args, struct shape shape)
+{
+    int spacing = peaks_args_of(args).radius + 1;
+    return (size_t)divide_up(shape.width, spacing) * divide_up(shape.height, spacing);
+}
+
+/* Runs the plan so far. The picture stays where it was made, and only lists cross the bus. */
+static bool find_subpixel_corners(struct plan *plan, const struct harris *args,
+                                  struct corners *corners, struct error *err)
+{
+    if (plan->env.reruns && args->output != OUTPUT_CORNERS)
+        return fail(err, ERR_BAD_PARAMETER,
+                    "subpixel corners cannot be marked on an animation; use subpixel=false, or "
+                    "frames=first");
+    struct run_result ran;
+    if (!plan_keep(plan, &ran, err))
+        return false;
+    struct peaks_args rule = peaks_args_of(args);
+    struct buffer *all = corners_select(corners, (struct tally *)ran.tally->data, &rule, INT_MAX,
+                                        plan->env.pool, plan->env.deadline, err);
+    run_result_release(&ran);
+    int margin = harris_margin(args->smoothing / 2, args->window / 2);
+    bool ok = all && plan_refine_corners(plan, corners, (struct peak *)all->data, args->max_corners,
+                                         margin, err);
+    size_t size = sizeof *corners->peaks * corners->count;
+    struct peak *peaks = ok ? plan_alloc(plan, size, err) : NULL;
+    corners->peaks = peaks ? memcpy(peaks, all->data, size) : NULL;
+    buffer_release(all);
+    plan->reads_no_pixels = args->output == OUTPUT_CORNERS;
+    return peaks != NULL;
+}
+
 static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 {
     const struct harris *args = op_args;
@@ -98,7 +142,7 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     if (!response)
         return false;
     if (args->output == OUTPUT_RESPONSE) {
-        plan->current = (struct picture){response};
+        plan->current = (struct picture){response, .transform = plan->current.transform};
         plan->prefers_npy = true;
         return true;
     }
@@ -107,15 +151,16 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     struct peaks_args peaks = peaks_args_of(args);
     struct step step = {response->shape, .kernel = &kernel_peaks, .inputs = {response},
                         .args = &peaks};
-    /* No two peaks lie within the radius of each other. */
-    size_t most = (size_t)divide_up(shape.width, peaks.radius + 1) *
-                  divide_up(shape.height, peaks.radius + 1);
     plan->tally = (struct tally_layout){plan_add_step(plan, step, err), sizeof(struct tally),
-                                        sizeof(struct peak), most};
-    if (!plan->tally.step)
+                                        sizeof(struct peak), most_peaks(args, shape)};
+    struct search *search = plan->tally.step ? plan_alloc(plan, sizeof *search, err) : NULL;
+    if (!search)
+        return false;
+    *search = (struct search){args, {shape.width, shape.height, .subpixel = args->subpixel}};
+    if (args->subpixel && !find_subpixel_corners(plan, args, &search->corners, err))
         return false;
     plan->finish = finish;
-    plan->finish_args = args;
+    plan->finish_args = search;
     plan->answers_image = plan->finish_draws = args->output != OUTPUT_CORNERS;
     plan->finds_too = args->output == OUTPUT_BOTH;
     if (!plan->finish_draws)
@@ -126,6 +171,19 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
            plan_point(plan, NULL, 0, shape.type, channels, err);
 }
 
+static bool forecast_op(const struct plan *plan, const void *op_args, struct forecast *forecast)
+{
+    const struct harris *args = op_args;
+    if (!args->subpixel || args->output == OUTPUT_RESPONSE)
+        return false;
+    /* The picture, the tally, and as much again to sort it. */
+    forecast->bytes +=
+        shape_bytes(forecast->shape) + 2 * sizeof(struct peak) * most_peaks(args, forecast->shape);
+    if (args->output == OUTPUT_CORNERS)
+        forecast->shape.width = forecast->shape.height = 1; /* There is no picture to encode. */
+    return true;
+}
+
 const struct op op_harris = {
     .name = "harris",
     .help = "Finds Harris corners, strongest first.",
@@ -134,4 +192,5 @@ const struct op op_harris = {
     .args_size = sizeof(struct harris),
     .ends_chain = true,
     .plan = plan_op,
+    .forecast = forecast_op,
 };

@@ -13,7 +13,7 @@ static bool describe(const struct plan *plan, struct image *image, struct buffer
         .resolution = plan->resolution,
         .frames = 1,
         .orientation = 1,
-        .has_alpha = has_alpha(plan_shape(plan).channels),
+        .has_alpha = plan_has_alpha(plan),
     };
     if (info->has_profile)
         profile_name(buffer_bytes(plan->current.profile), info->profile_name,
@@ -36,5 +36,6 @@ const struct op op_info = {
     .example = "info",
     .params = (const struct param[]){{0}},
     .ends_chain = true,
+    .takes_bands = true,
     .plan = plan_op,
 };

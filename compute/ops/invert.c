@@ -12,5 +12,6 @@ const struct op op_invert = {
     .help = "Makes the negative. Alpha is kept.",
     .example = "invert",
     .params = (const struct param[]){{0}},
+    .takes_bands = true,
     .plan = plan_op,
 };

@@ -45,5 +45,6 @@ const struct op op_pad = {
     .example = "pad(size=12,color=1e293b)",
     .params = params,
     .args_size = sizeof(struct pad),
+    .takes_bands = true,
     .plan = plan_op,
 };

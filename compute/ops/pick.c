@@ -64,6 +64,8 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     plan->answers_image = false;
     plan->finish = finish;
     plan->finish_args = within_part;
+    /* The answer is about the whole picture, so this undoes what the cut adds. */
+    plan_add_transform(plan, transform_scaling(1, 1, part.x, part.y));
     return plan_cut(plan, part, (struct color){0}, err);
 }
 

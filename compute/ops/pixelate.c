@@ -20,7 +20,7 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
         return true;
     struct shape shape = plan_shape(plan);
     struct pool_axis cell = {size, size};
-    bool in_floats = has_alpha(shape.channels) || size > MAX_WHOLE_NUMBER_CELL;
+    bool in_floats = plan_has_alpha(plan) || size > MAX_WHOLE_NUMBER_CELL;
     struct resize_axis across = {shape.width, 0, (double)shape.width / size};
     struct resize_axis down = {shape.height, 0, (double)shape.height / size};
     return (!in_floats || plan_premultiply(plan, err)) &&
@@ -35,5 +35,6 @@ const struct op op_pixelate = {
     .example = "pixelate(size=10)",
     .params = params,
     .args_size = sizeof(struct pixelate),
+    .takes_bands = true,
     .plan = plan_op,
 };

@@ -35,6 +35,9 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     plan->answers_image = false;
     plan->finish = finish;
     plan->finish_args = whole;
+    /* The answer describes the picture at its full size. */
+    plan_add_transform(
+        plan, transform_window(across.start, down.start, 1 / across.scale, 1 / down.scale));
     int longer_side = max_int(across.full, down.full);
     return plan_thumbnail(plan, axis_of(across, longer_side), axis_of(down, longer_side), err);
 }

@@ -93,9 +93,11 @@ static void choose_ratios(const struct resize *args, int width, int height, stru
     }
 }
 
-/* `outside` rounds down, as torchvision's Resize does. */
+/* `outside` rounds as torchvision's Resize does, and `pad` as Pillow's ImageOps.pad. */
 static double scaled_side(int side, struct ratio ratio, int fit)
 {
+    if (fit == FIT_PAD)
+        return fmax(1, nearbyint(side / ratio.inputs * ratio.outputs));
     return fmax(1, floor(side * ratio.outputs / ratio.inputs + (fit == FIT_OUTSIDE ? 0 : 0.5)));
 }
 
@@ -185,6 +187,44 @@ static struct aim aim_of(const struct resize *args)
                         args->aim.focus};
 }
 
+static struct resize_axis kept_axis(int side)
+{
+    return (struct resize_axis){side, 0, side};
+}
+
+/*
+ * Models were trained on what Pillow makes. That clips a filter's overshoot between the two axes,
+ * which moves the corners of hard edges by many levels. So their order matters too: this is that of
+ * Pillow 13.
+ */
+static bool scale_as_pillow(struct plan *plan, struct resize_axis x, struct resize_axis y,
+                            enum resize_filter filter, struct error *err)
+{
+    struct shape shape = plan_shape(plan);
+    bool down_first = shape.height - y.outputs > 2 * max_int(shape.width - x.outputs, 0);
+    struct resize_axis first_x = down_first ? kept_axis(shape.width) : x;
+    struct resize_axis first_y = down_first ? y : kept_axis(shape.height);
+    struct resize_axis last_x = down_first ? x : kept_axis(x.outputs);
+    struct resize_axis last_y = down_first ? kept_axis(y.outputs) : y;
+    /* A rounding of our own between them could add up with Pillow's to two levels. */
+    return plan_convert(plan, SAMPLE_F32, shape.channels, err) &&
+           plan_resize(plan, first_x, first_y, filter, err) &&
+           plan_point(plan, &(struct point_call){{POINT_CLAMP}}, 1, SAMPLE_F32, shape.channels,
+                      err) &&
+           plan_resize(plan, last_x, last_y, filter, err) &&
+           plan_convert(plan, shape.type, shape.channels, err);
+}
+
+static bool scale(struct plan *plan, const struct resize *args, struct resize_axis x,
+                  struct resize_axis y, struct error *err)
+{
+    if (args->linear)
+        return plan_resize_linear(plan, x, y, args->filter, err);
+    bool is_for_model = fit_of(args) == FIT_OUTSIDE && args->filter == FILTER_BICUBIC &&
+                        plan_shape(plan).type == SAMPLE_U8 && !plan_has_alpha(plan);
+    return (is_for_model ? scale_as_pillow : plan_resize)(plan, x, y, args->filter, err);
+}
+
 static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
 {
     const struct resize *args = op_args;
@@ -207,9 +247,9 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     struct resize_axis x = axis_of(across, to.x, focus.x), y = axis_of(down, to.y, focus.y);
     plan->resolution =
         resolution_scaled(plan->resolution, x.outputs / x.length, y.outputs / y.length);
-    return (args->linear ? plan_resize_linear(plan, x, y, args->filter, err)
-                         : plan_resize(plan, x, y, args->filter, err)) &&
-           (fit_of(args) != FIT_PAD || pad_to_box(plan, args, err));
+    plan_add_transform(
+        plan, transform_window(x.start, y.start, x.outputs / x.length, y.outputs / y.length));
+    return scale(plan, args, x, y, err) && (fit_of(args) != FIT_PAD || pad_to_box(plan, args, err));
 }
 
 static bool forecast_op(const struct plan *plan, const void *op_args, struct forecast *forecast)
@@ -230,6 +270,7 @@ const struct op op_resize = {
     .example = "resize(width=120)",
     .params = params,
     .args_size = sizeof(struct resize),
+    .takes_bands = true,
     .plan = plan_op,
     .forecast = forecast_op,
     .shrink = shrink,

@@ -1,5 +1,5 @@
 #include "compute/plan/build.h"
-#include "kernels/maths/warp.h"
+#include "compute/plan/warp.h"
 
 struct rotate {
     double angle;
@@ -40,5 +40,6 @@ const struct op op_rotate = {
     .example = "rotate(angle=15)",
     .params = params,
     .args_size = sizeof(struct rotate),
+    .takes_bands = true,
     .plan = plan_op,
 };

@@ -20,7 +20,7 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     const struct step *sharp = plan->current.step;
     if (!plan_gaussian(plan, args->sigma, err))
         return false;
-    struct unsharp_args unsharp = {(float)args->amount};
+    struct unsharp_args unsharp = {(float)args->amount, plan_has_alpha(plan)};
     struct step step = {sharp->shape, .kernel = &kernel_unsharp, .inputs[1] = plan->current.step,
                         .args = &unsharp};
     plan->current.step = sharp;
@@ -33,5 +33,6 @@ const struct op op_sharpen = {
     .example = "sharpen(sigma=2,amount=1.5)",
     .params = params,
     .args_size = sizeof(struct sharpen),
+    .takes_bands = true,
     .plan = plan_op,
 };

@@ -3,8 +3,6 @@
 #include "kernels/host/kernels.h"
 #include "kernels/maths/bounds.h"
 
-/* Above the rounding error of a level as a float, and below one level of u16. */
-#define SAME_LEVEL 1e-6f
 /* How many thresholds a thin line must differ by. The ringing of a JPEG stays below that. */
 #define LINE_CONTRAST 8
 
@@ -28,31 +26,17 @@ static const struct param params[] = {
     {0},
 };
 
-static bool read_top_left(const struct plan *plan, struct pixel *pixel, struct error *err)
-{
-    struct image corner;
-    if (!plan_read(plan, plan->current.step, make_rect(0, 0, 1, 1), &corner, err))
-        return false;
-    *pixel = load_pixel(corner.pixels, 0, corner.shape.type, corner.shape.channels);
-    image_release(&corner);
-    return true;
-}
-
 static bool find_box(struct plan *plan, const struct bounds_args *args, struct rect *box,
                      struct error *err)
 {
-    struct shape shape = plan_shape(plan);
-    struct step step = {shape, .kernel = &kernel_bounds, .inputs = {plan->current.step},
-                        .args = args};
-    plan->tally =
-        (struct tally_layout){plan_add_step(plan, step, err), sizeof(struct bounds_tally)};
-    struct run_result found;
-    bool ok = plan->tally.step && plan_run((struct run){plan, plan->current.step}, &found, err);
-    plan->tally = (struct tally_layout){0};
-    if (!ok)
+    struct step step = {.kernel = &kernel_bounds, .args = args};
+    struct buffer *tally = plan_set_tally(plan, step, sizeof(struct bounds_tally), err)
+                               ? plan_take_tally(plan, err)
+                               : NULL;
+    if (!tally)
         return false;
-    *box = bounds_box((const struct bounds_tally *)found.tally->data, shape);
-    run_result_release(&found);
+    *box = bounds_box((const struct bounds_tally *)tally->data, plan_shape(plan));
+    buffer_release(tally);
     return true;
 }
 
@@ -70,7 +54,7 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
                                LINE_CONTRAST * threshold + SAME_LEVEL};
     struct rect box;
     if (!plan_materialize(plan, err) ||
-        (isnan(args->color.alpha) && !read_top_left(plan, &rule.background, err)) ||
+        (isnan(args->color.alpha) && !plan_read_pixel(plan, 0, 0, &rule.background, err)) ||
         !find_box(plan, &rule, &box, err))
         return false;
     if (rect_is_empty(box))

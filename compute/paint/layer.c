@@ -110,16 +110,6 @@ static int channels_under(const struct layer *layer, struct shape shape)
     return channels_of(has_color(shape.channels) || tints, has_alpha(shape.channels) || opens);
 }
 
-static bool match_profile(struct plan *plan, struct picture *picture, struct error *err)
-{
-    struct picture backdrop = plan->current;
-    plan->current = *picture;
-    bool ok = plan_convert_profile(plan, backdrop.profile, err);
-    *picture = plan->current;
-    plan->current = backdrop;
-    return ok;
-}
-
 bool plan_layer(struct plan *plan, struct layer layer, struct error *err)
 {
     struct composite_args *args = &layer.args;
@@ -132,7 +122,7 @@ bool plan_layer(struct plan *plan, struct layer layer, struct error *err)
     if (!plan_convert(plan, shape.type, channels_under(&layer, shape), err))
         return false;
     if (layer.picture.step && shows_source_color(args->mode) &&
-        !match_profile(plan, &layer.picture, err))
+        !plan_match_profile(plan, &layer.picture, err))
         return false;
     struct step step = {plan_shape(plan), .kernel = &kernel_composite, .args = args};
     step.inputs[COMPOSITE_PICTURE] = layer.picture.step;

@@ -17,7 +17,7 @@ struct stroke {
     struct pen pen;
     struct dab_style style;
     struct stroke_buffer buffer;
-    struct source *tip, *texture; /* References, or NULL. */
+    struct source *tip, *texture, *mask; /* References, or NULL. */
 };
 
 static void destroy(struct open_edit *edit)
@@ -27,6 +27,7 @@ static void destroy(struct open_edit *edit)
     stroke_buffer_release(&stroke->buffer);
     source_release(stroke->tip);
     source_release(stroke->texture);
+    source_release(stroke->mask);
     free(stroke);
 }
 
@@ -47,16 +48,18 @@ static bool add_channels(struct plan *plan, const struct stroke *stroke, struct 
 }
 
 /* Later pieces paint with it, whatever becomes of the image that it was named by. */
-static bool keep_texture(struct stroke *stroke, struct plan *plan, const struct step *texture,
-                         struct error *err)
+static bool keep_pixels(struct plan *plan, const struct step *step, struct source **kept,
+                        struct error *err)
 {
+    if (!step)
+        return true;
     struct image image;
-    if (!plan_charge(plan, shape_bytes(texture->shape), err) ||
-        !plan_read(plan, texture, shape_rect(texture->shape), &image, err))
+    if (!plan_charge(plan, shape_bytes(step->shape), err) ||
+        !plan_read(plan, step, shape_rect(step->shape), &image, err))
         return false;
-    stroke->texture = source_of_image(&image, err);
+    *kept = source_of_image(&image, err);
     image_release(&image);
-    return stroke->texture != NULL;
+    return *kept != NULL;
 }
 
 static bool begin(struct stroke *stroke, struct plan *plan, const struct stroke_call *call,
@@ -75,11 +78,12 @@ static bool begin(struct stroke *stroke, struct plan *plan, const struct stroke_
     if (!add_channels(plan, stroke, err))
         return false;
     stroke->buffer = (struct stroke_buffer){plan_shape(plan), medium_of_style(&stroke->style)};
-    return !texture->step || !stays_wet(&stroke->pen, call) ||
-           keep_texture(stroke, plan, texture->step, err);
+    return (!stays_wet(&stroke->pen, call) ||
+            keep_pixels(plan, texture->step, &stroke->texture, err)) &&
+           (!call->more || keep_pixels(plan, plan->masking.mask, &stroke->mask, err));
 }
 
-static bool go_on(struct stroke *stroke, const struct plan *plan, int piece, struct error *err)
+static bool go_on(struct stroke *stroke, struct plan *plan, int piece, struct error *err)
 {
     if (!plan->env.open_edit)
         return fail(err, ERR_STROKE_CONFLICT,
@@ -95,7 +99,8 @@ static bool go_on(struct stroke *stroke, const struct plan *plan, int piece, str
     stroke->buffer = stroke_buffer_continue(&old->buffer);
     stroke->tip = source_retain(old->tip);
     stroke->texture = source_retain(old->texture);
-    return true;
+    stroke->mask = source_retain(old->mask);
+    return plan_add_optional(plan, stroke->mask, &plan->masking.mask, err);
 }
 
 static bool show_dabs(struct plan *plan, const struct stroke *stroke, struct dab_batch *batch,
@@ -150,7 +155,7 @@ bool plan_stroke(struct plan *plan, const struct stroke_call *call, struct error
               draw(stroke, plan, call, texture.step, err);
     stroke->edit.bytes = sizeof *stroke + pen_bytes(&stroke->pen) +
                          stroke_buffer_bytes(&stroke->buffer) + source_bytes(stroke->tip) +
-                         source_bytes(stroke->texture);
+                         source_bytes(stroke->texture) + source_bytes(stroke->mask);
     if (ok && call->more)
         plan->open_edit = &stroke->edit;
     else

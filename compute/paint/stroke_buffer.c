@@ -320,7 +320,16 @@ bool plan_dry(struct plan *plan, const struct stroke_buffer *buffer, struct rect
     struct step step = {buffer->shape, .kernel = &kernel_dry, .args = &args};
     step.inputs[DRY_BEFORE] = add_tree(plan, buffer->before, buffer->shape, err);
     step.inputs[DRY_WET] = add_tree(plan, buffer->wet, wet_shape(buffer->shape), err);
-    return step.inputs[DRY_BEFORE] && step.inputs[DRY_WET] && plan_apply(plan, step, err);
+    step.inputs[DRY_PICTURE] = plan->current.step;
+    if (!step.inputs[DRY_BEFORE] || !step.inputs[DRY_WET] || !plan_apply(plan, step, err))
+        return false;
+    if (!plan->masking.mask)
+        return true;
+    /* The picture shows the earlier pieces already, which must not be mixed in twice. */
+    args.undoes = true;
+    plan->masking.before = plan->current;
+    plan->masking.before.step = plan_add_step(plan, step, err);
+    return plan->masking.before.step;
 }
 
 struct stroke_buffer stroke_buffer_continue(const struct stroke_buffer *buffer)

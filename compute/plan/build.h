@@ -11,6 +11,26 @@
 
 struct codec;
 
+/* bands.c: pictures whose channels are data. */
+
+static inline bool plan_has_alpha(const struct plan *plan)
+{
+    return !plan->env.all_bands && has_alpha(plan_shape(plan).channels);
+}
+
+/* Whether the channels are data that cannot pass for grey or RGB. There may be MAX_CHANNELS. */
+static inline bool plan_has_bands(const struct plan *plan)
+{
+    int channels = plan_shape(plan).channels;
+    return plan->env.all_bands && channels != 1 && channels != 3;
+}
+
+/* ERR_BAD_PARAMETER, naming `what`, if they are. */
+bool plan_check_color(const struct plan *plan, const char *what, struct error *err);
+
+/* Keeps the first `channels` of them. */
+bool plan_keep_bands(struct plan *plan, int channels, struct error *err);
+
 /* point.c: per-pixel steps, which join a per-pixel step before them in one pass. */
 
 /* `data` is what follows the stage, for those that have any. */
@@ -19,17 +39,23 @@ struct point_call {
     const float *data;
 };
 
-/* Always makes a new image, even with no calls. It does not look after the profile. */
+/*
+ * Always makes a new image, even with no calls. It does not look after the profile. Each sample of
+ * bands is taken for a grey pixel, so their number stays.
+ */
 bool plan_point(struct plan *plan, const struct point_call *calls, int count, int type,
                 int channels, struct error *err);
 
 /* color.c: changes of channels and profile. */
 
-/* Colour becomes grey by its luma; new alpha is opaque; lost alpha is just dropped. */
+/* Colour becomes grey by its luma; new alpha is opaque; lost alpha or bands are dropped. */
 bool plan_convert(struct plan *plan, int type, int channels, struct error *err);
 
 /* Converts the samples to the profile `to`, or to sRGB for NULL, adding colour if `to` has it. */
 bool plan_convert_profile(struct plan *plan, struct buffer *to, struct error *err);
+
+/* Converts another picture to the profile of the current one, which stays. */
+bool plan_match_profile(struct plan *plan, struct picture *picture, struct error *err);
 
 /* Converts to sRGB if the profile would not fit that many channels. */
 bool plan_keep_profile_valid(struct plan *plan, int channels, struct error *err);
@@ -42,6 +68,12 @@ bool plan_unpremultiply(struct plan *plan, int type, struct error *err);
 
 /* The channels that an image needs for `color` to appear in it as it is. */
 int channels_with(int channels, struct color color);
+
+/*
+ * The channels that the picture needs for `fill` to lie around it. Data gains no alpha, so `fill`
+ * then becomes opaque, and for bands also grey.
+ */
+int plan_channels_with(const struct plan *plan, struct color *fill);
 
 static inline bool color_is_grey(struct color color)
 {
@@ -93,13 +125,7 @@ bool plan_orient(struct plan *plan, enum orientation orientation, struct error *
 /* The gather that plan_orient() makes of a picture of that shape. */
 struct gather_args orientation_gather(enum orientation orientation, struct shape shape);
 
-/* warp.c: affine maps. */
-
-/* `matrix` takes the picture's (x, y) to (m0 x + m1 y + m2, m3 x + m4 y + m5). */
-bool plan_warp(struct plan *plan, const double matrix[6], int width, int height, int filter,
-               struct color outside, struct error *err);
-
-/* pool.c: window reductions. The axes' `inputs` are filled in here. */
+/* pool.c: window reductions. The axes' `inputs` are filled in here, and `outputs` if that is 0. */
 
 bool plan_pool(struct plan *plan, struct pool_axis across, struct pool_axis down, int mode,
                struct error *err);

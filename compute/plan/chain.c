@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "compute/plan/build.h"
+#include "compute/plan/extent.h"
+#include "compute/plan/mask.h"
 #include "kernels/host/kernels.h"
 
 /* Of a call that follows one which waits for a runner, for each pixel. */
@@ -31,13 +33,32 @@ static bool keeps_scale(const struct step *step)
     return !step->kernel;
 }
 
+static bool plan_masked_call(struct plan *plan, struct call call, struct error *err)
+{
+    struct picture before = plan->current, mask = {0};
+    if (call.mask &&
+        !(plan_check_color(plan, "mask", err) && plan_open_image(plan, *call.mask, &mask, err)))
+        return false;
+    plan->masking = (struct masking){mask.step, before};
+    if (!plan_convert_colors(plan, call.op->params, &call.args, call.op->args_size, err) ||
+        !call.op->plan(plan, call.args, err))
+        return false;
+    if (!shape_equal(before.step->shape, plan_shape(plan)))
+        plan->touched = make_rect(0, 0, MAX_SIDE, MAX_SIDE);
+    return !plan->masking.mask || plan_mask(plan, plan->masking, err);
+}
+
 static bool plan_call(struct plan *plan, struct call call, struct error *err)
 {
     struct shape before = plan_shape(plan);
     plan->touched = make_rect(0, 0, MAX_SIDE, MAX_SIDE);
     plan->notes_damage = false;
-    if (!deadline_check(plan->env.deadline, err))
+    if (!deadline_check(plan->env.deadline, err) ||
+        (!call.op->takes_bands && !plan_check_color(plan, call.op->name, err)))
         return false;
+    /* An operation on colours may give the picture alpha, and use it. */
+    bool all_bands = plan->env.all_bands;
+    plan->env.all_bands &= call.op->takes_bands;
     /* An open edit reaches only the operation that follows it. */
     struct open_edit *left = plan->open_edit;
     plan->open_edit = NULL;
@@ -45,10 +66,9 @@ static bool plan_call(struct plan *plan, struct call call, struct error *err)
         plan->env.open_edit = left;
     if (plan->env.planned_calls)
         atomic_fetch_add_explicit(plan->env.planned_calls, 1, memory_order_relaxed);
-    bool planned =
-        plan_convert_colors(plan, call.op->params, &call.args, call.op->args_size, err) &&
-        call.op->plan(plan, call.args, err);
+    bool planned = plan_masked_call(plan, call, err);
     open_edit_release(left);
+    plan->env.all_bands = all_bands;
     if (!planned) {
         error_add_context(err, call.op->name);
         return false;
@@ -98,8 +118,12 @@ bool plan_open_image(struct plan *plan, struct image_ref ref, struct picture *pi
     struct source *source = plan->env.find_image(plan->env.context, ref.name, err);
     if (!source)
         return false;
+    if (source->shape.channels > 4)
+        return fail(err, ERR_BAD_PARAMETER,
+                    "'%s' has %d channels of data, but an image that an operation names has 1 to 4",
+                    ref.name, source->shape.channels);
     struct plan outer = *plan;
-    plan->at_input = plan->env.in_place = plan->env.square_pixels = false;
+    plan->at_input = plan->env.in_place = plan->env.square_pixels = plan->env.all_bands = false;
     plan->env.open_edit = NULL;
     plan->damage = (struct damage){0};
     bool ok = start_from(plan, source, err);
@@ -115,6 +139,7 @@ bool plan_open_image(struct plan *plan, struct image_ref ref, struct picture *pi
     plan->damage = outer.damage;
     plan->touched = outer.touched;
     plan->notes_damage = outer.notes_damage;
+    plan->masking = outer.masking;
     plan->at_input = outer.at_input;
     return ok;
 }
@@ -133,7 +158,7 @@ static bool add_forecast(const struct plan *plan, struct call call, struct forec
     *sum = (struct forecast){sum->cpu_seconds + own.cpu_seconds, sum->gpu_seconds + own.gpu_seconds,
                              sum->bytes + own.bytes,
                              rect_union(sum->touched, rect_intersect(own.touched, all)), after};
-    for (const struct param *param = call.op->params; param && param->name; param++) {
+    for (const struct param *param = NULL; (param = op_next_param(call.op, param));) {
         const struct image_ref *image = call_image(call, param);
         for (int i = 0; image && i < image->chain.count; i++)
             reads |= add_forecast(plan, image->chain.calls[i], sum);
@@ -192,7 +217,7 @@ static bool plan_rest(struct plan *plan, struct error *err)
 
 double chain_shrink(struct chain chain, const struct source *input)
 {
-    if (!chain.count || !chain.calls->op->shrink)
+    if (!chain.count || !chain.calls->op->shrink || chain.calls->mask)
         return 0;
     struct shape shape = input->shape;
     if (input->eighths)
@@ -213,7 +238,10 @@ bool plan_build(struct plan *plan, const struct plan_env *env, struct source *in
                           .dab_count = env->dabs_before};
     if (env->in_place && !damage_init(&plan->damage, &plan->arena, input->shape))
         return fail_no_memory(err);
-    return start_from(plan, input, err) && plan_rest(plan, err);
+    if (!start_from(plan, input, err))
+        return false;
+    plan->current.transform = plan_input_transform(plan);
+    return plan_rest(plan, err);
 }
 
 bool plan_resume(struct plan *plan, struct runner *runner, struct error *err)

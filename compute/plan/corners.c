@@ -124,7 +124,6 @@ struct buffer *corners_select(struct corners *corners, struct tally *tally,
         buffer_release(storage);
         storage = buffer_copy(pool, kept, err);
     }
-    corners->peaks = (const struct peak *)buffer_bytes(storage).data;
     return storage;
 }
 
@@ -138,8 +137,9 @@ bool corners_draw(const struct corners *corners, struct image *image,
     for (int i = 0; i < corners->count; i++) {
         if (i % 4096 == 0 && !deadline_check(deadline, err))
             return false;
-        int x = (int)(corners->peaks[i].position & 0xffff),
-            y = (int)(corners->peaks[i].position >> 16);
+        struct peak peak = corners->peaks[i];
+        int x = (int)(peak.position & 0xffff) + (int)lroundf(peak.offset_x);
+        int y = (int)(peak.position >> 16) + (int)lroundf(peak.offset_y);
         for (int dy = -outer; dy <= outer; dy++) {
             for (int dx = -outer; dx <= outer; dx++) {
                 int square = dx * dx + dy * dy;

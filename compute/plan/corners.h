@@ -6,7 +6,7 @@
 #include "compute/plan/findings.h"
 #include "kernels/maths/peaks.h"
 
-/* Fills in the strongest `limit` corners. Returns the buffer that they lie in. */
+/* Returns a buffer of the strongest `limit` peaks, and counts them in *corners. */
 struct buffer *corners_select(struct corners *corners, struct tally *tally,
                               const struct peaks_args *rule, int limit, struct buffer_pool *pool,
                               const struct deadline *deadline, struct error *err);

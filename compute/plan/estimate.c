@@ -4,6 +4,18 @@
 
 #include "compute/plan/strips.h"
 
+bool plan_uses_floats(const struct plan *plan)
+{
+    for (int index = 0; index < plan->step_count; index++) {
+        const struct step *step = plan->steps[index];
+        const struct kernel *kernel = step->kernel;
+        struct task task = step_task(step, shape_rect(step->shape));
+        if (kernel && !(kernel->is_integer && kernel->is_integer(&task, step->args)))
+            return true;
+    }
+    return false;
+}
+
 /* The most that is alive at once, when each image is freed after the last pass that reads it. */
 static size_t host_bytes(const struct plan *plan, const struct demand *demands,
                          const struct strips *strips)
@@ -62,6 +74,7 @@ struct plan_estimate plan_estimate(const struct plan *plan, struct rect rect, in
     struct plan_estimate estimate = plan_estimate_step(plan, plan->current.step, rect, threads);
     if (plan->rest.count)
         estimate.result_bytes = min_size(estimate.result_bytes, shape_bytes(plan->forecast.shape));
+    estimate.uses_floats = plan->rest.count || plan_uses_floats(plan);
     estimate.cpu_seconds += plan->forecast.cpu_seconds;
     estimate.gpu_seconds += plan->forecast.gpu_seconds;
     return estimate;

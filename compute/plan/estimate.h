@@ -10,7 +10,11 @@ struct plan_estimate {
     size_t source_bytes, result_bytes; /* What crosses the bus, unless it is on the device. */
     size_t host_bytes; /* Working memory on the CPU, with the result but without the plan. */
     size_t device_bytes;
+    bool uses_floats; /* Also if that is not known yet. */
 };
+
+/* Whether any of the steps so far needs correctly rounded division and denormals on a device. */
+bool plan_uses_floats(const struct plan *plan);
 
 /* For the part `rect` of a step, with at most `threads` threads on the CPU. */
 struct plan_estimate plan_estimate_step(const struct plan *plan, const struct step *step,

@@ -20,3 +20,18 @@ void plan_extents(const struct plan *plan, struct extent *across, struct extent 
     *across = turn.transposed ? y : x;
     *down = turn.transposed ? x : y;
 }
+
+struct transform plan_input_transform(const struct plan *plan)
+{
+    const struct source *input = plan->input;
+    struct extent across, down;
+    plan_extents(plan, &across, &down);
+    if (input->eighths)
+        return transform_scaling(across.scale, down.scale, across.start, down.start);
+    /* It may have been drawn to a size, or had its pixels made square. */
+    double width = input->is_drawn_to_size ? input->full_width : input->shape.width;
+    double height = input->is_drawn_to_size ? input->full_height : input->shape.height;
+    bool turned = input->orientation >= ORIENT_TRANSPOSE;
+    return transform_scaling(across.full / (turned ? height : width),
+                             down.full / (turned ? width : height), 0, 0);
+}

@@ -10,3 +10,6 @@ struct extent {
 };
 
 void plan_extents(const struct plan *plan, struct extent *across, struct extent *down);
+
+/* What the input's size has been through before the chain's first operation. */
+struct transform plan_input_transform(const struct plan *plan);

@@ -33,18 +33,34 @@ struct placeholder {
     int thumbhash_size;
 };
 
+/* Of one channel's finite samples; all NaN if it has none. */
+struct summary {
+    float min, max;
+    double mean, deviation;
+};
+
+struct statistics {
+    struct shape shape;
+    int bins;
+    float low, high; /* What the bins cover. */
+    const struct summary *channels;
+    const u32 *counts; /* Channel after channel. */
+};
+
 struct findings {
     enum {
         FINDINGS_NONE,
         FINDINGS_CORNERS,
         FINDINGS_INFO,
         FINDINGS_COLOR,
+        FINDINGS_STATISTICS,
         FINDINGS_PLACEHOLDER
     } kind;
     union {
         struct corners corners;
         struct image_info info;
         float color[4];
+        struct statistics statistics;
         struct placeholder placeholder;
     };
     struct buffer *storage; /* What they point into, or NULL. The holder releases it. */

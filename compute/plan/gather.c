@@ -13,11 +13,12 @@ bool plan_cut(struct plan *plan, struct rect rect, struct color fill, struct err
     struct shape shape = plan_shape(plan);
     if (rect_equal(rect, shape_rect(shape)))
         return true;
+    plan_add_transform(plan, transform_window(rect.x, rect.y, 1, 1));
     struct gather_args args = {rect.x, rect.y, 1, 1};
-    float samples[4] = {fill.red, fill.green, fill.blue};
-    if (has_alpha(shape.channels))
+    float samples[4] = {fill.red, fill.green, fill.blue, fill.blue};
+    if (plan_has_alpha(plan))
         samples[shape.channels - 1] = fill.alpha;
-    for (int c = 0; c < shape.channels; c++)
+    for (int c = 0; c < 4; c++)
         args.fill[c] = shape.type == SAMPLE_F32 ? float_bits(samples[c])
                                                 : (u32)unit_to_level(samples[c], shape.type);
     return apply_gather(plan, &args, rect.width, rect.height, err);
@@ -27,7 +28,7 @@ bool plan_pad(struct plan *plan, struct rect rect, struct color fill, struct err
 {
     struct shape shape = plan_shape(plan);
     return rect_equal(rect, shape_rect(shape)) ||
-           (plan_convert(plan, shape.type, channels_with(shape.channels, fill), err) &&
+           (plan_convert(plan, shape.type, plan_channels_with(plan, &fill), err) &&
             plan_cut(plan, rect, fill, err));
 }
 
@@ -52,8 +53,13 @@ bool plan_orient(struct plan *plan, enum orientation orientation, struct error *
         return true;
     struct shape shape = plan_shape(plan);
     struct gather_args args = orientation_gather(orientation, shape);
-    if (args.transposed)
+    plan_add_transform(plan, transform_window(args.x_step < 0 ? shape.width : 0,
+                                              args.y_step < 0 ? shape.height : 0, args.x_step,
+                                              args.y_step));
+    if (args.transposed) {
+        plan_add_transform(plan, (struct transform){.xy = 1, .yx = 1});
         plan->resolution = resolution_transposed(plan->resolution);
+    }
     return apply_gather(plan, &args, args.transposed ? shape.height : shape.width,
                         args.transposed ? shape.width : shape.height, err);
 }

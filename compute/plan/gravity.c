@@ -22,7 +22,7 @@ struct rect compass_place(int point, struct shape outer, int width, int height, 
 static bool find_subject(struct plan *plan, double kept_across, double kept_down,
                          struct focus *focus, struct error *err)
 {
-    if (!plan_materialize(plan, err))
+    if (!plan_check_color(plan, "gravity=smart", err) || !plan_materialize(plan, err))
         return false;
     struct picture whole = plan->current;
     struct shape shape = plan_shape(plan);

@@ -5,7 +5,7 @@
 #include "compute/plan/saliency.h"
 
 /* The compass points are 0 to 8, in reading order with three to a row. */
-enum { GRAVITY_CENTER = 4, GRAVITY_SMART = 9 };
+enum { GRAVITY_NORTHWEST = 0, GRAVITY_CENTER = 4, GRAVITY_SMART = 9 };
 
 /* NULL ends both lists. Only the second has `smart`. */
 extern const char *const compass_names[], *const gravity_names[];

@@ -14,3 +14,19 @@ bool forecast_materialize(const struct plan *plan, const void *args, struct fore
     forecast->bytes += has_no_steps ? 0 : shape_bytes(forecast->shape);
     return true;
 }
+
+bool plan_set_tally(struct plan *plan, struct step reduction, size_t bytes, struct error *err)
+{
+    reduction.shape = plan_shape(plan);
+    reduction.inputs[0] = plan->current.step;
+    plan->tally = (struct tally_layout){plan_add_step(plan, reduction, err), bytes};
+    return plan->tally.step != NULL;
+}
+
+struct buffer *plan_take_tally(struct plan *plan, struct error *err)
+{
+    struct run_result ran;
+    bool ok = plan_run((struct run){plan, plan->current.step}, &ran, err);
+    plan->tally = (struct tally_layout){0};
+    return ok ? ran.tally : NULL;
+}

@@ -68,6 +68,7 @@ struct records {
 struct call {
     const struct op *op;
     const void *args;
+    const struct image_ref *mask; /* The value of mask_param, or NULL. */
 };
 
 struct chain {
@@ -96,6 +97,7 @@ struct op {
     const struct param *params; /* A NULL name ends the table. */
     size_t args_size;
     bool ends_chain;
+    bool takes_bands; /* It needs no colour: see plan_has_bands(). */
     /* Checks the arguments against each other and the current image, and appends steps. */
     bool (*plan)(struct plan *plan, const void *args, struct error *err);
     /* Whether plan() will read pixels, and if so the forecast. NULL: it never does. */
@@ -109,9 +111,18 @@ struct op {
     bool (*scaled_size)(const void *args, struct shape input, double *width, double *height);
 };
 
+/* It is in no operation's table. Each takes it, unless it ends a chain or has a mask of its own. */
+extern const struct param mask_param;
+bool op_takes_mask(const struct op *op);
+
+/* Walks an operation's table and then mask_param, from NULL to NULL. */
+const struct param *op_next_param(const struct op *op, const struct param *param);
+
 /* The image that parameter `param` of a call names; NULL if the parameter is of another kind. */
 static inline const struct image_ref *call_image(struct call call, const struct param *param)
 {
+    if (param == &mask_param)
+        return call.mask;
     return param->kind == PARAM_IMAGE ? (const void *)((const char *)call.args + param->offset)
                                       : NULL;
 }

@@ -11,6 +11,7 @@
 #include "compute/plan/findings.h"
 #include "compute/plan/op.h"
 #include "compute/plan/source.h"
+#include "compute/plan/transform.h"
 #include "kernels/kernel.h"
 
 struct runner;
@@ -30,6 +31,14 @@ struct step {
 struct picture {
     const struct step *step;
     struct buffer *profile; /* Borrowed from a source; NULL for sRGB. */
+    /* From the upright input at its full size. Whatever moves the picture adds to it. */
+    struct transform transform;
+};
+
+/* A mask, and the picture that stays where it is black. */
+struct masking {
+    const struct step *mask; /* NULL for none. */
+    struct picture before;
 };
 
 /* What one edit of a stored image leaves for the next: an open stroke. It never changes. */
@@ -53,6 +62,7 @@ struct plan_env {
     void *context;
     bool in_place;                   /* The chain edits a stored image. */
     bool square_pixels;              /* Oblong pixels are made square before the chain. */
+    bool all_bands;                  /* Every channel is data, and none is alpha. */
     bool reruns;                     /* The plan is run again, on each frame of an animation. */
     struct open_edit *open_edit;     /* What the previous edit or operation left, or NULL. */
     struct runner *runner;           /* NULL until an executor is chosen. */
@@ -91,6 +101,8 @@ struct plan {
     struct rect touched;  /* What the operation being planned changes; it starts as all. */
     bool notes_damage;    /* That operation adds to `damage` itself. */
 
+    struct masking masking; /* Of the operation being planned, which may replace it. */
+
     struct chain rest;        /* The calls that wait for a runner. */
     struct forecast forecast; /* For all of those. */
 
@@ -108,6 +120,11 @@ struct plan {
 static inline struct shape plan_shape(const struct plan *plan)
 {
     return plan->current.step->shape;
+}
+
+static inline void plan_add_transform(struct plan *plan, struct transform transform)
+{
+    plan->current.transform = transform_then(plan->current.transform, transform);
 }
 
 /* Zeroed memory that lasts as long as the plan. */

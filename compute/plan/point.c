@@ -22,13 +22,17 @@ static void append(u8 *program, struct point_args *args, struct point_call call)
 }
 
 /* Whether one table of 256 bytes can stand for the whole program. */
-static bool has_lookup(const u8 *program, int bytes, struct shape from, struct shape to)
+static bool has_lookup(const u8 *program, const struct point_args *args, struct shape from,
+                       struct shape to)
 {
     if (from.type != SAMPLE_U8 || to.type != SAMPLE_U8 || from.channels != to.channels)
         return false;
-    for (int at = 0; at < bytes && from.channels > 1; at += point_stage_at(program, at)->bytes) {
+    bool is_grey = from.channels == 1 || args->has_bands;
+    for (int at = 0; at < args->program_bytes && !is_grey;
+         at += point_stage_at(program, at)->bytes) {
         const struct point_stage *stage = point_stage_at(program, at);
         if (stage->op != POINT_LINEAR && stage->op != POINT_CLAMP && stage->op != POINT_POWER &&
+            (stage->op != POINT_RANGE || has_alpha(stage->channels)) &&
             (stage->op != POINT_QUANTIZE || stage->channels != from.channels))
             return false;
     }
@@ -50,7 +54,10 @@ bool plan_point(struct plan *plan, const struct point_call *calls, int count, in
                 int channels, struct error *err)
 {
     const struct step *last = plan->current.step;
-    bool joins = last->kernel == &kernel_point && last->table.size <= MAX_JOINED_BYTES;
+    const struct point_args *earlier = last->kernel == &kernel_point ? last->args : NULL;
+    struct point_args args = {.has_bands = plan_has_bands(plan)};
+    bool joins =
+        earlier && earlier->has_bands == args.has_bands && last->table.size <= MAX_JOINED_BYTES;
     size_t size = LOOKUP_BYTES + (joins ? last->table.size + sizeof(struct point_stage) : 0);
     for (int i = 0; i < count; i++)
         size += sizeof(struct point_stage) + data_bytes(&calls[i].stage);
@@ -58,9 +65,8 @@ bool plan_point(struct plan *plan, const struct point_call *calls, int count, in
     if (!program)
         return false;
 
-    struct point_args args = {0};
     if (joins) {
-        args.program_bytes = ((const struct point_args *)last->args)->program_bytes;
+        args.program_bytes = earlier->program_bytes;
         memcpy(program, last->table.data, args.program_bytes);
         /* Rounding where the image between them would be stored keeps the bytes the same. */
         struct point_stage store = {POINT_QUANTIZE, .type = last->shape.type,
@@ -72,7 +78,7 @@ bool plan_point(struct plan *plan, const struct point_call *calls, int count, in
         append(program, &args, calls[i]);
 
     struct shape shape = {last->shape.width, last->shape.height, channels, type};
-    if (has_lookup(program, args.program_bytes, plan_shape(plan), shape))
+    if (has_lookup(program, &args, plan_shape(plan), shape))
         args.shortcut = fill_lookup(program, args.program_bytes);
     struct bytes table = {program, (size_t)args.program_bytes + LOOKUP_BYTES};
     return plan_apply(

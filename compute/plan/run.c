@@ -57,6 +57,16 @@ bool plan_read(const struct plan *plan, const struct step *step, struct rect par
     return true;
 }
 
+bool plan_read_pixel(const struct plan *plan, int x, int y, struct pixel *pixel, struct error *err)
+{
+    struct image image;
+    if (!plan_read(plan, plan->current.step, make_rect(x, y, 1, 1), &image, err))
+        return false;
+    *pixel = load_pixel(image.pixels, 0, image.shape.type, image.shape.channels);
+    image_release(&image);
+    return true;
+}
+
 void run_result_release(struct run_result *result)
 {
     image_release(&result->image);

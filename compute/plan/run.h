@@ -6,6 +6,7 @@
 #pragma once
 
 #include "compute/plan/plan.h"
+#include "kernels/maths/pixel.h"
 
 /* Whatever it makes, a run also fills the plan's tally, if that has one. */
 struct run {
@@ -28,6 +29,7 @@ struct runner {
     bool (*run)(struct runner *runner, const struct run *run, struct run_result *result,
                 struct error *err);
     struct buffer_pool *pool;
+    bool integers_only; /* It refuses a plan that uses floats. */
 };
 
 /* The run that gives a plan's whole answer on the host. */
@@ -45,6 +47,9 @@ bool plan_keep(struct plan *plan, struct run_result *result, struct error *err);
 /* A part of one of the plan's steps, on the host. The caller releases the image. */
 bool plan_read(const struct plan *plan, const struct step *step, struct rect part,
                struct image *image, struct error *err);
+
+/* Likewise one pixel of the current picture. */
+bool plan_read_pixel(const struct plan *plan, int x, int y, struct pixel *pixel, struct error *err);
 
 /* A new reference to the image, where it lies. */
 struct source *run_result_source(const struct run_result *result, struct error *err);

@@ -51,6 +51,16 @@ static int tile_width(const struct weights *across, int pixels)
     return divide_up(across->outputs, divide_up(across->outputs, widest));
 }
 
+static bool takes_means_of_four(const struct weights *weights)
+{
+    bool takes = weights->firsts && weights->count == 4;
+    for (int i = 0; takes && i < weights->outputs; i++)
+        takes = weights->firsts[i] == 4 * i;
+    for (int i = 0; takes && i < 4 * weights->phases; i++)
+        takes = weights->values[i] == 0.25;
+    return takes;
+}
+
 static bool apply_with_alpha(struct plan *plan, const struct weights *across,
                              const struct weights *down, struct error *err)
 {
@@ -61,10 +71,8 @@ static bool apply_with_alpha(struct plan *plan, const struct weights *across,
         return false;
     struct resample_alpha_args args = {weights_write_floats(across, table, 0),
                                        weights_write_floats(down, table, middle)};
-    bool has_wide_margins = across->count * 8 > ALPHA_TILE_PIXELS / (2 * RESAMPLE_TILE_ROWS);
-    args.tile_height = has_wide_margins ? RESAMPLE_TILE_ROWS : 2 * RESAMPLE_TILE_ROWS;
-    /* Inputs are read in aligned pairs, so a row of the tile may begin one early. */
-    args.tile_width = tile_width(across, ALPHA_TILE_PIXELS / args.tile_height - 1);
+    args.tile_width = tile_width(across, ALPHA_TILE_COLUMNS);
+    args.quarters = takes_means_of_four(across) && takes_means_of_four(down);
     struct shape result = {across->outputs, down->outputs, plan_shape(plan).channels, SAMPLE_U8};
     return plan_apply(plan,
                       (struct step){result, .kernel = &kernel_resample_alpha, .args = &args,
@@ -77,7 +85,7 @@ static bool apply_floats(struct plan *plan, const struct weights *across,
 {
     int type = plan_shape(plan).type;
     bool columns_first = columns_first_excess(across, down) < 1.5;
-    if (type == SAMPLE_U8 && has_alpha(plan_shape(plan).channels) && columns_first &&
+    if (type == SAMPLE_U8 && plan_has_alpha(plan) && columns_first &&
         max_int(across->count, down->count) <= ALPHA_MAX_TAPS)
         return apply_with_alpha(plan, across, down, err);
     return plan_premultiply(plan, err) &&
@@ -98,19 +106,11 @@ static void choose_tile(struct resample_args *args, const struct weights *across
     args->tile_width = tile_width(across, samples / channels);
 }
 
-static bool takes_means_of_four(const struct weights *weights)
-{
-    bool takes = weights->firsts && weights->count == 4;
-    for (int i = 0; takes && i < 4 * weights->outputs; i++)
-        takes = weights->firsts[i / 4] == i / 4 * 4 && weights->values[i] == 0.25;
-    return takes;
-}
-
 static bool apply_separable(struct plan *plan, const struct weights *across,
                             const struct weights *down, struct error *err)
 {
     struct shape shape = plan_shape(plan);
-    if (shape.type != SAMPLE_U8 || has_alpha(shape.channels) ||
+    if (shape.type != SAMPLE_U8 || plan_has_alpha(plan) || plan_has_bands(plan) ||
         max_int(across->count, down->count) > RESAMPLE_MAX_TAPS ||
         columns_first_excess(across, down) > 64)
         return apply_floats(plan, across, down, err);

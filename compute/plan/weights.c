@@ -95,7 +95,7 @@ static int period_of(double scale, int outputs)
 
 static double *row_of(const struct weights *weights, int row)
 {
-    return weights->values + (size_t)row * weights->count;
+    return weights->values + (size_t)weights->phase_of[row] * weights->count;
 }
 
 /* A box has steep sides, on which a rounding error can put a tap either way. */
@@ -111,10 +111,21 @@ static bool is_like_earlier(const struct weights *weights, const struct placemen
            fabs(offset_of(place, earlier, its) - offset_of(place, output, reach)) <= ALIKE;
 }
 
+static void find_phases(struct weights *weights, const struct placement *place)
+{
+    for (int output = 0; output < weights->outputs; output++) {
+        struct range reach = reach_of(place, output, weights->inputs);
+        weights->firsts[output] = min_int(reach.start, weights->inputs - weights->count);
+        weights->phase_of[output] = is_like_earlier(weights, place, output, reach)
+                                        ? weights->phase_of[output - weights->period]
+                                        : weights->phases++;
+    }
+}
+
 size_t weights_of_resize_bytes(struct resize_axis axis, enum resize_filter filter)
 {
     double reach = 2 * supports[filter] * fmax(axis.length, axis.outputs);
-    return sizeof(double) * (size_t)(reach + 2.0 * axis.outputs);
+    return sizeof(double) * (size_t)(reach + 3.0 * axis.outputs);
 }
 
 bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
@@ -141,32 +152,38 @@ bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
         count,
         axis.outputs,
         arena_alloc(arena, sizeof(i32) * axis.outputs),
-        arena_alloc(arena, sizeof(double) * axis.outputs * count),
-        period_of(scale, axis.outputs),
+        .phase_of = arena_alloc(arena, sizeof(i32) * axis.outputs),
+        .period = period_of(scale, axis.outputs),
     };
-    if (!weights->firsts || !weights->values)
+    if (!weights->firsts || !weights->phase_of)
         return false;
-    for (int output = 0; output < axis.outputs; output++) {
-        struct range reach = reach_of(&place, output, inputs);
-        int first = weights->firsts[output] = min_int(reach.start, inputs - count);
-        if (is_like_earlier(weights, &place, output, reach)) {
-            memcpy(row_of(weights, output), row_of(weights, output - weights->period),
-                   sizeof(double) * count);
+    find_phases(weights, &place);
+    weights->values = arena_alloc(arena, sizeof(double) * weights->phases * count);
+    for (int output = 0, phase = 0; weights->values && output < axis.outputs; output++) {
+        if (weights->phase_of[output] != phase)
             continue;
-        }
-        double *values = row_of(weights, output) + (reach.start - first);
+        struct range reach = reach_of(&place, output, inputs);
+        double *values = row_of(weights, output) + (reach.start - weights->firsts[output]);
         sample_filter(values, &place, output, reach);
         normalise(values, reach.length);
+        phase++;
     }
-    return true;
+    return weights->values;
 }
 
 bool weights_of_gaussian(struct weights *weights, struct arena *arena, int inputs, double sigma)
 {
     int radius = (int)ceil(3 * sigma), count = 2 * radius + 1;
     *weights = (struct weights){
-        inputs, inputs, count, 1, NULL, arena_alloc(arena, sizeof(double) * count), 1};
-    if (!weights->values)
+        inputs,
+        inputs,
+        count,
+        .rows = 1,
+        .phases = 1,
+        .phase_of = arena_alloc(arena, sizeof(i32)),
+        .values = arena_alloc(arena, sizeof(double) * count),
+    };
+    if (!weights->phase_of || !weights->values)
         return false;
     for (int i = -radius; i <= radius; i++)
         weights->values[radius + i] = exp(-0.5 * i * i / (sigma * sigma));
@@ -195,11 +212,11 @@ static struct taps write_firsts(const struct weights *weights, u8 *table, size_t
 struct taps weights_write_floats(const struct weights *weights, u8 *table, size_t offset)
 {
     struct taps taps = write_firsts(weights, table, offset);
-    const double *ideal = weights->values;
     for (int row = 0; row < weights->rows; row++) {
+        const double *ideal = row_of(weights, row);
         float *rounded = (float *)(table + taps.weights) + taps_row(taps, row);
         for (int t = 0; t < taps.count; t++)
-            rounded[t] = (float)*ideal++;
+            rounded[t] = (float)ideal[t];
     }
     return taps;
 }
@@ -220,19 +237,12 @@ static double round_row(i16 *rounded, const double *ideal, int count, int shift)
     return (error + abs(rest)) / 2 / one * 255;
 }
 
-static bool repeats(const struct weights *weights, int row)
-{
-    return row >= weights->period &&
-           memcmp(row_of(weights, row), row_of(weights, row - weights->period),
-                  sizeof(double) * weights->count) == 0;
-}
-
 struct taps weights_write_fixed(const struct weights *weights, u8 *table, size_t offset,
                                 double *error)
 {
     struct taps taps = write_firsts(weights, table, offset);
     double largest = 0;
-    for (size_t i = 0; i < (size_t)weights->rows * weights->count; i++)
+    for (size_t i = 0; i < (size_t)weights->phases * weights->count; i++)
         largest = weights->values[i] > largest ? weights->values[i] : largest;
     taps.shift = RESAMPLE_MAX_SHIFT;
     while (largest * (1 << taps.shift) > INT16_MAX - taps.count)
@@ -240,12 +250,14 @@ struct taps weights_write_fixed(const struct weights *weights, u8 *table, size_t
 
     *error = 0;
     i16 *rounded = (i16 *)(table + taps.weights);
-    for (int row = 0; row < weights->rows; row++) {
+    for (int row = 0, phase = 0; row < weights->rows; row++) {
         i16 *to = rounded + taps_row(taps, row);
-        if (repeats(weights, row))
+        if (weights->phase_of[row] != phase) {
             memcpy(to, rounded + taps_row(taps, row - weights->period), sizeof *to * taps.count);
-        else
-            *error = fmax(*error, round_row(to, row_of(weights, row), taps.count, taps.shift));
+            continue;
+        }
+        *error = fmax(*error, round_row(to, row_of(weights, row), taps.count, taps.shift));
+        phase++;
     }
     return taps;
 }

@@ -6,11 +6,14 @@
 
 struct weights {
     int inputs, outputs;
-    int count;      /* For each output. */
-    int rows;       /* 1 if sliding, else `outputs`. */
-    i32 *firsts;    /* NULL if sliding. */
-    double *values; /* [rows][count]; each row sums to 1. */
-    int period;     /* A row may equal the one this many before it, which saves working it out. */
+    int count;   /* For each output. */
+    int rows;    /* 1 if sliding, else `outputs`. */
+    i32 *firsts; /* NULL if sliding. */
+    /* Outputs that lie alike between their inputs share a phase; they are numbered as met. */
+    int phases;
+    i32 *phase_of;  /* For each row. */
+    double *values; /* [phases][count]; each phase sums to 1. */
+    int period;     /* A row whose phase is not new has that of the row this many before it. */
 };
 
 /* Both allocate from `arena`, and are false when that fails. */

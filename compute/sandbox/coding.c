@@ -11,56 +11,73 @@
 /* What a header may take without asking, out of WORKER_SPARE_BYTES. */
 #define FREE_HEADER_BYTES MIB
 #define CLOSING_SECONDS 1.0
+/* A smaller file is copied again for its pixels, which takes a millisecond and saves a descriptor.
+ */
+#define KEPT_FROM_BYTES (4 * MIB)
 
-/* Makes the request, with a copy of `file` unless that is empty, and then `output` unless it is -1.
+void file_copy_release(struct file_copy *copy)
+{
+    if (copy->size)
+        close(copy->fd);
+    *copy = (struct file_copy){0};
+}
+
+/* Unless it is there already. */
+static bool copy_file(struct file_copy *copy, struct bytes file, struct error *err)
+{
+    if (!copy->size) {
+        copy->fd = memfd_for_input(NULL, &file, 1, err);
+        copy->size = copy->fd < 0 ? 0 : file.size;
+    }
+    return copy->size;
+}
+
+/* Makes the request with the file's copy unless that is empty, and then `output` unless it is -1.
  */
 static bool exchange(struct sandbox_call *call, const struct codec_env *env,
-                     struct worker_request *request, struct bytes file, int output,
+                     struct worker_request *request, struct file_copy copy, int output,
                      struct error *err)
 {
-    if (!file.size)
-        return call_exchange(call, env, request, &output, err);
-    int fds[] = {memfd_for_input(NULL, &file, 1, err), output};
-    if (fds[0] < 0)
-        return false;
-    request->input_bytes = file.size;
-    bool ok = call_exchange(call, env, request, fds, err);
-    close(fds[0]);
-    return ok;
+    request->input_bytes = copy.size;
+    return call_exchange(call, env, request, (int[]){copy.size ? copy.fd : output, output}, err);
 }
 
 static bool read_header_in_worker(const struct codec_env *env, struct file file,
-                                  struct image_header *header, struct error *err)
+                                  struct file_copy *copy, struct image_header *header,
+                                  struct error *err)
 {
-    struct sandbox_call call = {env->sandbox, header->codec, file.bytes.size};
+    size_t size = file.bytes.size;
+    struct sandbox_call call = {env->sandbox, header->codec, size};
     struct worker_request request;
     call_prepare(&call, env, WORKER_READ_HEADER, &request);
     request.granted_bytes = FREE_HEADER_BYTES;
-    bool ok = quota_check(env->quota, call.memory, err) &&
-              exchange(&call, env, &request, file.bytes, -1, err) &&
-              reply_to_header(env, &call.reply, call.parts, header, err);
-    /* A worker keeps nothing between calls, so decoding copies the file and reads its header again.
-     */
-    header->working_bytes += call.memory;
+    bool ok = quota_check(env->quota, size, err) && copy_file(copy, file.bytes, err) &&
+              exchange(&call, env, &request, *copy, -1, err) &&
+              reply_to_header(env, &call.reply, call.parts, header, err) &&
+              (size < KEPT_FROM_BYTES || quota_take(env->quota, size, err));
+    if (!ok || size < KEPT_FROM_BYTES)
+        file_copy_release(copy);
+    /* A worker keeps nothing between calls, so decoding reads the header again. */
+    header->working_bytes += call.memory - copy->size;
     call_finish(&call);
     return ok;
 }
 
-bool sandbox_read_header(const struct codec_env *env, struct file file, struct image_header *header,
-                         struct error *err)
+bool sandbox_read_header(const struct codec_env *env, struct file file, struct file_copy *copy,
+                         struct image_header *header, struct error *err)
 {
     if (!codec_identify(env, file, header, err) ||
         !sandbox_check_reading(env->sandbox, header->codec, err))
         return false;
     bool ok = sandbox_reads(env->sandbox, header->codec)
-                  ? read_header_in_worker(env, file, header, err)
+                  ? read_header_in_worker(env, file, copy, header, err)
                   : header->codec->read_header(env, file, header, err);
     return codec_keep_header_if(ok, file, header, err);
 }
 
 /* The worker writes the pixels where they stay, and cannot change them once they are checked. */
 static bool fetch_image(struct sandbox_call *call, const struct codec_env *env,
-                        struct worker_request *request, struct bytes file, struct image *image,
+                        struct worker_request *request, struct file_copy copy, struct image *image,
                         struct error *err)
 {
     struct shape shape = request->shape;
@@ -69,7 +86,7 @@ static bool fetch_image(struct sandbox_call *call, const struct codec_env *env,
     if (fd < 0)
         return false;
     bool ok =
-        exchange(call, env, request, file, fd, err) && (memfd_freeze(fd) || call_reject(call, err));
+        exchange(call, env, request, copy, fd, err) && (memfd_freeze(fd) || call_reject(call, err));
     struct buffer *buffer = ok ? memfd_map(env->pool, fd, request->output_bytes, false, err) : NULL;
     close(fd);
     if (!buffer)
@@ -78,7 +95,7 @@ static bool fetch_image(struct sandbox_call *call, const struct codec_env *env,
     return keep_image_if(check_finite(env, image, err), image);
 }
 
-bool sandbox_decode(const struct codec_env *env, struct file file,
+bool sandbox_decode(const struct codec_env *env, struct file file, struct file_copy *copy,
                     const struct image_header *header, int eighths, struct image *image,
                     struct error *err)
 {
@@ -88,12 +105,14 @@ bool sandbox_decode(const struct codec_env *env, struct file file,
     shape.width = divide_up(shape.width * eighths, 8);
     shape.height = divide_up(shape.height * eighths, 8);
     struct sandbox_call call = {env->sandbox, header->codec,
-                                header->working_bytes + shape_bytes(shape)};
+                                copy->size + header->working_bytes + shape_bytes(shape)};
     struct worker_request request;
     call_prepare(&call, env, WORKER_DECODE, &request);
     request.shape = shape;
     request.eighths = eighths;
-    bool ok = fetch_image(&call, env, &request, file.bytes, image, err);
+    bool ok =
+        copy_file(copy, file.bytes, err) && fetch_image(&call, env, &request, *copy, image, err);
+    file_copy_release(copy);
     call_finish(&call);
     return ok;
 }
@@ -112,7 +131,7 @@ static bool next_frame(struct frame_reader *reader, const struct codec_env *env,
     struct worker_request request;
     call_prepare(&self->call, env, WORKER_NEXT_FRAME, &request);
     request.shape = self->shape;
-    if (!fetch_image(&self->call, env, &request, (struct bytes){0}, &frame->image, err))
+    if (!fetch_image(&self->call, env, &request, (struct file_copy){0}, &frame->image, err))
         return false;
     frame->seconds = self->call.reply.frame_seconds;
     return true;
@@ -132,7 +151,8 @@ static void close_frames(struct frame_reader *reader)
 }
 
 struct frame_reader *sandbox_open_frames(const struct codec_env *env, struct file file,
-                                         const struct image_header *header, struct error *err)
+                                         struct file_copy *copy, const struct image_header *header,
+                                         struct error *err)
 {
     if (!sandbox_reads(env->sandbox, header->codec))
         return header->codec->open_frames(env, file, header, err);
@@ -142,14 +162,17 @@ struct frame_reader *sandbox_open_frames(const struct codec_env *env, struct fil
         return NULL;
     }
     /* The worker has each frame twice: the reader's own, and the copy in the memfd. */
-    size_t memory = header->working_bytes + 2 * shape_bytes(header->shape);
+    size_t memory = copy->size + header->working_bytes + 2 * shape_bytes(header->shape);
     *self = (struct remote_reader){{next_frame, close_frames},
                                    {env->sandbox, header->codec, memory},
                                    env->pool,
                                    header->shape};
     struct worker_request request;
     call_prepare(&self->call, env, WORKER_OPEN_FRAMES, &request);
-    if (exchange(&self->call, env, &request, file.bytes, -1, err))
+    bool ok =
+        copy_file(copy, file.bytes, err) && exchange(&self->call, env, &request, *copy, -1, err);
+    file_copy_release(copy);
+    if (ok)
         return &self->reader;
     call_finish(&self->call);
     free(self);

@@ -27,7 +27,7 @@ enum worker_part {
     WORKER_XMP,
     WORKER_IPTC,
     WORKER_TILES,
-    WORKER_FILE,
+    WORKER_FILE, /* What was encoded, or a header's layers. */
     WORKER_PARTS
 };
 

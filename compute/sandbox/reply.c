@@ -1,5 +1,6 @@
 #include "compute/sandbox/reply.h"
 
+#include "compute/codecs/layer_stack.h"
 #include "compute/codecs/support.h"
 
 /* Bounds that no honest value nears, and that keep sums and conversions from overflowing. */
@@ -43,11 +44,12 @@ void reply_explain(const struct worker_reply *reply, const struct codec *codec, 
               (int)sizeof reply->detail - 1, reply->detail);
 }
 
-static bool is_sound(const struct worker_header *told)
+static bool is_sound(const struct worker_header *told, int most_channels)
 {
-    return is_within(told->channels, 1, 4) && is_within(told->type, SAMPLE_U8, SAMPLE_F32) &&
-           is_within(told->orientation, 1, 8) && told->frames >= 1 && told->plays >= 0 &&
-           told->working_bytes <= MOST_BYTES && is_within(told->decode_seconds, 0, MOST_SECONDS) &&
+    return is_within(told->channels, 1, most_channels) &&
+           is_within(told->type, SAMPLE_U8, SAMPLE_F32) && is_within(told->orientation, 1, 8) &&
+           told->frames >= 1 && told->plays >= 0 && told->working_bytes <= MOST_BYTES &&
+           is_within(told->decode_seconds, 0, MOST_SECONDS) &&
            is_within(told->resolution_x, 0, MOST_RESOLUTION) &&
            is_within(told->resolution_y, 0, MOST_RESOLUTION) &&
            (told->resolution_x > 0) == (told->resolution_y > 0);
@@ -58,7 +60,7 @@ bool reply_to_header(const struct codec_env *env, const struct worker_reply *rep
                      struct error *err)
 {
     const struct worker_header *told = &reply->header;
-    if (!is_sound(told))
+    if (!is_sound(told, env->read.all_bands && header->codec->holds_bands ? MAX_CHANNELS : 4))
         return fail_nonsense(err, header->codec);
     header->orientation = told->orientation;
     header->working_bytes = told->working_bytes;
@@ -76,6 +78,11 @@ bool reply_to_header(const struct codec_env *env, const struct worker_reply *rep
     /* With tiles, a device may decode the file, which no other sandboxed format must come to. */
     if (header->codec->needs_worker)
         header->tiles = buffer_retain(parts[WORKER_TILES]);
+    if (header->codec == &codec_ora && env->read.most_layers) {
+        if (!packed_stack_is_sound(buffer_bytes(parts[WORKER_FILE]), env->read.most_layers))
+            return fail_nonsense(err, header->codec);
+        header->layers = buffer_retain(parts[WORKER_FILE]);
+    }
     if (env->read.keeps_metadata)
         header->metadata =
             (struct metadata){buffer_retain(parts[WORKER_EXIF]), buffer_retain(parts[WORKER_XMP]),

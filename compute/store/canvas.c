@@ -3,15 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MAX_PIXEL_BYTES 16
-
-struct ground {
-    atomic_int references;
-    int listings[LISTING_COUNT];
-    uint64_t stamp;
-    struct image image; /* Empty if the ground is one colour. */
-    uint8_t color_row[TILE_SIDE * MAX_PIXEL_BYTES];
-};
+#include "kernels/maths/pixel.h"
 
 struct rows {
     const uint8_t *first;
@@ -24,7 +16,7 @@ struct patching {
     const struct image *patch;
 };
 
-static uint64_t new_stamp(struct canvas_home *home)
+uint64_t canvas_stamp(struct canvas_home *home)
 {
     return atomic_fetch_add(&home->last_stamp, 1) + 1;
 }
@@ -39,7 +31,7 @@ static struct ground *ground_new(struct canvas_home *home)
 {
     struct ground *ground = malloc(sizeof *ground);
     if (ground)
-        *ground = (struct ground){.references = 1, .stamp = new_stamp(home)};
+        *ground = (struct ground){.references = 1, .stamp = canvas_stamp(home)};
     return ground;
 }
 
@@ -151,8 +143,8 @@ static struct canvas *canvas_new(struct canvas_home *home, struct shape shape,
     return canvas;
 }
 
-static struct canvas *canvas_of_pixel(struct canvas_home *home, struct shape shape,
-                                      const void *pixel, struct error *err)
+struct canvas *canvas_of_pixel(struct canvas_home *home, struct shape shape, const void *pixel,
+                               struct error *err)
 {
     struct ground *ground = ground_new(home);
     size_t size = (size_t)pixel_bytes(shape);
@@ -173,6 +165,13 @@ struct canvas *canvas_of_color(struct canvas_home *home, struct shape shape, str
     }
     const void *const pixels[] = {[SAMPLE_U8] = bytes, [SAMPLE_U16] = words, [SAMPLE_F32] = rgba};
     return canvas_of_pixel(home, shape, pixels[shape.type], err);
+}
+
+struct canvas *canvas_with_tiles(const struct canvas *under, struct tile_node *tiles,
+                                 struct error *err)
+{
+    atomic_fetch_add(&under->ground->references, 1);
+    return canvas_new(under->home, under->source.shape, under->ground, tiles, err);
 }
 
 static bool rows_equal(struct rows a, struct rows b, size_t row_bytes, int count)
@@ -240,7 +239,7 @@ static bool patch_tile(void *context, int column, int row, struct tile_node *old
     const struct canvas *canvas = patching->old;
     struct rect area = tile_area(canvas, column, row), piece = rect_intersect(patching->part, area);
     struct shape shape = shape_of_part(canvas->source.shape, area);
-    struct tile_node *tile = tile_new(shape_bytes(shape), new_stamp(canvas->home));
+    struct tile_node *tile = tile_new(shape_bytes(shape), canvas_stamp(canvas->home));
     if (!tile)
         return false;
 
@@ -293,8 +292,7 @@ struct canvas *canvas_patched(const struct canvas *old, struct rect part, const 
         old->ground->image.buffer && tiles && tiles->tile_count == all.width * all.height;
     if (hides_picture)
         return canvas_new(old->home, shape, ground_new(old->home), tiles, err);
-    atomic_fetch_add(&old->ground->references, 1);
-    return canvas_new(old->home, shape, old->ground, tiles, err);
+    return canvas_with_tiles(old, tiles, err);
 }
 
 bool canvas_finish(struct canvas *canvas, struct buffer *profile, const struct canvas *replaced,
@@ -315,6 +313,13 @@ struct canvas *canvas_of_source(struct source *source)
 bool canvas_shares_all(const struct canvas *a, const struct canvas *b)
 {
     return a->ground == b->ground && a->tiles == b->tiles;
+}
+
+bool canvas_is_clear(const struct canvas *canvas)
+{
+    struct shape shape = canvas->source.shape;
+    return !canvas->tiles && !canvas->ground->image.buffer && shape.channels % 2 == 0 &&
+           load_sample(canvas->ground->color_row, shape.channels - 1, shape.type) == 0;
 }
 
 size_t canvas_list(const struct canvas *canvas, enum listing listing, int change)

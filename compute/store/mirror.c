@@ -148,10 +148,10 @@ static struct lack find_lack(struct mirrored canvas, struct rect part)
     return lack;
 }
 
-/* Half of a GPU may hold mirrors. On any other device they would only double the host's pixels. */
+/* Half of a device's own memory may hold mirrors. In the host's they would only double pixels. */
 static size_t allowance(const struct gpu_device *device)
 {
-    return device->info.is_gpu ? device->info.memory_bytes / 2 : 0;
+    return device->info.shares_memory ? 0 : device->info.memory_bytes / 2;
 }
 
 static bool may_mirror(struct mirrored canvas, const struct gpu_device *device)

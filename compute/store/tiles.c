@@ -24,13 +24,18 @@ struct rect tiles_area(struct shape shape, struct rect tiles)
                                     tiles.width * TILE_SIDE, tiles.height * TILE_SIDE));
 }
 
-/* The side, in tiles, of the square that the root covers. At most 1024, so 10 levels down. */
-static int root_span(struct shape shape)
+struct rect tiles_root(struct shape shape)
 {
     int span = 1;
     while (span * TILE_SIDE < max_int(shape.width, shape.height))
         span *= 2;
-    return span;
+    return make_rect(0, 0, span, span);
+}
+
+struct rect tiles_quarter(struct rect square, int child)
+{
+    int half = square.width / 2;
+    return make_rect(square.x + child % 2 * half, square.y + child / 2 * half, half, half);
 }
 
 static struct tile_node *node_new(size_t pixel_bytes)
@@ -51,10 +56,20 @@ struct tile_node *tile_new(size_t pixel_bytes, uint64_t stamp)
     return tile;
 }
 
+struct tile_node *tiles_branch(struct tile_node *const children[4])
+{
+    struct tile_node *node = node_new(0);
+    for (int i = 0; node && i < 4; i++) {
+        node->children[i] = children[i];
+        node->tile_count += children[i] ? children[i]->tile_count : 0;
+    }
+    return node;
+}
+
 const struct tile_node *tiles_find(const struct tile_node *tree, struct shape shape, int column,
                                    int row)
 {
-    for (int half = root_span(shape) / 2; tree && half; half /= 2)
+    for (int half = tiles_root(shape).width / 2; tree && half; half /= 2)
         tree = tree->children[(row & half ? 2 : 0) + (column & half ? 1 : 0)];
     return tree;
 }
@@ -63,39 +78,32 @@ const struct tile_node *tiles_find(const struct tile_node *tree, struct shape sh
 static bool branch(struct tile_node *old, struct tile_node *const children[4],
                    struct tile_node **result)
 {
-    int tile_count = 0;
-    for (int i = 0; i < 4; i++)
-        tile_count += children[i] ? children[i]->tile_count : 0;
-    if (!tile_count || (old && memcmp(old->children, children, sizeof old->children) == 0)) {
-        *result = tile_count ? tiles_retain(old) : NULL;
+    bool is_empty = !children[0] && !children[1] && !children[2] && !children[3];
+    if (is_empty || (old && memcmp(old->children, children, sizeof old->children) == 0)) {
+        *result = is_empty ? NULL : tiles_retain(old);
         for (int i = 0; i < 4; i++)
             tiles_release(children[i]);
         return true;
     }
-    *result = node_new(0);
-    if (!*result)
-        return false;
-    (*result)->tile_count = tile_count;
-    memcpy((*result)->children, children, sizeof(*result)->children);
-    return true;
+    *result = tiles_branch(children);
+    return *result;
 }
 
-static bool replace_below(const struct replacement *replacement, struct tile_node *old, int column,
-                          int row, int span, struct tile_node **result)
+static bool replace_below(const struct replacement *replacement, struct tile_node *old,
+                          struct rect square, struct tile_node **result)
 {
-    if (rect_is_empty(rect_intersect(replacement->tiles, make_rect(column, row, span, span)))) {
+    if (rect_is_empty(rect_intersect(replacement->tiles, square))) {
         *result = tiles_retain(old);
         return true;
     }
-    if (span == 1)
-        return replacement->replace(replacement->context, column, row, old, result);
+    if (square.width == 1)
+        return replacement->replace(replacement->context, square.x, square.y, old, result);
 
     struct tile_node *children[4] = {0};
-    int half = span / 2;
     bool ok = true;
     for (int i = 0; ok && i < 4; i++)
-        ok = replace_below(replacement, old ? old->children[i] : NULL, column + i % 2 * half,
-                           row + i / 2 * half, half, &children[i]);
+        ok = replace_below(replacement, old ? old->children[i] : NULL, tiles_quarter(square, i),
+                           &children[i]);
     if (ok && branch(old, children, result))
         return true;
     for (int i = 0; i < 4; i++)
@@ -107,7 +115,7 @@ bool tiles_replace(struct tile_node *tree, struct shape shape, struct rect tiles
                    tile_replacer *replace, void *context, struct tile_node **result)
 {
     struct replacement replacement = {tiles, replace, context};
-    return replace_below(&replacement, tree, 0, 0, root_span(shape), result);
+    return replace_below(&replacement, tree, tiles_root(shape), result);
 }
 
 size_t tiles_list(struct tile_node *tree, enum listing listing, int change)

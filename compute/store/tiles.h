@@ -22,6 +22,7 @@ struct tile_node {
     size_t bytes;                  /* Of this node alone. */
     struct tile_node *children[4]; /* In reading order. A tile has none. */
     uint64_t stamp;                /* A tile's: no other pixels ever have the same. */
+    int64_t disk_node;             /* Where the disk last had it, or 0. Only save.c changes it. */
     uint8_t pixels[];              /* A tile's, with no gap between rows. */
 };
 
@@ -31,8 +32,17 @@ struct rect tiles_under(struct rect part);
 /* The pixels of an image that those columns and rows hold. */
 struct rect tiles_area(struct shape shape, struct rect tiles);
 
+/* The square of tiles that the root covers. Its side is at most 1024, so 10 levels down. */
+struct rect tiles_root(struct shape shape);
+
+/* That of a node's child. */
+struct rect tiles_quarter(struct rect square, int child);
+
 /* A tile with unwritten pixels. NULL when out of memory. */
 struct tile_node *tile_new(size_t pixel_bytes, uint64_t stamp);
+
+/* Takes over the children, of which at least one is not NULL, unless it is out of memory. */
+struct tile_node *tiles_branch(struct tile_node *const children[4]);
 
 /* NULL where the tree of an image of that shape has no tile. */
 const struct tile_node *tiles_find(const struct tile_node *tree, struct shape shape, int column,

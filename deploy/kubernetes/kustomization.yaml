@@ -11,3 +11,5 @@ images:
 # Both kinds of workload run the same pod.
 patches:
   - {path: pod.yaml, target: {kind: Deployment|StatefulSet}}
+  # With this, stored images outlast their pod.
+  #- {path: store-dir.yaml}

@@ -7,7 +7,7 @@ spec:
   serviceName: rasterd-stored
   replicas: 3
   podManagementPolicy: Parallel
-  # A restart loses the pod's images, so you choose the moment.
+  # Without the patch store-dir.yaml, a restart loses the pod's images, so you choose the moment.
   updateStrategy: {type: OnDelete}
   selector:
     matchLabels: {app.kubernetes.io/name: rasterd-stored}

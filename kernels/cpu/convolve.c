@@ -25,6 +25,7 @@ void TIERED(cpu_convolve)(const struct task *task, const void *kernel_args, void
                 lines[count++] = ring + (top + j) % args->height * pitch + i * channels;
         float *out = (float *)view_at(task->dst, rect.x, rect.y + top);
         sum_lines(out, lines, (const float *)task->table, count, rect.width * (int)channels);
-        copy_alpha(task, rect.y + top);
+        if (args->keeps_alpha)
+            copy_alpha(task, rect.y + top);
     }
 }

@@ -197,7 +197,8 @@ void TIERED(cpu_dry)(const struct task *task, const void *kernel_args, void *scr
             for (int i = 0; i < BLOCK_WIDTH; i++)
                 row_set(&wet, i, planar_get(&span, i));
             planar_load(&span, task->src[DRY_BEFORE], x, y, end - x);
-            dry_span(&span, &wet, args->medium, task->dst.at.shape.type);
+            if (!args->undoes)
+                dry_span(&span, &wet, args->medium, task->dst.at.shape.type);
             planar_store(&span, task->dst, x, y, end - x);
         }
     }

@@ -68,6 +68,19 @@ static void resize_across(const struct task *task, struct taps taps, int y, int 
     }
 }
 
+/* With more than four channels, each pixel is a line of its own. */
+static void resize_bands_across(const struct task *task, struct taps taps, int y,
+                                const float **lines)
+{
+    struct view src = task->src[0];
+    for (int x = task->rect.x; x < task->rect.x + task->rect.width; x++) {
+        for (int t = 0; t < taps.count; t++)
+            lines[t] = (float *)view_at(src, taps_first(task->table, taps, x) + t, y);
+        sum_lines((float *)view_at(task->dst, x, y), lines, taps_float(task->table, taps, x),
+                  taps.count, src.at.shape.channels);
+    }
+}
+
 void TIERED(cpu_filter)(const struct task *task, const void *kernel_args, void *scratch)
 {
     const struct filter_args *args = kernel_args;
@@ -76,6 +89,8 @@ void TIERED(cpu_filter)(const struct task *task, const void *kernel_args, void *
             filter_down(task, args->taps, y++, scratch);
         } else if (args->taps.sliding) {
             slide_across(task, args->taps, y++, scratch);
+        } else if (task->dst.at.shape.channels > 4) {
+            resize_bands_across(task, args->taps, y++, scratch);
         } else {
             resize_across(task, args->taps, y, min_int(ROWS_AT_ONCE, end - y));
             y += ROWS_AT_ONCE;

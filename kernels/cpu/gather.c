@@ -23,9 +23,13 @@ static void copy_pixels(u8 *out, const u8 *in, ptrdiff_t step, const i32 *indice
     /* Unrolled, this gives each size of pixel a loop of its own. */
     static const int sizes[] = {1, 2, 3, 4, 6, 8, 12, 16};
     UNROLL
-    for (int i = 0; i < 8; i++)
-        if (bytes == sizes[i])
+    for (int i = 0; i < 8; i++) {
+        if (bytes == sizes[i]) {
             copy_pixels_of(out, in, step, indices, count, sizes[i]);
+            return;
+        }
+    }
+    copy_pixels_of(out, in, step, indices, count, bytes);
 }
 
 static void fill_outside(const struct task *task, const struct gather_args *args,
@@ -33,9 +37,9 @@ static void fill_outside(const struct task *task, const struct gather_args *args
 {
     struct shape shape = task->dst.at.shape;
     struct rect rect = task->rect;
-    u32 pixel[4];
+    u32 pixel[MAX_CHANNELS];
     for (int c = 0; c < shape.channels; c++)
-        store_level((u8 *)pixel, c, shape.type, args->fill[c]);
+        store_level((u8 *)pixel, c, shape.type, args->fill[min_int(c, 3)]);
 
     for (int y = rect.y; y < rect.y + rect.height; y++) {
         bool crosses = y >= inside.y && y < inside.y + inside.height;
@@ -48,21 +52,47 @@ static void fill_outside(const struct task *task, const struct gather_args *args
     }
 }
 
-void TIERED(cpu_gather)(const struct task *task, const void *kernel_args, void *scratch)
+static void copy_rect(const struct task *task, const struct gather_args *args, struct rect rect,
+                      bool indexed)
 {
-    const struct gather_args *args = kernel_args;
     struct view src = task->src[0];
-    struct rect rect = rect_intersect(task->rect, gather_covered(task, args));
-    if (!rect_equal(rect, task->rect))
-        fill_outside(task, args, rect);
-
-    int bytes = pixel_bytes(src.at.shape), block = args->transposed ? TRANSPOSE_BLOCK : rect.width;
-    ptrdiff_t step = args->transposed ? args->y_step * src.at.stride : args->x_step * bytes;
+    int bytes = pixel_bytes(task->dst.at.shape);
+    int block = args->transposed ? TRANSPOSE_BLOCK : rect.width;
+    ptrdiff_t step =
+        args->transposed ? args->y_step * src.at.stride : args->x_step * pixel_bytes(src.at.shape);
     for (int x = rect.x, end = x + rect.width; x < end; x += block) {
-        const i32 *indices = args->indexed ? (const i32 *)task->table + x : NULL;
+        const i32 *indices = indexed ? (const i32 *)task->table + x : NULL;
         for (int y = rect.y; y < rect.y + rect.height; y++)
             copy_pixels(view_at(task->dst, x, y),
                         view_at(src, gather_x(task, args, x, y), gather_y(task, args, x, y)), step,
                         indices, min_int(block, end - x), bytes);
     }
+}
+
+/* Where indices only add margins, the columns between them are copied in one piece. */
+static void copy_indexed(const struct task *task, const struct gather_args *args, struct rect rect)
+{
+    const i32 *indices = (const i32 *)task->table;
+    int right = rect.x + rect.width, first = rect.x + rect.width / 2, end = first;
+    while (first > rect.x && indices[first - 1] + 1 == indices[first])
+        first--;
+    while (end + 1 < right && indices[end] + 1 == indices[end + 1])
+        end++;
+    if (end - first < rect.width / 2)
+        first = end = right;
+    copy_rect(task, args, make_rect(rect.x, rect.y, first - rect.x, rect.height), true);
+    copy_rect(task, args, make_rect(first, rect.y, end - first, rect.height), false);
+    copy_rect(task, args, make_rect(end, rect.y, right - end, rect.height), true);
+}
+
+void TIERED(cpu_gather)(const struct task *task, const void *kernel_args, void *scratch)
+{
+    const struct gather_args *args = kernel_args;
+    struct rect rect = rect_intersect(task->rect, gather_covered(task, args));
+    if (!rect_equal(rect, task->rect))
+        fill_outside(task, args, rect);
+    if (args->indexed)
+        copy_indexed(task, args, rect);
+    else
+        copy_rect(task, args, rect, false);
 }

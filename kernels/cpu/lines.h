@@ -81,13 +81,12 @@ K_FN void sum_lines(float *out, const float *const *lines, const float *weights,
     }
 }
 
-/* Puts the first input's alpha, if it has any, back into row y of the output. */
+/* Puts the first input's alpha back into row y of the output. */
 K_FN void copy_alpha(const struct task *task, int y)
 {
     struct shape shape = task->dst.at.shape;
     const u8 *in = view_at(task->src[0], task->rect.x, y);
     u8 *out = view_at(task->dst, task->rect.x, y);
-    if (has_alpha(shape.channels))
-        for (int i = shape.channels - 1; i < task->rect.width * shape.channels; i += shape.channels)
-            store_level(out, i, shape.type, load_level(in, i, shape.type));
+    for (int i = shape.channels - 1; i < task->rect.width * shape.channels; i += shape.channels)
+        store_level(out, i, shape.type, load_level(in, i, shape.type));
 }

@@ -28,7 +28,7 @@ void TIERED(cpu_peaks)(const struct task *task, const void *kernel_args, void *s
                 if (!(row[i] >= least) || !is_peak(src, rect.x + i, y, args->radius, row[i]))
                     continue;
                 u32 index = __atomic_fetch_add(&task->tally->count, 1, __ATOMIC_RELAXED);
-                tally_peaks(task->tally)[index] = peak_at(src, rect.x + i, y, row[i]);
+                tally_peaks(task->tally)[index] = peak_at(rect.x + i, y, row[i]);
             }
         }
     }

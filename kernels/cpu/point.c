@@ -92,19 +92,20 @@ static void look_up(u8 *restrict out, const u8 *restrict in, const u8 *restrict 
             out[i] = in[i];
 }
 
-void TIERED(cpu_point)(const struct task *task, const void *kernel_args, void *scratch)
+void TIERED(cpu_point)(const struct task *given, const void *kernel_args, void *scratch)
 {
     const struct point_args *args = kernel_args;
-    struct rect rect = task->rect;
-    int channels = task->dst.at.shape.channels, samples = rect.width * channels;
+    const struct task task = point_task(*given, args);
+    struct rect rect = task.rect;
+    int channels = task.dst.at.shape.channels, samples = rect.width * channels;
     for (int y = rect.y; y < rect.y + rect.height; y++) {
-        u8 *out = view_at(task->dst, rect.x, y);
-        const u8 *in = view_at(task->src[0], rect.x, y);
+        u8 *out = view_at(task.dst, rect.x, y);
+        const u8 *in = view_at(task.src[0], rect.x, y);
         if (args->shortcut == POINT_INVERT)
             invert(out, in, samples, channels);
         else if (args->shortcut == POINT_LOOKUP)
-            look_up(out, in, task->table + args->program_bytes, samples, channels);
+            look_up(out, in, task.table + args->program_bytes, samples, channels);
         else
-            run_program(task, args->program_bytes, y);
+            run_program(&task, args->program_bytes, y);
     }
 }

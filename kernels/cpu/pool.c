@@ -52,7 +52,7 @@ K_FN void pool_row(const struct task *task, const struct pool_args *args, int y,
         bool together = across.step == 1 && columns == across.size;
         run = together ? min_int(end - x, across.inputs - columns - start + 1) : 1;
         const u32 *window = line + (ptrdiff_t)(start - left) * shape.channels;
-        if (together)
+        if (together || shape.channels > 4)
             reduce_across(values, window, run * shape.channels, columns, shape.channels, mode,
                           is_float);
         else
@@ -101,7 +101,7 @@ K_FN void pool_rows_by_type(const struct task *task, const struct pool_args *arg
 {
     int type = task->src[0].at.shape.type;
     for (int y = task->rect.y; y < task->rect.y + task->rect.height; y++) {
-        if (pool_is_halving(args, type))
+        if (pool_is_halving(args, task->src[0].at.shape))
             halve_row(task, y, scratch, mode);
         else if (type == SAMPLE_F32)
             pool_row(task, args, y, scratch, mode, SAMPLE_F32);

@@ -33,6 +33,13 @@ K_FN void line_scatter(struct line *columns, int y, const struct line *row)
         columns[i].part[y] = row->part[i];
 }
 
+/* Likewise for a run of rows, from a y that is a multiple of their number. */
+K_FN void run_scatter(struct line *columns, int y, const struct line *rows)
+{
+    for (int j = 0; j < ALPHA_RUN; j++)
+        line_scatter(columns, y + j, &rows[j]);
+}
+
 K_FN void lines_finish(u8 rows[SIDE][4 * ALPHA_RUN], const struct line *columns)
 {
     for (int y = 0; y < SIDE; y++)
@@ -46,8 +53,19 @@ K_FN void lines_finish(u8 rows[SIDE][4 * ALPHA_RUN], const struct line *columns)
 struct ring {
     struct line *slots;
     int mask, size, origin, end;
-    const line_part **inputs; /* Room for ring_slide() to list those of a run. */
+    const line_part **inputs;   /* The slots twice over, so that a run's need not wrap. */
+    const line_part **mirrored; /* Room to list those of a run at the border. */
 };
+
+/* The most that ring_slots() gives. */
+#define MAX_SLOTS (2 * ALPHA_MAX_TAPS)
+
+static struct ring ring_new(struct line *slots, int count, int size, const line_part **inputs)
+{
+    for (int i = 0; i < 2 * count; i++)
+        inputs[i] = slots[i & (count - 1)].part;
+    return (struct ring){slots, count - 1, size, .inputs = inputs};
+}
 
 K_FN struct line *slot_of(const struct ring *ring, int input)
 {
@@ -98,11 +116,16 @@ static void ring_slide(struct line *restrict run, const struct ring *ring, const
                        struct taps taps, int output)
 {
     const float *weights = taps_float(table, taps, output);
-    const line_part **inputs = ring->inputs;
     int first = taps_first(table, taps, output), count = taps.count;
+    if (count < ALPHA_RUN - 1)
+        __builtin_unreachable();
+    const line_part **inputs = ring->inputs + ((first - ring->origin) & ring->mask);
+    if (first < 0 || first + count + ALPHA_RUN - 1 > ring->size) {
+        inputs = ring->mirrored;
+        for (int t = 0; t < count + ALPHA_RUN - 1; t++)
+            inputs[t] = slot_of(ring, mirror(first + t, ring->size))->part;
+    }
     /* The first inputs serve only the run's first outputs, and the last only its last. */
-    for (int t = 0; t < count + ALPHA_RUN - 1; t++)
-        inputs[t] = slot_of(ring, mirror(first + t, ring->size))->part;
     for (int start = 0; start < LINE_PARTS; start += SLIDING_PARTS) {
         line_part sums[ALPHA_RUN][SLIDING_PARTS] = {0};
         UNROLL
@@ -130,9 +153,9 @@ K_FN int run_length(struct taps taps, int left)
 K_FN void load_line(struct line *line, struct view src, int x, int y, int count)
 {
     const u8 *in = view_at(src, x, y);
-    /* There are too many rows for the processor to follow. */
+    /* There are too many rows for the processor to follow, and the rings fill the first cache. */
     for (int i = 0; i < 4 * SIDE; i += 64)
-        __builtin_prefetch(in + 8 * SIDE + i);
+        __builtin_prefetch(in + 8 * SIDE + i, 0, 2);
     if (count == SIDE && src.at.shape.channels == 4) {
         line_premultiply(line, in);
         return;
@@ -162,8 +185,7 @@ static void add_columns(const struct task *task, struct taps down, struct range 
         } else {
             struct line sums[ALPHA_RUN];
             ring_slide(sums, &rows, task->table, down, band.start + y);
-            for (int j = 0; j < ALPHA_RUN; j++)
-                line_scatter(slot_of(columns, x), y + j, &sums[j]);
+            run_scatter(slot_of(columns, x), y, sums);
         }
     }
     columns->end += SIDE;
@@ -175,8 +197,10 @@ static void store_columns(struct view dst, const struct line *columns, struct re
     lines_finish(rows, columns);
     u8 *out = view_at(dst, part.x, part.y);
     if (dst.at.shape.channels == 4 && part.width == ALPHA_RUN) {
-        for (int y = 0; y < part.height; y++, out += dst.at.stride)
+        for (int y = 0; y < part.height; y++, out += dst.at.stride) {
+            __builtin_prefetch(out + 64, 1);
             memcpy(out, rows[y], sizeof rows[y]);
+        }
         return;
     }
     for (int y = 0; y < part.height; y++, out += dst.at.stride)
@@ -213,11 +237,11 @@ void TIERED(cpu_resample_alpha)(const struct task *task, const void *kernel_args
 {
     const struct resample_alpha_args *args = kernel_args;
     struct shape shape = task->src[0].at.shape;
-    struct ring rows = {scratch, ring_slots(args->down, 0) - 1, shape.height};
-    struct ring columns = {rows.slots + rows.mask + 1, ring_slots(args->across, SIDE) - 1,
-                           shape.width};
-    const line_part *inputs[ALPHA_MAX_TAPS + ALPHA_RUN];
-    rows.inputs = columns.inputs = inputs;
+    const line_part *inputs[2][2 * MAX_SLOTS], *mirrored[ALPHA_MAX_TAPS + ALPHA_RUN];
+    struct ring rows = ring_new(scratch, ring_slots(args->down, 0), shape.height, inputs[0]);
+    struct ring columns = ring_new(rows.slots + rows.mask + 1, ring_slots(args->across, SIDE),
+                                   shape.width, inputs[1]);
+    rows.mirrored = columns.mirrored = mirrored;
     /* A short band leaves part of each column unwritten, and stale bytes may be slow denormals. */
     if (task->rect.height < SIDE)
         memset(columns.slots, 0, sizeof(struct line) * (columns.mask + 1));

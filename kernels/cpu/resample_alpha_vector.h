@@ -54,6 +54,30 @@ K_FN void line_scatter(struct line *columns, int y, const struct line *row)
     }
 }
 
+K_FN void run_scatter(struct line *columns, int y, const struct line *rows)
+{
+    ptrdiff_t part = y / VECTOR_LANES;
+    UNROLL
+    for (ptrdiff_t v = 0; v < LINE_PARTS; v++, columns += VECTOR_LANES) {
+#if VECTOR_BYTES == 64
+        __m512 left01 = _mm512_shuffle_f32x4(rows[0].part[v], rows[1].part[v], 0x44);
+        __m512 right01 = _mm512_shuffle_f32x4(rows[0].part[v], rows[1].part[v], 0xee);
+        __m512 left23 = _mm512_shuffle_f32x4(rows[2].part[v], rows[3].part[v], 0x44);
+        __m512 right23 = _mm512_shuffle_f32x4(rows[2].part[v], rows[3].part[v], 0xee);
+        columns[0].part[part] = _mm512_shuffle_f32x4(left01, left23, 0x88);
+        columns[1].part[part] = _mm512_shuffle_f32x4(left01, left23, 0xdd);
+        columns[2].part[part] = _mm512_shuffle_f32x4(right01, right23, 0x88);
+        columns[3].part[part] = _mm512_shuffle_f32x4(right01, right23, 0xdd);
+#else
+        for (ptrdiff_t j = 0; j < 2; j++) {
+            __m256 upper = rows[2 * j].part[v], lower = rows[2 * j + 1].part[v];
+            columns[0].part[part + j] = _mm256_permute2f128_ps(upper, lower, 0x20);
+            columns[1].part[part + j] = _mm256_permute2f128_ps(upper, lower, 0x31);
+        }
+#endif
+    }
+}
+
 /* As unit_to_level(), but for the clamping, which narrowing does. */
 K_FN vector levels_of(float_vector unit)
 {

@@ -22,6 +22,7 @@ void TIERED(cpu_unsharp)(const struct task *task, const void *kernel_args, void 
             unsharp_row(task, args->amount, y, SAMPLE_U16);
         else
             unsharp_row(task, args->amount, y, SAMPLE_F32);
-        copy_alpha(task, y);
+        if (args->keeps_alpha)
+            copy_alpha(task, y);
     }
 }

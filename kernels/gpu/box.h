@@ -8,30 +8,32 @@
 #define BOX_SUM u32
 #define BOX_MEAN mean_narrow
 #define BOX_COLUMNS BOX_NARROW_COLUMNS
+#define BOX_SPAN BOX_NARROW_SPAN
 #define BOX(name) box_narrow_##name
 #include "kernels/gpu/box_tile.h"
 
 #define BOX_SUM u64
 #define BOX_MEAN mean_wide
 #define BOX_COLUMNS BOX_WIDE_COLUMNS
+#define BOX_SPAN BOX_WIDE_SPAN
 #define BOX(name) box_wide_##name
 #include "kernels/gpu/box_tile.h"
 
 K_ENTRY void k_box(TASK_PARAMETERS, struct box_args args)
 {
-    SHARED_ARRAY u32 totals[4 * BOX_TOTALS], prefix[4 * BOX_NARROW_COLUMNS * GPU_GROUP_SIZE];
+    SHARED_ARRAY u32 totals[4 * BOX_TOTALS], prefix[4 * BOX_NARROW_SPAN];
     box_narrow_tile(TASK, args.radius, totals, prefix);
 }
 
 K_ENTRY void k_box_rgb8(TASK_PARAMETERS, struct box_args args)
 {
-    SHARED_ARRAY u32 totals[3 * BOX_TOTALS], prefix[3 * BOX_NARROW_COLUMNS * GPU_GROUP_SIZE];
+    SHARED_ARRAY u32 totals[3 * BOX_TOTALS], prefix[3 * BOX_NARROW_SPAN];
     box_narrow_tile(task_known_as(TASK, SAMPLE_U8, 3), args.radius, totals, prefix);
 }
 
 K_ENTRY void k_box_wide(TASK_PARAMETERS, struct box_args args)
 {
-    SHARED_ARRAY u64 totals[4 * BOX_TOTALS], prefix[4 * BOX_WIDE_COLUMNS * GPU_GROUP_SIZE];
+    SHARED_ARRAY u64 totals[4 * BOX_TOTALS], prefix[4 * BOX_WIDE_SPAN];
     box_wide_tile(TASK, args.radius, totals, prefix);
 }
 

@@ -2,13 +2,11 @@
  * A group walks down its tile. Threads keep running sums of a few columns each, and for every row
  * the group turns them into prefix sums, of which a window is the difference of two.
  *
- * The includer defines BOX_SUM (a type), BOX_MEAN, BOX_COLUMNS and BOX(name).
+ * The includer defines BOX_SUM (a type), BOX_MEAN, BOX_COLUMNS, BOX_SPAN and BOX(name).
  */
 
-#define BOX_SPAN (BOX_COLUMNS * GPU_GROUP_SIZE)
-
 /* Adds row y to the sums of the columns from x on, or takes it away. */
-K_FN void BOX(slide)(struct view src, struct rect held, i32 x, i32 y, bool adds, BOX_SUM *sums)
+K_STAGE void BOX(slide)(struct view src, struct rect held, i32 x, i32 y, bool adds, BOX_SUM *sums)
 {
     struct shape shape = src.at.shape;
     if ((u32)y >= (u32)shape.height)
@@ -29,7 +27,7 @@ K_FN void BOX(slide)(struct view src, struct rect held, i32 x, i32 y, bool adds,
 }
 
 /* Sums the held rows above `end`, with no branch between one load and the next. */
-K_FN void BOX(start)(struct view src, struct rect held, i32 x, i32 end, BOX_SUM *sums)
+K_STAGE void BOX(start)(struct view src, struct rect held, i32 x, i32 end, BOX_SUM *sums)
 {
     struct shape shape = src.at.shape;
     i32 offsets[BOX_COLUMNS];
@@ -83,9 +81,10 @@ K_FN void BOX(prefix)(const BOX_SUM *sums, i32 channels, SHARED BOX_SUM *totals,
     if (thread < channels)
         BOX(scan)(totals + thread * BOX_TOTALS + 16, 17);
     group_barrier();
+    bool is_spare = BOX_SPAN < BOX_COLUMNS * GPU_GROUP_SIZE && thread * BOX_COLUMNS >= BOX_SPAN;
     UNROLL
     for (i32 c = 0; c < 4; c++) {
-        if (c >= channels)
+        if (c >= channels || is_spare)
             continue;
         SHARED const BOX_SUM *scanned = totals + c * BOX_TOTALS;
         BOX_SUM sum = scanned[thread + row] - own[c] + (row ? scanned[17 * row - 1] : 0);
@@ -96,7 +95,7 @@ K_FN void BOX(prefix)(const BOX_SUM *sums, i32 channels, SHARED BOX_SUM *totals,
     group_barrier();
 }
 
-K_FN void BOX(store)(struct view dst, SHARED const BOX_SUM *prefix, i32 radius, i32 x, i32 y)
+K_STAGE void BOX(store)(struct view dst, SHARED const BOX_SUM *prefix, i32 radius, i32 x, i32 y)
 {
     struct shape shape = dst.at.shape;
     BOX_SUM count = (BOX_SUM)(box_span(x, radius, shape.width) * box_span(y, radius, shape.height));

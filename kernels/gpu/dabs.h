@@ -110,9 +110,10 @@ K_ENTRY void k_dry(TASK_PARAMETERS, struct dry_args args)
     struct pixel pixel = view_load(task.src[DRY_PICTURE], x, y);
     if (rect_holds(args.area, x, y)) {
         struct pixel wet = view_load(view_known_as(task.src[DRY_WET], SAMPLE_F32, 4), x, y);
-        if (wet.a == wet.a)
-            pixel = make_dry(args.medium, view_load(task.src[DRY_BEFORE], x, y), wet,
-                             task.dst.at.shape.type);
+        if (wet.a == wet.a) {
+            pixel = view_load(task.src[DRY_BEFORE], x, y);
+            pixel = args.undoes ? pixel : make_dry(args.medium, pixel, wet, task.dst.at.shape.type);
+        }
     }
     view_store(task.dst, x, y, pixel);
 }

@@ -1,13 +1,13 @@
 /*
- * JPEG decoding, in the order of the launches. The first four have a row of groups to each scan of
- * a batch, and all but the first have the scans in src0. Those that fill planes set a picture's
- * byte in src2 if its values overflow.
+ * JPEG decoding as far as the planes, in the order of the launches. The first five have a row of
+ * groups to each scan of a batch, and from the third on the scans are in src0. Those that fill
+ * planes set a picture's byte in src2 if its values overflow.
  */
 #pragma once
 
 #include "kernels/gpu/scan.h"
 #include "kernels/maths/huffman.h"
-#include "kernels/maths/jpeg_decode.h"
+#include "kernels/maths/jpeg_bands.h"
 
 K_FN GLOBAL const struct huffman_scan *scan_at(GLOBAL const u8 *scans, struct huffman_place place)
 {
@@ -19,33 +19,59 @@ K_FN u32 thread_in_row(void)
     return (u32)(group_x() * GPU_GROUP_SIZE + group_thread());
 }
 
-/* A group to each run, and a thread to 16 of its bytes. It fills the data of the scans in dst. */
+/* A thread's 16 bytes of a file's tail, with a bit for each that is stuffing or a marker's code. */
+struct stuffed_bytes {
+    struct words4 bytes;
+    u32 size, stuffing, markers;
+};
+
+K_FN struct stuffed_bytes load_stuffed(GLOBAL const u8 *tails, struct huffman_place place, u32 end)
+{
+    struct stuffed_bytes own = {{{0}}, 0, 0, 0};
+    u32 first = 16 * thread_in_row();
+    if (first >= end)
+        return own;
+    GLOBAL const u8 *from = tails + (u64)place.first_run * HUFFMAN_RUN_BYTES + first;
+    u32 before = first ? from[-1] : 0;
+    own.bytes = load_words4(from);
+    own.size = (u32)min_int((i32)(end - first), 16);
+    UNROLL
+    for (u32 i = 0; i < 16; i++) {
+        u32 byte = byte_of(own.bytes.word[i / 4], (i32)i % 4);
+        own.stuffing |= (u32)(i < own.size && huffman_is_stuffing(before, byte)) << i;
+        own.markers |= (u32)(before == 0xff && byte) << i;
+        before = byte;
+    }
+    return own;
+}
+
+/* A group to each run of the tails in src0. It writes a u32: the run's stuffing and markers. */
+K_ENTRY void k_jpeg_count(TASK_PARAMETERS, struct huffman_args args)
+{
+    SHARED_ARRAY u32 scratch[SCAN_WORDS];
+    struct huffman_place place = args.places[group_y()];
+    struct stuffed_bytes own = load_stuffed(src0, place, place.tail_size);
+    u32 count =
+        group_sum(scratch, own.markers ? HUFFMAN_MARKER_COUNT : (u32)count_bits(own.stuffing));
+    if (group_thread() == 0 && own.size)
+        ((GLOBAL u32 *)dst_pixels)[place.first_run + (u32)group_x()] = count;
+}
+
+/* A group to each run of the tails in src0. It fills the data of the scans in dst. */
 K_ENTRY void k_jpeg_unstuff(TASK_PARAMETERS, struct huffman_args args)
 {
     SHARED_ARRAY u32 scratch[SCAN_WORDS];
     SHARED_ARRAY u8 packed[HUFFMAN_RUN_BYTES];
-    GLOBAL u8 *base = dst_pixels + args.places[group_y()].scan_offset;
+    struct huffman_place place = args.places[group_y()];
+    GLOBAL u8 *base = dst_pixels + place.scan_offset;
     GLOBAL const struct huffman_scan *scan = (GLOBAL const struct huffman_scan *)base;
-    u32 first = 16 * thread_in_row(), kept = 0, count = 0;
-    struct words4 bytes = {{0}};
-    if (first < scan->stuffed_size) {
-        GLOBAL const u8 *from = base + scan->stuffed_offset + first;
-        u32 before = first ? from[-1] : 0;
-        bytes = load_words4(from);
-        UNROLL
-        for (i32 i = 0; i < 16; i++) {
-            u32 byte = byte_of(bytes.word[i / 4], i % 4);
-            u32 keeps = first + (u32)i < scan->stuffed_size && !huffman_is_stuffing(before, byte);
-            kept |= keeps << i;
-            count += keeps;
-            before = byte;
-        }
-    }
+    struct stuffed_bytes own = load_stuffed(src0, place, scan->stuffed_size);
+    u32 kept = ((1u << own.size) - 1) & ~own.stuffing, count = (u32)count_bits(kept);
     struct prefix prefix = group_scan(scratch, group_thread(), count);
     UNROLL
     for (i32 i = 0; i < 16; i++)
         if (kept >> i & 1)
-            packed[prefix.before++] = (u8)byte_of(bytes.word[i / 4], i % 4);
+            packed[prefix.before++] = (u8)byte_of(own.bytes.word[i / 4], i % 4);
     group_barrier();
     GLOBAL const u32 *run_starts = (GLOBAL const u32 *)(base + scan->runs_offset);
     GLOBAL u8 *to = base + scan->data_offset + (prefix.total ? run_starts[group_x()] : 0);
@@ -94,12 +120,13 @@ K_FN void read_block(GLOBAL const struct huffman_scan *scan, struct huffman_bloc
         *coefficient_at(coefficients, i) = 0;
     *coefficient_at(coefficients, 0) = (i16)((i16)block.dc * (order[0] >> 8));
     struct huffman_state state = {block.position, (u32)place % scan->period, 1};
-    for (struct huffman_reader reader = huffman_open(scan, state); reader.state.coefficient;) {
-        struct huffman_symbol symbol = huffman_read(&reader);
-        if (symbol.value) {
-            u32 coefficient = order[symbol.coefficient % 64];
+    struct huffman_reader reader = huffman_open(scan, state);
+    for (u32 table = huffman_table(&reader, true); reader.state.coefficient < 64;) {
+        struct huffman_code code = huffman_take(&reader, table);
+        if (huffman_size(code)) {
+            u32 coefficient = order[(reader.state.coefficient - 1) % 64];
             *coefficient_at(coefficients, coefficient % 64) =
-                (i16)(symbol.value * (i32)(coefficient >> 8));
+                (i16)(huffman_value(code) * (i32)(coefficient >> 8));
         }
     }
     UNROLL
@@ -113,13 +140,8 @@ K_FN void store_in_plane(GLOBAL u8 *planes, struct jpeg_plane plane, i32 x, i32 
 {
     GLOBAL u64 *out = (GLOBAL u64 *)planes + 8 * (u64)(plane.first_block + y * plane.blocks_across);
     UNROLL
-    for (i32 row = 0; row < 8; row++) {
-        u64 bytes = 0;
-        UNROLL
-        for (i32 i = 0; i < 8; i++)
-            bytes |= (u64)samples[8 * row + i] << (8 * i);
-        out[row * plane.blocks_across + x] = bytes;
-    }
+    for (i32 row = 0; row < 8; row++)
+        out[row * plane.blocks_across + x] = clamp_to_bytes(samples + 8 * row);
 }
 
 /* A thread to each block of the planes, which it fills. src1 has the struct huffman_blocks. */
@@ -153,122 +175,25 @@ K_ENTRY void k_jpeg_planes(TASK_PARAMETERS, struct huffman_args args)
  */
 K_ENTRY void k_jpeg_unpack(TASK_PARAMETERS, struct jpeg_unpack_args args)
 {
+    SHARED_ARRAY i16 coefficients[64 * GPU_GROUP_SIZE];
     GLOBAL const struct jpeg_coefficients *picture = (GLOBAL const struct jpeg_coefficients *)src0;
     struct jpeg_grid grid = picture->grid;
     i32 index = (i32)thread_in_row();
     if (index >= jpeg_block_count(grid))
         return;
-    i32 row = index / grid.mcus_across / grid.mcu_blocks;
-    i32 place = index / grid.mcus_across % grid.mcu_blocks;
-    i32 component = jpeg_component_at(grid, place);
+    i32 component = jpeg_component_at(grid, index / grid.mcu_count);
     struct jpeg_plane plane = jpeg_plane_of(grid, component);
-    i32 x = (component ? 0 : place % grid.across * grid.mcus_across) + index % grid.mcus_across;
-    i32 y = component ? row : row * grid.down + place / grid.across;
+    i32 x = (index - plane.first_block) % plane.blocks_across;
+    i32 y = (index - plane.first_block) / plane.blocks_across;
 
-    GLOBAL const u32 *starts = (GLOBAL const u32 *)(picture + 1) + index;
+    SHARED i16 *block = coefficients + group_thread();
+    bool is_sound = jpeg_read_bands(picture, component, x, y, block, GPU_GROUP_SIZE);
     i32 values[64];
     UNROLL
-    for (u32 unit = 0; unit < 64 / JPEG_UNIT_COEFFICIENTS; unit++) {
-        struct words4 pairs = {{0}};
-        if (starts[0] + unit < starts[1])
-            pairs = load_words4(src0 + JPEG_UNIT_BYTES * (u64)(starts[0] + unit));
-        UNROLL
-        for (i32 i = 0; i < JPEG_UNIT_COEFFICIENTS; i++) {
-            i32 k = (i32)unit * JPEG_UNIT_COEFFICIENTS + i;
-            values[jpeg_zigzag(k)] =
-                (i16)((pairs.word[i / 2] >> (i % 2 * 16)) * picture->quantizers[component][k]);
-        }
-    }
-    if (!jpeg_block_to_samples(values))
+    for (i32 k = 0; k < 64; k++)
+        values[jpeg_zigzag(k)] =
+            (i16)(block[k * GPU_GROUP_SIZE] * picture->quantizers[component][k]);
+    if (!jpeg_block_to_samples(values) || !is_sound)
         src2[args.picture] = 1;
     store_in_plane(dst_pixels + 64 * (u64)args.first_block, plane, x, y, values);
-}
-
-K_FN GLOBAL const u8 *plane_row(GLOBAL const u8 *planes, struct jpeg_grid grid, i32 component,
-                                i32 y)
-{
-    struct jpeg_plane plane = jpeg_plane_of(grid, component);
-    return planes + 8 * (8 * (u64)plane.first_block + (u32)(y * plane.blocks_across));
-}
-
-/* Six subsampled columns from the one before `at`. Those beyond a row's ends are never used. */
-K_FN void add_columns(GLOBAL const u8 *at, i32 weight, i32 *columns)
-{
-    u32 inner = *(GLOBAL const u32 *)at;
-    columns[0] += weight * at[-1];
-    UNROLL
-    for (i32 i = 0; i < 4; i++)
-        columns[1 + i] += weight * (i32)byte_of(inner, i);
-    columns[5] += weight * at[4];
-}
-
-K_FN i32 sample_in(u64 samples, i32 index)
-{
-    return (i32)(samples >> (8 * index) & 0xff);
-}
-
-/* For the eight pixels from (x, y) on. libjpeg repeats chroma that is reduced more than twice. */
-K_FN void read_chroma(GLOBAL const u8 *planes, struct jpeg_grid grid, i32 component,
-                      struct shape shape, i32 x, i32 y, i32 *chroma)
-{
-    if (grid.across > 2 || grid.down > 2) {
-        GLOBAL const u8 *row = plane_row(planes, grid, component, y / grid.down);
-        UNROLL
-        for (i32 i = 0; i < 8; i++)
-            chroma[i] = row[(x + i) / grid.across];
-        return;
-    }
-    i32 near = grid.down == 2 ? y >> 1 : y;
-    i32 far = grid.down == 2 ? jpeg_far_sample(y, shape.height) : y;
-    if (grid.across == 1) {
-        u64 nears = *(GLOBAL const u64 *)(plane_row(planes, grid, component, near) + x);
-        u64 fars = *(GLOBAL const u64 *)(plane_row(planes, grid, component, far) + x);
-        UNROLL
-        for (i32 i = 0; i < 8; i++)
-            chroma[i] = jpeg_upsample_down(3 * sample_in(nears, i) + sample_in(fars, i), y);
-        return;
-    }
-    i32 columns[6] = {0};
-    add_columns(plane_row(planes, grid, component, near) + (x >> 1), 3, columns);
-    add_columns(plane_row(planes, grid, component, far) + (x >> 1), 1, columns);
-    UNROLL
-    for (i32 i = 0; i < 8; i++) {
-        bool is_at_edge = i % 2 ? x + i + 1 >= shape.width : x + i == 0;
-        i32 own = columns[1 + i / 2], beside = columns[i / 2 + i % 2 * 2];
-        chroma[i] = jpeg_upsample(own, is_at_edge ? own : beside, i, grid.down);
-    }
-}
-
-/* A thread to eight pixels of one picture, whose planes are in src0. */
-K_ENTRY void k_jpeg_pixels(TASK_PARAMETERS, struct jpeg_pixels_args args)
-{
-    struct task task = TASK;
-    struct shape shape = task.dst.at.shape;
-    i32 x = 8 * thread_x(), y = thread_y();
-    if (x >= shape.width || y >= shape.height)
-        return;
-    GLOBAL const u8 *planes = src0 + 64 * (u64)args.first_block;
-    u64 luma = *(GLOBAL const u64 *)(plane_row(planes, args.grid, 0, y) + x);
-    GLOBAL u64 *out = (GLOBAL u64 *)(dst_pixels + (i64)y * task.dst.at.stride + x * shape.channels);
-    if (!has_color(shape.channels)) {
-        *out = luma;
-        return;
-    }
-    i32 cb[8], cr[8];
-    read_chroma(planes, args.grid, 1, shape, x, y, cb);
-    read_chroma(planes, args.grid, 2, shape, x, y, cr);
-    u32 rgb[8], words[6];
-    UNROLL
-    for (i32 i = 0; i < 8; i++)
-        rgb[i] = jpeg_to_rgb(sample_in(luma, i), cb[i], cr[i]);
-    UNROLL
-    for (i32 i = 0; i < 6; i++) {
-        const u32 picks[3] = {0x4210, 0x5421, 0x6542};
-        words[i] = pick_bytes(rgb[i + i / 3], rgb[i + i / 3 + 1], picks[i % 3]);
-    }
-    /* Twenty-four bytes do not divide a stride, so the last ones could reach into the next row. */
-    UNROLL
-    for (i32 i = 0; i < 3; i++)
-        if (8 * i < 3 * (shape.width - x))
-            out[i] = (u64)words[2 * i + 1] << 32 | words[2 * i];
 }

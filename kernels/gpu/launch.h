@@ -35,7 +35,7 @@ const char *gpu_entry_name(enum gpu_entry entry);
 /* The entry point for cudaLaunchKernel(). Only in builds with CUDA. */
 const void *gpu_cuda_entry(enum gpu_entry entry);
 
-/* All kernels as OpenCL C 1.2. Build with correctly rounded divide and square root. */
+/* All kernels as OpenCL C 1.2. Floats need correctly rounded divide and square root. */
 extern const char gpu_opencl_source[];
 
 #ifdef __cplusplus

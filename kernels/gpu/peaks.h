@@ -29,7 +29,6 @@ K_ENTRY void k_peaks(TASK_PARAMETERS, struct peaks_args args)
         i32 x = task.rect.x + left + bit % 4, y = task.rect.y + top + bit / 4;
         float response = response_at(src, x, y);
         if (is_peak(src, x, y, args.radius, response))
-            tally_peaks(task.tally)[atomic_take_next(&task.tally->count)] =
-                peak_at(src, x, y, response);
+            tally_peaks(task.tally)[atomic_take_next(&task.tally->count)] = peak_at(x, y, response);
     }
 }

@@ -5,7 +5,7 @@
 
 K_ENTRY void k_point(TASK_PARAMETERS, struct point_args args)
 {
-    struct task task = TASK;
+    struct task task = point_task(TASK, &args);
     i32 x, y;
     if (thread_pixel(task.rect, &x, &y))
         view_store(task.dst, x, y,
@@ -52,14 +52,27 @@ K_FN void point_shortcut(struct task task, bool inverts, SHARED const u8 *lookup
 
 K_ENTRY void k_point_invert(TASK_PARAMETERS, struct point_args args)
 {
-    point_shortcut(TASK, true, 0);
+    point_shortcut(point_task(TASK, &args), true, 0);
 }
 
 K_ENTRY void k_point_lookup(TASK_PARAMETERS, struct point_args args)
 {
     SHARED_ARRAY u8 lookup[GPU_GROUP_SIZE];
-    struct task task = TASK;
+    struct task task = point_task(TASK, &args);
     lookup[group_thread()] = task.table[args.program_bytes + group_thread()];
     group_barrier();
     point_shortcut(task, false, lookup);
+}
+
+/* Either shortcut, from any column, with a thread to each pixel. */
+K_ENTRY void k_point_unaligned(TASK_PARAMETERS, struct point_args args)
+{
+    struct task task = point_task(TASK, &args);
+    i32 channels = task.dst.at.shape.channels, x, y;
+    if (!thread_pixel(task.rect, &x, &y))
+        return;
+    GLOBAL const u8 *in = view_at(task.src[0], x, y), *lookup = task.table + args.program_bytes;
+    GLOBAL u8 *out = view_at(task.dst, x, y);
+    for (i32 c = 0; c < channels; c++)
+        out[c] = byte_of(color_bits(channels), c) ? lookup[in[c]] : in[c];
 }

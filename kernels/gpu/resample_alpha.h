@@ -1,3 +1,4 @@
+/* A group filters the columns that its tile of ALPHA_RUN rows needs, and then those rows. */
 #pragma once
 
 #include "kernels/gpu/thread.h"
@@ -5,38 +6,41 @@
 
 /* Rows that a thread loads before it uses any, so that it waits for memory once. */
 #define ALPHA_LOADS 4
+/* The columns of a thread, which share their weights. */
+#define ALPHA_COLUMNS 2
+#define ALPHA_LISTED_ROWS (GPU_GROUP_SIZE / ALPHA_RUN)
 
-K_FN uint2 load_pair(GLOBAL const u8 *from, i32 channels)
+struct alpha_shared {
+    float4 mid[ALPHA_RUN][ALPHA_TILE_COLUMNS]; /* Between the passes. */
+    /* For some of the input's rows: the weight in each of the tile's, and where the row is held. */
+    float weights[ALPHA_LISTED_ROWS][ALPHA_RUN];
+    i32 rows[ALPHA_LISTED_ROWS];
+};
+
+struct alpha_tile {
+    struct rect rect;
+    struct range columns, rows; /* Of the input, before mirroring. */
+    SHARED struct alpha_shared *shared;
+};
+
+K_FN u32 load_with_alpha(GLOBAL const u8 *from, i32 channels)
 {
-    if (channels == 4)
-        return *(GLOBAL const uint2 *)from;
-    uint2 words;
-    words.x = *(GLOBAL const u32 *)from;
-    words.y = words.x >> 16;
-    return words;
+    return channels == 4 ? *(GLOBAL const u32 *)from : *(GLOBAL const u16 *)from;
+}
+
+/* unit_of_byte() in two instructions, where masking takes three. */
+K_FN float unit_of_picked_byte(u32 word, i32 index)
+{
+    float biased = bits_float(pick_bytes(word, 0x4b000000u, 0x7440u + (u32)index));
+    return fmaf(biased, 1.0f / 255, -0x1p23f * (1.0f / 255));
 }
 
 K_FN struct pixel premultiply_bytes(u32 word, i32 channels)
 {
     bool is_grey = channels == 2;
-    return premultiply(make_pixel(unit_of_byte(word, 0), unit_of_byte(word, is_grey ? 0 : 1),
-                                  unit_of_byte(word, is_grey ? 0 : 2),
-                                  unit_of_byte(word, channels - 1)));
-}
-
-/* A tile between the passes, whose first column is the image's column `origin`. */
-struct alpha_tile {
-    struct rect rect;
-    SHARED float4 *mid;
-    i32 origin, pitch;
-    bool slides;
-};
-
-/* A resize reads every second or fourth column. Shuffled in eights, those lie in different banks.
- */
-K_FN SHARED float4 *alpha_tile_at(struct alpha_tile tile, i32 column, i32 row)
-{
-    return tile.mid + (row * tile.pitch + (tile.slides ? column : column ^ (column >> 3 & 7)));
+    return premultiply(make_pixel(
+        unit_of_picked_byte(word, 0), unit_of_picked_byte(word, is_grey ? 0 : 1),
+        unit_of_picked_byte(word, is_grey ? 0 : 2), unit_of_picked_byte(word, channels - 1)));
 }
 
 K_FN void alpha_tile_store(struct alpha_tile tile, i32 column, i32 row, struct pixel pixel)
@@ -46,50 +50,96 @@ K_FN void alpha_tile_store(struct alpha_tile tile, i32 column, i32 row, struct p
     vector.y = pixel.g;
     vector.z = pixel.b;
     vector.w = pixel.a;
-    *alpha_tile_at(tile, column, row) = vector;
+    tile.shared->mid[row][column] = vector;
 }
 
-/* The first pass, for two columns in RESAMPLE_TILE_ROWS rows, which share their inputs. */
-K_FN void alpha_down(const struct task *task, struct taps down, struct alpha_tile tile, i32 column,
-                     i32 top)
+K_FN struct pixel alpha_tile_load(struct alpha_tile tile, i32 column, i32 row)
+{
+    float4 vector = tile.shared->mid[row][column];
+    return make_pixel(vector.x, vector.y, vector.z, vector.w);
+}
+
+/* Outputs that are made together take each other's inputs with a weight of 0. */
+K_FN float weight_or_zero(GLOBAL const float *weights, i32 tap, i32 count)
+{
+    return (u32)tap < (u32)count ? weights[tap] : 0.0f;
+}
+
+/* Where input `index` of those lies, or else their last. Only sliding taps leave the image. */
+K_FN i32 input_at(struct taps taps, struct range inputs, i32 index, i32 size)
+{
+    i32 at = inputs.start + min_int(index, inputs.length - 1);
+    return taps.sliding ? mirror(at, size) : at;
+}
+
+/* Each thread lists one weight of the input rows from `start` on. */
+K_FN void alpha_list_rows(const struct task *task, struct taps down, struct alpha_tile tile,
+                          i32 start)
+{
+    struct layout src = task->src[0].at;
+    i32 i = group_thread() / ALPHA_RUN, j = group_thread() % ALPHA_RUN;
+    i32 y = tile.rect.y + min_int(j, tile.rect.height - 1);
+    i32 tap = tile.rows.start + start + i - taps_first(task->table, down, y);
+    tile.shared->weights[i][j] = weight_or_zero(taps_float(task->table, down, y), tap, down.count);
+    if (j == 0)
+        tile.shared->rows[i] = input_at(down, tile.rows, start + i, src.shape.height) - src.y;
+}
+
+/* Adds ALPHA_LOADS listed rows, from `first` on, of the columns that begin at `tops`. */
+K_FN void alpha_add_rows(struct pixel sums[ALPHA_COLUMNS][ALPHA_RUN], struct layout src,
+                         GLOBAL const u8 *tops[ALPHA_COLUMNS],
+                         SHARED const struct alpha_shared *shared, i32 first)
+{
+    u32 words[ALPHA_LOADS][ALPHA_COLUMNS];
+    UNROLL
+    for (i32 i = 0; i < ALPHA_LOADS; i++) {
+        UNROLL
+        for (i32 k = 0; k < ALPHA_COLUMNS; k++)
+            words[i][k] = load_with_alpha(tops[k] + (i64)shared->rows[first + i] * src.stride,
+                                          src.shape.channels);
+    }
+    UNROLL
+    for (i32 i = 0; i < ALPHA_LOADS; i++) {
+        UNROLL
+        for (i32 k = 0; k < ALPHA_COLUMNS; k++) {
+            struct pixel pixel = premultiply_bytes(words[i][k], src.shape.channels);
+            UNROLL
+            for (i32 j = 0; j < ALPHA_RUN; j++)
+                sums[k][j] = pixel_add_weighted(sums[k][j], shared->weights[first + i][j], pixel);
+        }
+    }
+}
+
+/* The first pass, by the whole group. The tile's rows share their inputs. */
+K_FN void alpha_down(const struct task *task, const struct resample_alpha_args *args,
+                     struct alpha_tile tile)
 {
     struct view src = task->src[0];
-    GLOBAL const float *weights[RESAMPLE_TILE_ROWS];
-    i32 firsts[RESAMPLE_TILE_ROWS];
-    struct pixel left[RESAMPLE_TILE_ROWS], right[RESAMPLE_TILE_ROWS];
+    i32 threads = divide_up(tile.columns.length, ALPHA_COLUMNS);
+    GLOBAL const u8 *tops[ALPHA_COLUMNS];
     UNROLL
-    for (i32 j = 0; j < RESAMPLE_TILE_ROWS; j++) {
-        i32 y = tile.rect.y + min_int(top + j, tile.rect.height - 1);
-        weights[j] = taps_float(task->table, down, y);
-        firsts[j] = taps_first(task->table, down, y);
-        left[j] = right[j] = make_pixel(0.0f, 0.0f, 0.0f, 0.0f);
+    for (i32 k = 0; k < ALPHA_COLUMNS; k++) {
+        i32 column = group_thread() + k * threads;
+        tops[k] = view_at(src, input_at(args->across, tile.columns, column, src.at.shape.width),
+                          src.at.y);
     }
-    i32 channels = src.at.shape.channels, last = firsts[RESAMPLE_TILE_ROWS - 1] + down.count - 1;
-    for (i32 row = firsts[0]; row <= last; row += ALPHA_LOADS) {
-        uint2 pairs[ALPHA_LOADS];
-        UNROLL
-        for (i32 i = 0; i < ALPHA_LOADS; i++) {
-            i32 y = min_int(row + i, last);
-            y = tile.slides ? mirror(y, src.at.shape.height) : y;
-            pairs[i] = load_pair(view_at(src, tile.origin + column, y), channels);
-        }
-        UNROLL
-        for (i32 i = 0; i < ALPHA_LOADS; i++) {
-            struct pixel a = premultiply_bytes(pairs[i].x, channels);
-            struct pixel b = premultiply_bytes(pairs[i].y, channels);
-            UNROLL
-            for (i32 j = 0; j < RESAMPLE_TILE_ROWS; j++) {
-                i32 t = row + i - firsts[j];
-                float weight = (u32)t < (u32)down.count ? weights[j][t] : 0.0f;
-                left[j] = pixel_add_weighted(left[j], weight, a);
-                right[j] = pixel_add_weighted(right[j], weight, b);
-            }
-        }
+
+    struct pixel sums[ALPHA_COLUMNS][ALPHA_RUN] = {{{0}}};
+    for (i32 start = 0; start < tile.rows.length; start += ALPHA_LISTED_ROWS) {
+        group_barrier();
+        alpha_list_rows(task, args->down, tile, start);
+        group_barrier();
+        i32 count = min_int(ALPHA_LISTED_ROWS, tile.rows.length - start);
+        for (i32 i = 0; i < count && group_thread() < threads; i += ALPHA_LOADS)
+            alpha_add_rows(sums, src.at, tops, tile.shared, i);
     }
     UNROLL
-    for (i32 j = 0; j < RESAMPLE_TILE_ROWS; j++) {
-        alpha_tile_store(tile, column, top + j, left[j]);
-        alpha_tile_store(tile, column + 1, top + j, right[j]);
+    for (i32 k = 0; k < ALPHA_COLUMNS; k++) {
+        i32 column = group_thread() + k * threads;
+        UNROLL
+        for (i32 j = 0; j < ALPHA_RUN; j++)
+            if (group_thread() < threads && column < tile.columns.length)
+                alpha_tile_store(tile, column, j, sums[k][j]);
     }
 }
 
@@ -104,66 +154,102 @@ K_FN void store_unpremultiplied(struct view dst, i32 x, i32 y, struct pixel sum)
         *(GLOBAL u16 *)view_at(dst, x, y) = (u16)high;
 }
 
-/* The second pass, for pixel x in RESAMPLE_TILE_ROWS rows. */
+/* The second pass, for pixel x in one of the tile's rows. */
 K_FN void alpha_across(const struct task *task, struct taps across, struct alpha_tile tile, i32 x,
-                       i32 top)
+                       i32 row)
 {
     GLOBAL const float *weights = taps_float(task->table, across, x);
-    i32 first = taps_first(task->table, across, x), width = task->src[0].at.shape.width;
-    struct pixel sums[RESAMPLE_TILE_ROWS];
-    UNROLL
-    for (i32 j = 0; j < RESAMPLE_TILE_ROWS; j++)
-        sums[j] = make_pixel(0.0f, 0.0f, 0.0f, 0.0f);
-    for (i32 t = 0; t < across.count; t++) {
-        i32 column = (tile.slides ? mirror(first + t, width) : first + t) - tile.origin;
+    i32 first = taps_first(task->table, across, x) - tile.columns.start;
+    struct pixel sum = {0};
+    for (i32 t = 0; t < across.count; t++)
+        sum = pixel_add_weighted(sum, weights[t], alpha_tile_load(tile, first + t, row));
+    store_unpremultiplied(task->dst, x, tile.rect.y + row, sum);
+}
+
+/* Likewise for a run of pixels under sliding taps, which share their loads. */
+K_FN void alpha_slide(const struct task *task, struct taps across, struct alpha_tile tile, i32 x,
+                      i32 row)
+{
+    GLOBAL const float *weights = taps_float(task->table, across, x);
+    i32 run = min_int(ALPHA_RUN, tile.rect.x + tile.rect.width - x);
+    float window[ALPHA_RUN] = {0};
+    struct pixel sums[ALPHA_RUN] = {{0}};
+    for (i32 t = 0; t < across.count + run - 1; t++) {
+        struct pixel pixel = alpha_tile_load(tile, x - tile.rect.x + t, row);
         UNROLL
-        for (i32 j = 0; j < RESAMPLE_TILE_ROWS; j++) {
-            float4 in = *alpha_tile_at(tile, column, top + j);
-            sums[j] = pixel_add_weighted(sums[j], weights[t], make_pixel(in.x, in.y, in.z, in.w));
+        for (i32 j = ALPHA_RUN - 1; j >= 0; j--) {
+            window[j] = j ? window[j - 1] : weight_or_zero(weights, t, across.count);
+            sums[j] = pixel_add_weighted(sums[j], window[j], pixel);
         }
     }
     UNROLL
-    for (i32 j = 0; j < RESAMPLE_TILE_ROWS; j++)
-        if (top + j < tile.rect.height)
-            store_unpremultiplied(task->dst, x, tile.rect.y + top + j, sums[j]);
+    for (i32 j = 0; j < ALPHA_RUN; j++)
+        if (j < run)
+            store_unpremultiplied(task->dst, x + j, tile.rect.y + row, sums[j]);
 }
 
-K_FN void alpha_group(struct task task, const struct resample_alpha_args *args, SHARED float4 *mid)
+K_FN void alpha_group(struct task task, const struct resample_alpha_args *args,
+                      SHARED struct alpha_shared *shared)
 {
-    struct rect rect = group_tile(task.rect, args->tile_width, args->tile_height);
-    struct alpha_tile tile = {rect, mid, 0, ALPHA_TILE_PIXELS / args->tile_height,
-                              args->across.sliding != 0};
-    i32 bands = 0, pairs = 0;
+    struct rect rect = group_tile(task.rect, args->tile_width, ALPHA_RUN);
+    struct alpha_tile tile = {rect, {0, 0}, {0, 0}, shared};
     if (!rect_is_empty(rect)) {
-        struct rect inputs = taps_needs(&task, rect, args->across, args->down);
-        tile.origin = inputs.x - ((inputs.x - task.src[0].at.x) & 1);
-        pairs = (inputs.x + inputs.width - tile.origin + 1) >> 1;
-        bands = divide_up(rect.height, RESAMPLE_TILE_ROWS);
+        tile.columns = taps_reach(task.table, args->across, rect.x, rect.width);
+        tile.rows = taps_reach(task.table, args->down, rect.y, rect.height);
     }
-    for (i32 item = group_thread(); item < bands * pairs; item += GPU_GROUP_SIZE)
-        alpha_down(&task, args->down, tile, 2 * (item % pairs), item / pairs * RESAMPLE_TILE_ROWS);
+    alpha_down(&task, args, tile);
     group_barrier();
-    for (i32 item = group_thread(); item < bands * rect.width; item += GPU_GROUP_SIZE)
-        alpha_across(&task, args->across, tile, rect.x + item % rect.width,
-                     item / rect.width * RESAMPLE_TILE_ROWS);
+
+    /* Neighbouring threads take the rows of one pixel, and so the same weights. */
+    i32 row = group_thread() % ALPHA_RUN, run = args->across.sliding ? ALPHA_RUN : 1;
+    for (i32 x = group_thread() / ALPHA_RUN * run; x < rect.width && row < rect.height;
+         x += GPU_GROUP_SIZE / ALPHA_RUN * run) {
+        if (args->across.sliding)
+            alpha_slide(&task, args->across, tile, rect.x + x, row);
+        else
+            alpha_across(&task, args->across, tile, rect.x + x, row);
+    }
 }
 
-K_ENTRY void k_resample_grey_alpha8(TASK_PARAMETERS, struct resample_alpha_args args)
+K_LEAN_ENTRY void k_resample_grey_alpha8(TASK_PARAMETERS, struct resample_alpha_args args)
 {
-    SHARED_ARRAY float4 mid[ALPHA_TILE_PIXELS];
-    alpha_group(task_known_as(TASK, SAMPLE_U8, 2), &args, mid);
+    SHARED_ARRAY struct alpha_shared shared;
+    alpha_group(task_known_as(TASK, SAMPLE_U8, 2), &args, &shared);
 }
 
-K_ENTRY void k_resize_rgba8(TASK_PARAMETERS, struct resample_alpha_args args)
+K_LEAN_ENTRY void k_resize_rgba8(TASK_PARAMETERS, struct resample_alpha_args args)
 {
-    SHARED_ARRAY float4 mid[ALPHA_TILE_PIXELS];
+    SHARED_ARRAY struct alpha_shared shared;
     args.across.sliding = args.down.sliding = false;
-    alpha_group(task_known_as(TASK, SAMPLE_U8, 4), &args, mid);
+    alpha_group(task_known_as(TASK, SAMPLE_U8, 4), &args, &shared);
 }
 
-K_ENTRY void k_gaussian_rgba8(TASK_PARAMETERS, struct resample_alpha_args args)
+K_LEAN_ENTRY void k_gaussian_rgba8(TASK_PARAMETERS, struct resample_alpha_args args)
 {
-    SHARED_ARRAY float4 mid[ALPHA_TILE_PIXELS];
+    SHARED_ARRAY struct alpha_shared shared;
     args.across.sliding = args.down.sliding = true;
-    alpha_group(task_known_as(TASK, SAMPLE_U8, 4), &args, mid);
+    alpha_group(task_known_as(TASK, SAMPLE_U8, 4), &args, &shared);
+}
+
+/* Blocks of 4 x 4 share no inputs, so a thread does both passes for one pixel in its registers. */
+K_ENTRY void k_quarter_rgba8(TASK_PARAMETERS, struct resample_alpha_args args)
+{
+    struct task task = task_known_as(TASK, SAMPLE_U8, 4);
+    i32 x, y;
+    if (!thread_pixel(task.rect, &x, &y))
+        return;
+    struct words4 rows[4];
+    UNROLL
+    for (i32 j = 0; j < 4; j++)
+        rows[j] = load_words4(view_at(task.src[0], 4 * x, 4 * y + j));
+    struct pixel sum = {0};
+    UNROLL
+    for (i32 i = 0; i < 4; i++) {
+        struct pixel column = {0};
+        UNROLL
+        for (i32 j = 0; j < 4; j++)
+            column = pixel_add_weighted(column, 0.25f, premultiply_bytes(rows[j].word[i], 4));
+        sum = pixel_add_weighted(sum, 0.25f, column);
+    }
+    store_unpremultiplied(task.dst, x, y, sum);
 }

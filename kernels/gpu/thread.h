@@ -126,6 +126,24 @@ K_FN u32 bytes_from(u32 low, u32 high, i32 offset)
     return pick_bytes(low, high, 0x3210u + 0x1111u * (u32)offset);
 }
 
+/* Eight values, of which the first becomes the lowest byte. */
+K_FN u64 clamp_to_bytes(const i32 *values)
+{
+    u32 words[2] = {0, 0};
+    UNROLL
+    for (i32 i = 6; i >= 0; i -= 2) {
+#ifdef HAVE_PTX
+        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
+            : "+r"(words[i / 4])
+            : "r"(values[i + 1]), "r"(values[i]));
+#else
+        words[i / 4] = words[i / 4] << 16 | (u32)clamp_int(values[i + 1], 0, 255) << 8 |
+                       (u32)clamp_int(values[i], 0, 255);
+#endif
+    }
+    return (u64)words[1] << 32 | words[0];
+}
+
 /* sum + the two i16 of `weights` times the low, or the high, two bytes of `bytes`. */
 K_FN i32 add_weighted_low(i32 sum, u32 weights, u32 bytes)
 {

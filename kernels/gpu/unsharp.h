@@ -12,9 +12,9 @@ K_ENTRY void k_unsharp(TASK_PARAMETERS, struct unsharp_args args)
         return;
     GLOBAL u8 *out = view_at(task.dst, x, y);
     GLOBAL const u8 *sharp = view_at(task.src[0], x, y);
-    i32 colors = has_color(shape.channels) ? 3 : 1;
+    i32 colors = shape.channels - args.keeps_alpha;
     for (i32 c = 0; c < colors; c++)
         unsharp_sample(out, sharp, view_at(task.src[1], x, y), c, shape.type, args.amount);
-    if (has_alpha(shape.channels))
+    if (args.keeps_alpha)
         store_level(out, colors, shape.type, load_level(sharp, colors, shape.type));
 }

@@ -32,7 +32,7 @@ static struct gpu_grid gpu(const struct task *task, const void *kernel_args)
         return gpu_grid_of_threads(GPU_box3, divide_up(rect.width * shape.channels, 16),
                                    divide_up(rect.height, BOX3_ROWS));
     bool rgb8 = shape.type == SAMPLE_U8 && shape.channels == 3;
-    int span = GPU_GROUP_SIZE * (args->wide ? BOX_WIDE_COLUMNS : BOX_NARROW_COLUMNS);
+    int span = args->wide ? BOX_WIDE_SPAN : BOX_NARROW_SPAN;
     return gpu_grid_of_tiles(args->wide ? GPU_box_wide
                              : rgb8     ? GPU_box_rgb8
                                         : GPU_box,
@@ -45,6 +45,7 @@ const struct kernel kernel_box = {
     .needs = needs,
     .cost = cost,
     .scratch = scratch,
+    .is_integer = always_integer,
     .cpu = {CPU_TIERS(cpu_box)},
     .gpu = gpu,
 };

@@ -16,7 +16,7 @@ static struct cost cost(const struct task *task, const void *kernel_args)
 {
     const struct filter_args *args = kernel_args;
     int channels = task->dst.at.shape.channels, taps = args->taps.count;
-    bool by_lines = args->vertical || args->taps.sliding;
+    bool by_lines = args->vertical || args->taps.sliding || channels > 4;
     return (struct cost){by_lines ? channels * (0.2 + 0.05 * taps) : 2 + 0.3 * taps,
                          gpu_traffic_cost(8 * channels) + 5e-4 * channels * taps};
 }

@@ -30,6 +30,7 @@ const struct kernel kernel_gather = {
     .args_size = sizeof(struct gather_args),
     .needs = needs,
     .cost = cost,
+    .is_integer = always_integer,
     .cpu = {CPU_TIERS(cpu_gather)},
     .gpu = gpu,
 };

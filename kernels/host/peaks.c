@@ -3,7 +3,7 @@
 
 static struct rect needs(const struct task *task, const void *kernel_args, int input)
 {
-    int margin = max_int(((const struct peaks_args *)kernel_args)->radius, 1);
+    int margin = ((const struct peaks_args *)kernel_args)->radius;
     return needs_margin(task, margin, margin);
 }
 

@@ -14,12 +14,13 @@ static struct cost cost(const struct task *task, const void *kernel_args)
 {
     const struct pool_args *args = kernel_args;
     struct shape shape = task->src[0].at.shape;
-    if (pool_is_halving(args, shape.type))
+    if (pool_is_halving(args, shape))
         return (struct cost){0.5 * shape.channels, gpu_traffic_cost(5 * shape.channels)};
     int width = min_int(args->across.size, shape.width);
     int height = min_int(args->down.size, shape.height);
     double down = 0.07 * shape.channels * min_int(args->across.step, shape.width) * (height + 1);
-    double across = args->across.step == 1 ? 0.07 * shape.channels * width : 3 + 0.5 * width;
+    bool by_lines = args->across.step == 1 || shape.channels > 4;
+    double across = by_lines ? 0.07 * shape.channels * width : 3 + 0.5 * width;
     return (struct cost){down + across + shape.channels,
                          shape.channels * (0.003 + 4e-4 * width * height)};
 }
@@ -31,11 +32,16 @@ static size_t scratch(const struct task *task, const void *args)
     return sizeof(u32) * (pixels * task->dst.at.shape.channels + 8);
 }
 
+static bool is_integer(const struct task *task, const void *args)
+{
+    return task->src[0].at.shape.type != SAMPLE_F32;
+}
+
 static struct gpu_grid gpu(const struct task *task, const void *args)
 {
     struct shape shape = task->src[0].at.shape;
     struct rect rect = task->rect;
-    if (pool_is_halving(args, shape.type) && shape.channels != 2 &&
+    if (pool_is_halving(args, shape) && shape.channels != 2 &&
         column_is_aligned(task->src[0], 2 * rect.x, 8))
         return gpu_grid_of_threads(GPU_pool2, divide_up(rect.width, POOL2_PIXELS), rect.height);
     return gpu_grid_of_threads(GPU_pool, rect.width * shape.channels, rect.height);
@@ -47,6 +53,7 @@ const struct kernel kernel_pool = {
     .needs = needs,
     .cost = cost,
     .scratch = scratch,
+    .is_integer = is_integer,
     .cpu = {CPU_TIERS(cpu_pool)},
     .gpu = gpu,
 };

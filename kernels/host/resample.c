@@ -46,6 +46,7 @@ const struct kernel kernel_resample = {
     .needs = needs,
     .cost = cost,
     .scratch = scratch,
+    .is_integer = always_integer,
     .cpu = {CPU_TIERS(cpu_resample)},
     .gpu = gpu,
 };

@@ -28,9 +28,12 @@ static size_t scratch(const struct task *task, const void *kernel_args)
 static struct gpu_grid gpu(const struct task *task, const void *kernel_args)
 {
     const struct resample_alpha_args *args = kernel_args;
+    if (args->quarters && task->dst.at.shape.channels == 4 &&
+        column_is_aligned(task->src[0], 4 * task->rect.x, 16))
+        return gpu_grid_of_threads(GPU_quarter_rgba8, task->rect.width, task->rect.height);
     enum gpu_entry rgba8 = args->across.sliding ? GPU_gaussian_rgba8 : GPU_resize_rgba8;
     return gpu_grid_of_tiles(task->dst.at.shape.channels == 4 ? rgba8 : GPU_resample_grey_alpha8,
-                             task->rect, args->tile_width, args->tile_height);
+                             task->rect, args->tile_width, ALPHA_RUN);
 }
 
 const struct kernel kernel_resample_alpha = {

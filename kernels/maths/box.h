@@ -11,6 +11,10 @@ struct box_args {
 /* Columns of a GPU tile, margins included, for each thread. Odd, so that banks do not collide. */
 #define BOX_NARROW_COLUMNS 5
 #define BOX_WIDE_COLUMNS 3
+/* Columns of the whole tile. The wide one has fewer than it could, to fit 32 KiB of local memory.
+ */
+#define BOX_NARROW_SPAN (BOX_NARROW_COLUMNS * GPU_GROUP_SIZE)
+#define BOX_WIDE_SPAN (BOX_WIDE_COLUMNS * 250)
 #define BOX3_ROWS 8
 
 K_FN i32 box_tile_height(i32 radius)

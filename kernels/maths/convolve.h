@@ -7,6 +7,7 @@
 
 struct convolve_args {
     i32 width, height;
+    i32 keeps_alpha; /* The last channel is only copied. */
 };
 
 K_FN float convolve_sample(const struct task *task, const struct convolve_args *args, i32 x, i32 y,
@@ -14,7 +15,7 @@ K_FN float convolve_sample(const struct task *task, const struct convolve_args *
 {
     struct view src = task->src[0];
     struct shape shape = src.at.shape;
-    if (has_alpha(shape.channels) && c == shape.channels - 1)
+    if (args->keeps_alpha && c == shape.channels - 1)
         return load_sample(view_at(src, x, y), c, SAMPLE_F32);
 
     GLOBAL const float *weight = (GLOBAL const float *)task->table;

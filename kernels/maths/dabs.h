@@ -73,6 +73,7 @@ struct dabs_args {
 struct dry_args {
     struct medium medium;
     struct rect area;
+    i32 undoes; /* It shows only what was there before. */
 };
 
 /* Indices of dabs, in order. */

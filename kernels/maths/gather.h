@@ -6,12 +6,14 @@
 /*
  * Output (X, Y) comes from x = x0 + x_step U and y = y0 + y_step V, where (U, V) is (X, Y), or
  * (Y, X) if `transposed`. If `indexed`, the table holds x for each X, then y for each Y, instead.
+ * An output with fewer channels gets the first ones.
  */
 struct gather_args {
     i32 x0, y0;
     i32 x_step, y_step; /* 1 or -1. */
     i32 transposed, indexed;
-    u32 fill[4]; /* The pixel that lies outside the source, one stored sample each. */
+    /* The pixel that lies outside the source, one stored sample each. Further ones are the last. */
+    u32 fill[4];
 };
 
 K_FN i32 gather_x(const struct task *task, const struct gather_args *args, i32 x, i32 y)

@@ -23,11 +23,15 @@
 #define HUFFMAN_BITS_MASK 31
 #define HUFFMAN_SIZE_SHIFT 5
 #define HUFFMAN_ADVANCE_SHIFT 9
-#define HUFFMAN_END_OF_BLOCK 64 /* As an advance. That of an invalid code is 0. */
+#define HUFFMAN_END_OF_BLOCK 64 /* As an advance. */
+#define HUFFMAN_INVALID 127     /* Likewise. It overruns any block. */
 
-/* A group of threads removes the stuffing from so many bytes of the file. */
+#define HUFFMAN_STRETCH_CODES 6 /* AC codes. A photo has some 14 to a block. */
+
+/* A group of threads counts, and later removes, the stuffing in so many bytes of the file. */
 #define HUFFMAN_RUN_BYTES 4096
-#define HUFFMAN_READ_AHEAD 16 /* Bytes. */
+#define HUFFMAN_MARKER_COUNT HUFFMAN_RUN_BYTES /* What a marker adds: more than stuffing can. */
+#define HUFFMAN_READ_AHEAD 16                  /* Bytes. */
 
 /* Bit positions in the data. */
 struct huffman_piece {
@@ -43,10 +47,10 @@ struct huffman_scan {
     u32 block_tables;        /* Four bits for each: its DC table, and above it its AC table. */
     u32 piece_count, pieces_offset;
     u32 runs_offset; /* A u32 for each run: where its bytes begin in the data. */
-    /* Only the device has these two: the coded bytes without their stuffing, and with it. */
-    u32 data_offset, stuffed_offset;
+    u32 data_offset; /* Only the device has these: the coded bytes without their stuffing. */
     u32 stuffed_size;
     u32 file_tail; /* The coded bytes begin this far before the file's end. */
+    i32 interval;  /* The MCUs between two markers. */
 };
 
 struct huffman_state {
@@ -75,6 +79,7 @@ struct huffman_block {
 
 /* Where each scan of a batch has its part of the kernels' buffers. */
 struct huffman_place {
+    u32 first_run, tail_size; /* Of its file's tail. */
     u32 scan_offset, first_piece, first_block;
 };
 
@@ -83,17 +88,21 @@ struct huffman_args {
 };
 
 struct huffman_reader {
-    GLOBAL const u16 *entries;
+    GLOBAL const struct huffman_scan *scan;
     GLOBAL const u32 *words;
     u32 high, low, ahead; /* The word of `position`, the next, and the one after as it is stored. */
-    u32 period, block_tables;
     struct huffman_state state;
 };
 
-struct huffman_symbol {
-    u32 coefficient; /* The last one that it covers. */
-    i32 value;
-    bool is_dc, ends_block, is_invalid;
+struct huffman_code {
+    u32 entry;
+    u32 bits; /* The 32 that begin with it. */
+};
+
+/* A few codes of one block. */
+struct huffman_stretch {
+    bool begins_block, ends_block, is_invalid;
+    struct huffman_block block; /* If it begins one. `dc` is the change from the one before. */
 };
 
 K_FN bool huffman_is_stuffing(u32 before, u32 byte)
@@ -123,57 +132,84 @@ K_FN struct huffman_reader huffman_open(GLOBAL const struct huffman_scan *scan,
 {
     GLOBAL const u32 *words = (GLOBAL const u32 *)((GLOBAL const u8 *)scan + scan->data_offset);
     GLOBAL const u32 *at = words + state.position / 32;
-    struct huffman_reader reader = {
-        (GLOBAL const u16 *)(scan + 1),
-        words,
-        reverse_bytes(at[0]),
-        reverse_bytes(at[1]),
-        at[2],
-        scan->period,
-        scan->block_tables,
-        state,
-    };
+    struct huffman_reader reader = {scan,  words, reverse_bytes(at[0]), reverse_bytes(at[1]),
+                                    at[2], state};
     return reader;
 }
 
-K_FN u32 huffman_look_up(const struct huffman_reader *reader, u32 bits)
+/* The index of the first entry of the DC or the AC table, for the block that the reader is in. */
+K_FN u32 huffman_table(const struct huffman_reader *reader, bool is_ac)
 {
-    u32 tables = reader->block_tables >> (4 * reader->state.block);
-    u32 table = (reader->state.coefficient ? tables >> 2 : tables) & 3;
-    u32 entry =
-        reader->entries[table * HUFFMAN_SHORT_ENTRIES + (bits >> (32 - HUFFMAN_SHORT_BITS))];
-    if (entry & HUFFMAN_BITS_MASK)
-        return entry;
-    return reader->entries[(entry >> HUFFMAN_SIZE_SHIFT) * HUFFMAN_LIST_ENTRIES +
-                           (bits >> 16) % HUFFMAN_LIST_ENTRIES];
+    u32 tables = reader->scan->block_tables >> (4 * reader->state.block);
+    return (tables >> (is_ac ? 2 : 0) & 3) * HUFFMAN_SHORT_ENTRIES;
 }
 
-/* Takes a code and its value. What the caller does not use of the result costs nothing. */
-K_FN struct huffman_symbol huffman_read(struct huffman_reader *reader)
+/* Passes a code, its value and their coefficients. */
+K_FN struct huffman_code huffman_take(struct huffman_reader *reader, u32 table)
 {
-    struct huffman_state *state = &reader->state;
-    u32 bits = (u32)(((u64)reader->high << 32 | reader->low) << (state->position % 32) >> 32);
-    u32 entry = huffman_look_up(reader, bits);
-    u32 length = entry & HUFFMAN_BITS_MASK, size = entry >> HUFFMAN_SIZE_SHIFT & 15;
-    u32 advance = entry >> HUFFMAN_ADVANCE_SHIFT, next = state->coefficient + advance;
-
-    /* Values that begin with a zero are the negative ones. */
-    i32 ones = (1 << size) - 1, value = (i32)(bits >> (32 - length)) & ones;
-    /* A run of zeros without a value cannot be a block's last. */
-    bool overruns = advance != HUFFMAN_END_OF_BLOCK && next > (size ? 64 : 63);
-    struct huffman_symbol symbol = {next - 1, 2 * value > ones ? value : value - ones,
-                                    state->coefficient == 0, next >= 64, !advance || overruns};
-
-    if (state->position % 32 + length >= 32) {
+    GLOBAL const u16 *entries = (GLOBAL const u16 *)(reader->scan + 1);
+    u32 position = reader->state.position;
+    u32 bits = (u32)(((u64)reader->high << 32 | reader->low) << (position % 32) >> 32);
+    u32 entry = entries[table + (bits >> (32 - HUFFMAN_SHORT_BITS))];
+    if (!(entry & HUFFMAN_BITS_MASK))
+        entry = entries[entry * (HUFFMAN_LIST_ENTRIES >> HUFFMAN_SIZE_SHIFT) +
+                        (bits >> 16) % HUFFMAN_LIST_ENTRIES];
+    reader->state.position += entry & HUFFMAN_BITS_MASK;
+    reader->state.coefficient += entry >> HUFFMAN_ADVANCE_SHIFT;
+    if ((reader->state.position ^ position) & 32) {
         reader->high = reader->low;
         reader->low = reverse_bytes(reader->ahead);
-        reader->ahead = reader->words[state->position / 32 + 3];
+        reader->ahead = reader->words[position / 32 + 3];
     }
-    state->position += length;
-    state->coefficient = symbol.ends_block ? 0 : next;
-    if (symbol.ends_block)
-        state->block = state->block + 1 == reader->period ? 0 : state->block + 1;
-    return symbol;
+    struct huffman_code code = {entry, bits};
+    return code;
+}
+
+/* The bits of its value, which is 0 only if there are none. */
+K_FN u32 huffman_size(struct huffman_code code)
+{
+    return code.entry >> HUFFMAN_SIZE_SHIFT & 15;
+}
+
+/* Values that begin with a zero are the negative ones. */
+K_FN i32 huffman_value(struct huffman_code code)
+{
+    i32 ones = (1 << huffman_size(code)) - 1;
+    i32 value = (i32)(code.bits >> (32 - (code.entry & HUFFMAN_BITS_MASK))) & ones;
+    return 2 * value > ones ? value : value - ones;
+}
+
+/*
+ * Takes at least one code, and none that starts at `end` or later. Threads that run together thus
+ * do the work of a block's ends once for several codes, yet seldom wait for each other's blocks.
+ * What the caller does not use of the result costs nothing.
+ */
+K_FN struct huffman_stretch huffman_read(struct huffman_reader *reader, u32 end)
+{
+    struct huffman_state *state = &reader->state;
+    struct huffman_stretch stretch = {state->coefficient == 0, false, false, {0, 0}};
+    struct huffman_code code = {0, 0};
+    if (stretch.begins_block) {
+        code = huffman_take(reader, huffman_table(reader, false));
+        stretch.block.position = state->position;
+        stretch.block.dc = huffman_value(code);
+    }
+    u32 table = huffman_table(reader, true);
+    UNROLL
+    for (i32 i = 0; i < HUFFMAN_STRETCH_CODES; i++) {
+        if (state->coefficient >= 64 || state->position >= end)
+            break;
+        code = huffman_take(reader, table);
+    }
+    stretch.ends_block = state->coefficient >= 64;
+    if (stretch.ends_block) {
+        /* A run of zeros without a value cannot be a block's last. */
+        stretch.is_invalid = code.entry >> HUFFMAN_ADVANCE_SHIFT != HUFFMAN_END_OF_BLOCK &&
+                             (state->coefficient > 64 || !huffman_size(code));
+        state->coefficient = 0;
+        state->block = state->block + 1 == reader->scan->period ? 0 : state->block + 1;
+    }
+    return stretch;
 }
 
 /* The likely state at the piece's first code. */
@@ -183,7 +219,7 @@ K_FN struct huffman_state huffman_run_up(GLOBAL const struct huffman_scan *scan,
     struct huffman_state guess = {piece.run_up, 0, 0};
     struct huffman_reader reader = huffman_open(scan, guess);
     while (reader.state.position < piece.begin)
-        huffman_read(&reader);
+        huffman_read(&reader, piece.begin);
     return reader.state;
 }
 
@@ -193,15 +229,14 @@ K_FN struct huffman_walk huffman_walk_piece(GLOBAL const struct huffman_scan *sc
 {
     struct huffman_reader reader = huffman_open(scan, state);
     i32 changes[JPEG_MCU_BLOCKS] = {0}, place = 0, mcu_blocks = scan->grid.mcu_blocks;
-    u32 blocks = 0;
-    bool invalid = false;
+    u32 blocks = 0, invalid = 0;
     while (reader.state.position < piece.end) {
-        struct huffman_symbol symbol = huffman_read(&reader);
-        invalid |= symbol.is_invalid;
+        struct huffman_stretch stretch = huffman_read(&reader, piece.end);
+        invalid |= stretch.is_invalid;
         UNROLL
         for (i32 i = 0; i < JPEG_MCU_BLOCKS; i++)
-            changes[i] += symbol.is_dc && i == place ? symbol.value : 0;
-        if (symbol.ends_block) {
+            changes[i] += i == place ? stretch.block.dc : 0;
+        if (stretch.ends_block) {
             blocks++;
             place = place + 1 == mcu_blocks ? 0 : place + 1;
         }
@@ -209,7 +244,7 @@ K_FN struct huffman_walk huffman_walk_piece(GLOBAL const struct huffman_scan *sc
     struct huffman_walk walk = {huffman_pack(state, piece.begin),
                                 huffman_pack(reader.state, piece.end),
                                 (u16)blocks,
-                                invalid,
+                                (u16)invalid,
                                 {0}};
     UNROLL
     for (i32 i = 0; i < JPEG_MCU_BLOCKS; i++)
@@ -226,16 +261,16 @@ K_FN void huffman_find_blocks(GLOBAL const struct huffman_scan *scan, struct huf
     i32 dc[3] = {start.dc[0], start.dc[1], start.dc[2]};
     i32 place = (i32)(start.block % (u32)grid.mcu_blocks);
     for (blocks += start.block; reader.state.position < piece.end;) {
-        struct huffman_symbol symbol = huffman_read(&reader);
-        if (symbol.is_dc) {
-            struct huffman_block block = {reader.state.position, 0};
+        struct huffman_stretch stretch = huffman_read(&reader, piece.end);
+        if (stretch.begins_block) {
+            i32 change = stretch.block.dc;
             UNROLL
             for (i32 c = 0; c < 3; c++)
                 if (c == jpeg_component_at(grid, place))
-                    block.dc = dc[c] += symbol.value;
-            *blocks = block;
+                    stretch.block.dc = dc[c] += change;
+            *blocks = stretch.block;
         }
-        if (symbol.ends_block) {
+        if (stretch.ends_block) {
             blocks++;
             place = place + 1 == grid.mcu_blocks ? 0 : place + 1;
         }

@@ -49,22 +49,10 @@ K_FN bool is_peak(struct view view, i32 x, i32 y, i32 radius, float response)
            tops_window(view, x, y, radius, response);
 }
 
-K_FN float parabola_top(float before, float at, float after)
+K_FN struct peak peak_at(i32 x, i32 y, float response)
 {
-    float bend = (at - before) + (at - after);
-    return bend > 0.0f ? min_float(0.5f, max_float(-0.5f, 0.5f * (after - before) / bend)) : 0.0f;
-}
-
-K_FN struct peak peak_at(struct view view, i32 x, i32 y, float response)
-{
-    i32 width = view.at.shape.width, height = view.at.shape.height;
-    struct peak peak;
-    peak.position = (u32)y << 16 | (u32)x;
-    peak.response = response + 0.0f; /* -0 would sort apart from 0. */
-    peak.offset_x = parabola_top(response_at(view, mirror(x - 1, width), y), response,
-                                 response_at(view, mirror(x + 1, width), y));
-    peak.offset_y = parabola_top(response_at(view, x, mirror(y - 1, height)), response,
-                                 response_at(view, x, mirror(y + 1, height)));
+    /* -0 would sort apart from 0. */
+    struct peak peak = {(u32)y << 16 | (u32)x, response + 0.0f, 0.0f, 0.0f};
     return peak;
 }
 

@@ -6,6 +6,9 @@
 
 #include "kernels/task.h"
 
+/* Above the rounding error of a level as a float, and below one level of u16. */
+#define SAME_LEVEL 1e-6f
+
 /* Grey is three equal values; without alpha, a is 1. */
 struct pixel {
     float r, g, b, a;

@@ -1,6 +1,7 @@
 /* The point kernel: a short program run on each pixel, so neighbouring steps make one pass. */
 #pragma once
 
+#include "kernels/maths/bands.h"
 #include "kernels/maths/pixel.h"
 
 /* All leave alpha alone unless they say otherwise. */
@@ -42,7 +43,13 @@ enum point_shortcut {
 struct point_args {
     i32 program_bytes;
     i32 shortcut;
+    i32 has_bands; /* The program runs on each sample. */
 };
+
+K_FN struct task point_task(struct task task, const struct point_args *args)
+{
+    return args->has_bands ? task_of_samples(task) : task;
+}
 
 /* base ^ exponent to one part in a million, from operations that round alike everywhere. */
 K_FN float power_of_unit(float base, float exponent)

@@ -8,7 +8,7 @@ enum pool_mode { POOL_MAX, POOL_MIN, POOL_MEAN, POOL_SUM };
 /* Output i covers `size` inputs from i step + offset. */
 struct pool_axis {
     i32 size, step, offset;
-    i32 inputs;
+    i32 inputs, outputs;
 };
 
 struct pool_args {
@@ -80,9 +80,14 @@ K_FN u32 pool_four_bytes(i32 mode, u8 a, u8 b, u8 c, u8 d)
     return (mode == POOL_MAX ? top > bottom : top < bottom) ? top : bottom;
 }
 
-/* Whether it is the common case of u8 in 2 x 2 blocks. */
-K_FN bool pool_is_halving(const struct pool_args *args, i32 type)
+K_FN bool pool_axis_halves(struct pool_axis axis)
 {
-    return type == SAMPLE_U8 && args->mode != POOL_SUM && args->across.size == 2 &&
-           args->across.step == 2 && args->down.size == 2 && args->down.step == 2;
+    return axis.size == 2 && axis.step == 2 && axis.offset == 0;
+}
+
+/* Whether it is the common case of u8 pixels in 2 x 2 blocks. */
+K_FN bool pool_is_halving(const struct pool_args *args, struct shape input)
+{
+    return input.type == SAMPLE_U8 && input.channels <= 4 && args->mode != POOL_SUM &&
+           pool_axis_halves(args->across) && pool_axis_halves(args->down);
 }

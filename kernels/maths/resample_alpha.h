@@ -9,15 +9,17 @@
 
 /* With more, a GPU's tile would be mostly margin. */
 #define ALPHA_MAX_TAPS 256
-#define ALPHA_TILE_PIXELS 2048
+/* Of a GPU's tile between the passes. It is odd, so that its rows begin in different banks. */
+#define ALPHA_TILE_COLUMNS 489
 /* The CPU's blocks are at most this wide and high. */
 #define ALPHA_BLOCK_SIDE 32
-/* The CPU makes so many neighbouring lines together. */
+/* So many neighbouring outputs are made together. */
 #define ALPHA_RUN 4
 
 struct resample_alpha_args {
     struct taps across, down;
-    i32 tile_width, tile_height; /* Outputs whose inputs fit ALPHA_TILE_PIXELS. */
+    i32 tile_width; /* Outputs whose inputs fit ALPHA_TILE_COLUMNS. */
+    i32 quarters;   /* As in struct resample_args. */
 };
 
 /* A power of two: the CPU's slots for the taps of a run, and for `ahead` lines past them. */

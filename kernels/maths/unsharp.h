@@ -5,6 +5,7 @@
 
 struct unsharp_args {
     float amount;
+    i32 keeps_alpha; /* The last channel is only copied. */
 };
 
 K_FN void unsharp_sample(GLOBAL u8 *out, GLOBAL const u8 *sharp, GLOBAL const u8 *blurred,

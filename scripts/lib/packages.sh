@@ -4,9 +4,9 @@
 
 build_packages=(
     cmake gcc libc6-dev ninja-build pkg-config
-    libcurl4-openssl-dev libssl-dev
+    libcurl4-openssl-dev libsqlite3-dev libssl-dev
     libinih-dev libjansson-dev libmicrohttpd-dev ocl-icd-opencl-dev
-    libavif-dev libgif-dev libjxl-dev
+    libavif-dev libgif-dev libjxl-dev libzip-dev
     libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
     libdeflate-dev libexpat1-dev zlib1g-dev libmypaint-dev mypaint-brushes
     libde265-dev libffmpeg-nvenc-dev
@@ -23,10 +23,20 @@ test_packages=(
     curl git haproxy libcairo2 libcmocka-dev libjpeg-turbo-progs librsvg2-bin man-db openssl systemd wrk
     libavif-bin libimage-exiftool-perl libjxl-tools
     nginx-light fonts-noto-color-emoji pango1.0-tools
+    opencv-doc # For its photos of chessboards.
 )
 # Ubuntu has Chromium only as a snap. Without one on PATH, the browser tests are reported skipped.
 browser_packages=(chromium firefox-esr fonts-dejavu-core)
 clean_root_packages=(debootstrap systemd-container)
+
+# For scripts/test-aarch64: its tools, and the libraries that no build can do without.
+aarch64_packages=(cmake gcc-aarch64-linux-gnu libc6-dev-arm64-cross ninja-build pkg-config qemu-user-static)
+aarch64_libraries=(
+    libc6-dev libgomp1 libcmocka-dev libcurl4-openssl-dev libsqlite3-dev libssl-dev
+    libinih-dev libjansson-dev libmicrohttpd-dev ocl-icd-opencl-dev libgif-dev
+    libisal-dev libjpeg-dev liblcms2-dev libpng-dev libstb-dev libtiff-dev libwebp-dev
+    libdeflate-dev libexpat1-dev zlib1g-dev libmypaint-dev libseccomp-dev
+)
 
 # One LLVM version everywhere, because formatting and findings differ between versions.
 llvm=14

@@ -43,9 +43,15 @@ SERIES = {
         ("rasterd_memory_limit_bytes{}", "100x30", "100x30"),
     ],
     "RasterdStoreNearlyFull": [
-        ("rasterd_store_bytes{}", "80x30", "95x30"),
+        ("rasterd_store_bytes{}", "95x30", "95x30"),
         ("rasterd_store_limit_bytes{}", "100x30", "100x30"),
+        ("rasterd_store_disk_limit_bytes{}", "100x30", "0x30"),
     ],
+    "RasterdStoreDiskNearlyFull": [
+        ("rasterd_store_disk_bytes{}", "0x30", "85x30"),
+        ("rasterd_store_disk_limit_bytes{}", "0x30", "100x30"),
+    ],
+    "RasterdStoreFailing": [("rasterd_store_failures_total{}", "3x30", "0x25 1x5")],
 }
 
 

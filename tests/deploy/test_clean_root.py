@@ -5,6 +5,7 @@ engine. It needs root and downloads for minutes, so only `scripts/test --clean` 
 """
 
 import contextlib
+import json
 import os
 import shutil
 from pathlib import Path
@@ -185,6 +186,16 @@ def test_an_upgrade_keeps_the_settings_and_restarts(machine):
     machine.run("echo 'queue = 7' >/etc/rasterd/rasterd.conf; dpkg --install /opt/rasterd.deb")
     assert (machine.root / "etc/rasterd/rasterd.conf").read_text() == "queue = 7\n"
     assert machine.service("MainPID") not in (before, "0")
+
+
+def test_stored_images_outlast_the_service(machine):
+    machine.run("echo 'store-dir = /var/lib/rasterd' >/etc/rasterd/rasterd.conf")
+    machine.run("systemctl restart rasterd")
+    machine.assert_serves("openmp")
+    stored = machine.run(f"curl -fsS -T /opt/in.npy {URL}/v1/images/g/kept")
+    machine.run("systemctl restart rasterd")
+    assert json.loads(machine.run(f"curl -fsS {URL}/v1/images/g"))["images"] == [json.loads(stored)]
+    assert "kept" in machine.run("rasterd store list g --config /etc/rasterd/rasterd.conf")
 
 
 def override(machine, *lines):

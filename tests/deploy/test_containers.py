@@ -4,6 +4,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 import subprocess
 
 import pytest
@@ -32,14 +33,17 @@ def test_an_images_scripts_settings_and_health_check_work(name):
 
 def test_the_compose_file_passes_the_gpu_through():
     config = ("-f", ROOT / "docker/compose.yaml", "--profile", "cpu", "config", "--format", "json")
-    output = run(tool("docker-compose"), *config, env=os.environ | {"RASTERD_TOKEN": "secret"})
+    chosen = {"RASTERD_TOKEN": "secret", "RASTERD_STORE_DIR": "/var/lib/rasterd"}
+    output = run(tool("docker-compose"), *config, env=os.environ | chosen)
     services = json.loads(output)["services"]
     assert set(services) == {"gpu", "cpu"}
     (device,) = services["gpu"]["deploy"]["resources"]["reservations"]["devices"]
     assert {"gpu", "compute", "video"} <= set(device["capabilities"])
+    assert services["gpu"]["environment"]["RASTERD_EXIT_WHEN_UNFIT"] == "true"
     for service in services.values():
         assert os.path.isfile("{context}/{dockerfile}".format(**service["build"]))
-        assert service["environment"]["RASTERD_TOKEN"] == "secret"
+        assert chosen.items() <= service["environment"].items()
+        assert chosen["RASTERD_STORE_DIR"] in [volume["target"] for volume in service["volumes"]]
         assert_settings_accepted(service["environment"])
 
 
@@ -115,7 +119,7 @@ def kubectl(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_api_server_takes_the_manifests_under_the_restricted_policy(kubectl):
+def test_an_api_server_takes_the_manifests_under_the_restricted_policy(kubectl, tmp_path):
     run(*kubectl, "create", "namespace", "test")
     run(*kubectl, "label", "namespace", "test", "pod-security.kubernetes.io/warn=restricted")
     strictly = ("--namespace=test", "--validate=strict", "--warnings-as-errors")
@@ -132,3 +136,16 @@ def test_an_api_server_takes_the_manifests_under_the_restricted_policy(kubectl):
         assert specs["PodDisruptionBudget", name]["selector"]["matchLabels"] == labels
     scaled = specs["HorizontalPodAutoscaler", "rasterd"]["scaleTargetRef"]
     assert (scaled["kind"], scaled["name"]) == ("Deployment", "rasterd")
+
+    run(*kubectl, "delete", "statefulset", "rasterd-stored", "--namespace=test", "--wait=false")
+    lasting = shutil.copytree(MANIFESTS, tmp_path / "lasting")
+    listing = lasting / "kustomization.yaml"
+    listing.write_text(listing.read_text().replace("#- ", "- "))
+    items = json.loads(run(*kubectl, "apply", "-k", lasting, *strictly, "-o", "json"))["items"]
+    (spec,) = [item["spec"] for item in items if item["kind"] == "StatefulSet"]
+    (container,) = spec["template"]["spec"]["containers"]
+    variables = {each["name"]: each.get("value", "secret") for each in container["env"]}
+    assert_settings_accepted(variables)
+    mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
+    (claim,) = spec["volumeClaimTemplates"]
+    assert os.path.dirname(variables["RASTERD_STORE_DIR"]) == mounts[claim["metadata"]["name"]]

@@ -97,7 +97,7 @@ def test_the_deb_holds_everything_and_serves(tmp_path):
     depends = run("dpkg-deb", "--field", package, "Depends")
     for library in ("libc6", "libgomp1", "libmicrohttpd", "libjpeg", "libmypaint", "libopencl1"):
         assert library in depends
-    for needed in ("libseccomp", "librsvg", "fonts-"):
+    for needed in ("libseccomp", "librsvg", "libzip", "fonts-"):
         assert needed in depends
     assert not re.search("cuda|nvidia|-dev", depends)
 
@@ -131,7 +131,8 @@ def test_a_moved_bundle_serves_with_its_own_libraries(tmp_path):
         "libstdc++",
         "libresolv",
     }
-    assert f"{bundle}/bin/../lib/librsvg" in run("ldd", bundle / "bin/rasterd-worker")
+    for library in ("librsvg", "libzip"):
+        assert f"{bundle}/bin/../lib/{library}" in run("ldd", bundle / "bin/rasterd-worker")
     (bundle / "share/brushes/classic/pen.myb").rename(bundle / "share/brushes/classic/own.myb")
     with serving(tmp_path, bundle / "bin/rasterd") as url:
         assert "classic/own" in client().get(f"{url}/v1/brushes").json()["brushes"]

@@ -30,12 +30,19 @@ def test_the_settings_and_their_defaults_are_those_of_the_help():
         assert documented[name] == re.findall(r"\((\S+)\)$", help_text), name
 
 
+def leads_somewhere(link):
+    name, _, anchor = link.partition("#")
+    file = ROOT / "docs" / (name or "operating.md")
+    if not anchor or not file.exists():
+        return file.exists()
+    headings = re.findall(r"^#+ (.*)$", file.read_text(), re.MULTILINE)
+    return anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
 def test_the_page_links_to_files_and_headings_that_exist():
-    headings = re.findall(r"^#+ (.*)$", PAGE, re.MULTILINE)
-    anchors = ["#" + heading.lower().replace(" ", "-") for heading in headings]
     links = re.findall(r"\]\(([^)]+)\)", PAGE)
     assert links
-    assert [to for to in links if to not in anchors and not (ROOT / "docs" / to).exists()] == []
+    assert [link for link in links if not leads_somewhere(link)] == []
 
 
 def test_the_metrics_are_those_that_are_served():

@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("daemon")
 
 from daemon import Daemon  # noqa: E402
+from shim import needs_shim  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +35,10 @@ def images():
     if not folder:
         pytest.skip("RASTERD_TEST_IMAGES is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def needs_shim_and_device(daemon):
+    needs_shim()
+    if not any(device["executor"] == "opencl" for device in daemon.devices()):
+        pytest.skip("no opencl device")

@@ -48,7 +48,7 @@ def files_of(parts):
 def assert_same_answer(part, response):
     assert response.status_code == 200, response.text
     assert part.content == response.content
-    for name in ["Content-Type", *IMAGE_HEADERS]:
+    for name in ["Content-Type", "Rasterd-Transform", *IMAGE_HEADERS]:
         assert part.headers.get(name) == response.headers.get(name)
 
 

@@ -1,7 +1,10 @@
 """Seeded test pictures, and the contract's tolerances for comparing a result with its ideal."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
+import pytest
 
 TYPES = [np.uint8, np.uint16, np.float32]
 KINDS = [(dtype, channels) for dtype in TYPES for channels in (1, 2, 3, 4)]
@@ -96,3 +99,11 @@ def correlate(values, kernel):
         for j in range(rows)
         for i in range(columns)
     )
+
+
+def chessboard_photos(side):
+    """The paths of 13 photos of a board with 9 x 6 inner corners, by the left or right camera."""
+    paths = sorted(Path("/usr/share/doc/opencv-doc/examples/data").glob(f"{side}[01][0-9].jpg"))
+    if not paths:
+        pytest.skip("opencv-doc's photos are not installed")
+    return paths

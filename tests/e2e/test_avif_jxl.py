@@ -12,8 +12,19 @@ from PIL import Image, ImageOps, ImageSequence
 import samples
 from convert import convert, decode
 from daemon import Daemon, assert_problem, to_npy
-from handmade import display_p3, exif, grey_profile, load, noise, photo, save, scanner_profile
-from modern_tools import avifdec, avifenc, cjxl, djxl, run_tool
+from handmade import (
+    display_p3,
+    exif,
+    grey_profile,
+    load,
+    noise,
+    photo,
+    press_profile,
+    save,
+    scanner_profile,
+    through_lcms,
+)
+from modern_tools import avifdec, avifenc, cjxl, djxl, jxl_of_inks, run_tool
 from samples import psnr, to_unit
 
 FORMATS = ["avif", "jxl"]
@@ -95,6 +106,19 @@ def test_jxl_of_every_layout(daemon, channels, dtype):
     assert_array_equal(decode(daemon, cjxl(original, "--distance=0")), original, strict=True)
     lossy = cjxl(original, "--distance=1")
     assert_allclose(to_unit(decode(daemon, lossy)), to_unit(djxl(lossy)), atol=1.01 / 255)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("alphas", [0, 1])
+def test_jxl_in_cmyk(daemon, dtype, alphas):
+    stored = np.dstack([noise(3, 300, 4), photo(3, 300, "L")])[..., : 4 + alphas]
+    inks = Image.frombytes("CMYK", (300, 3), stored[..., :4].tobytes())
+    data = jxl_of_inks(samples.from_unit(stored / 255, dtype), press_profile())
+    assert "Rasterd-Warning" not in post(daemon, data).headers
+    result = decode(daemon, data)
+    assert result.dtype == dtype
+    expected = np.dstack([through_lcms(inks, press_profile()), stored[..., 4:]])
+    assert_allclose(255 * to_unit(result), expected, atol=3)
 
 
 def test_public_files(daemon, images):

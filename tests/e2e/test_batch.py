@@ -1,5 +1,6 @@
 """Many inputs in one request."""
 
+import functools
 import io
 import json
 import threading
@@ -84,6 +85,39 @@ def test_a_stack_is_numpys(daemon, executor, shape, dtype, count):
     )
     assert response.content == to_npy(np.ascontiguousarray(arrays[:, ::-1, ::-1]))
     assert response.headers["Rasterd-Width"] == str(shape[1])
+
+
+CROP = "crop(width=12,height=9,gravity=center)"
+NORMALIZE = "normalize(mean=0.4,0.5,0.6,std=0.25)"
+
+
+@pytest.mark.tsan
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"ops": f"resize(height=20),{CROP},{NORMALIZE}", "layout": "chw", "dtype": "f16"},
+        {"ops": f"{CROP},{NORMALIZE}"},
+        {"ops": f"{NORMALIZE},{CROP},flip", "layout": "chw"},
+        {"ops": f"{CROP},pad(left=1,color=ff0000)", "dtype": "f16"},
+        {"ops": f"trim,{CROP},grayscale", "layout": "chw", "dtype": "u16"},
+    ],
+)
+def test_a_stack_holds_what_each_input_gives_alone(daemon, executor, options):
+    """Four clients at once, so that each lane serves several stacks in turn."""
+    files = [encoded(noise(30 + n, 50 - n, seed=n), ["JPEG", "PNG"][n % 2]) for n in range(4)]
+    alone = {"format": "npy", "executor": "openmp", "exact": True}
+    arrays = [
+        from_npy(daemon.post("/v1/process", params=options | alone, data=file).content)
+        for file in files
+    ]
+
+    def check(order):
+        inputs = [files[n] for n in order]
+        response = post(daemon, inputs, stack=True, executor=executor, exact=True, **options)
+        assert response.content == to_npy(np.stack([arrays[n] for n in order]))
+
+    orders = np.random.default_rng(0).integers(len(files), size=(4, 40))
+    together(*[functools.partial(check, order) for order in orders])
 
 
 def test_bare_samples_are_stacked(daemon):

@@ -1,8 +1,11 @@
 """Bodies, early refusals, and clients that stall, leave or come in too great a number."""
 
 import contextlib
+import ctypes
+import re
 import select
 import socket
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,19 +114,35 @@ def test_a_body_that_could_never_fit_the_memory_is_too_large(chunked):
         assert_problem(d.post("/v1/invert", data=data), 413, "too_large", "memory")
 
 
+def http_library_version(daemon):
+    """Of the libmicrohttpd that the daemon has loaded."""
+    maps = Path(f"/proc/{daemon.process.pid}/maps").read_text()
+    library = ctypes.CDLL(re.search(r"/.*libmicrohttpd\.so.*", maps)[0])
+    library.MHD_get_version.restype = ctypes.c_char_p
+    return tuple(map(int, re.findall(rb"\d+", library.MHD_get_version())))
+
+
 @pytest.mark.parametrize(
-    "headers",
+    ("headers", "last_with_problem", "plain_statuses"),
     [
-        ["Content-Length: 4", "Content-Length: 5"],
-        ["Content-Length: 4", "Transfer-Encoding: chunked"],
-        ["Transfer-Encoding: gzip, chunked"],
-        ["Content-Length : 4"],
+        (["Content-Length: 4", "Content-Length: 5"], (1, 0, 2), [400]),
+        (["Content-Length: 4", "Transfer-Encoding: chunked"], None, []),
+        (["Transfer-Encoding: gzip, chunked"], (0, 9, 77), [400, 501]),
+        (["Content-Length : 4"], (0, 9, 77), [400]),
     ],
 )
-def test_a_doubtful_length_is_refused_and_ends_the_connection(small, headers):
+def test_a_doubtful_length_is_refused_and_ends_the_connection(
+    small, headers, last_with_problem, plain_statuses
+):
+    """Later versions of libmicrohttpd refuse some of these before the daemon sees them."""
     with connect(small) as connection:
         connection.sendall(head("POST", "/v1/invert", *headers) + head("GET", "/health"))
-        assert_problem(read_response(connection), 400, "bad_request")
+        response = read_response(connection)
+        if "Content-Type" in response.headers:
+            assert_problem(response, 400, "bad_request")
+        else:
+            assert response.status_code in plain_statuses
+            assert http_library_version(small) > last_with_problem
         assert read_to_end(connection) == b""
 
 

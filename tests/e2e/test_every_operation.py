@@ -26,9 +26,9 @@ def run_example(daemon, op, image, **options):
 def test_examples_work_on_the_thinnest_pictures(daemon, executor, size):
     for op in daemon.get("/v1/ops").json()["ops"]:
         answer = run_example(daemon, op, noise(np.uint8, 3, *size), executor=executor)
-        # Two examples name a place that such a picture lacks.
+        # Three examples name a place that such a picture lacks.
         assert answer.status_code == 200 or (
-            op["name"] in ("crop", "pick") and answer.status_code == 400
+            op["name"] in ("crop", "flood", "pick") and answer.status_code == 400
         ), answer.text
 
 

@@ -1,16 +1,16 @@
 """Devices that fail or hang. tests/shim makes the OpenCL device a fast GPU, and breaks it."""
 
-import contextlib
 import itertools
 
 import numpy as np
 import pytest
 
 from daemon import assert_problem, from_npy, to_npy, wait_until
-from shim import ShimmedDaemon, needs_shim
+from shim import OUT_OF_MEMORY, OUT_OF_RESOURCES, QUEUE_IS_GONE, ShimmedDaemon, broken
 from stored import Stored, apply_patch, noise, together
 
-OUT_OF_MEMORY, OUT_OF_RESOURCES, QUEUE_IS_GONE = -4, -5, -36
+pytestmark = pytest.mark.usefixtures("needs_shim_and_device")
+
 # Heavy enough for `auto` to pick the GPU, with only the kernels of the known-answer test.
 CHAIN = ",".join(["blur,invert"] * 20)
 PIXELS = noise(600, 600)
@@ -22,10 +22,6 @@ class Rig(ShimmedDaemon):
 
     def gpu(self):
         return next(device for device in self.devices() if device["id"] == "opencl:0")
-
-    def traced(self, what):
-        lines = (self.folder / "trace").read_text().splitlines()
-        return sum(int(line.split()[1]) for line in lines if line.startswith(what))
 
     def send(self, pixels=PIXELS, **options):
         return self.post("/v1/process", params={"ops": CHAIN} | options, data=to_npy(pixels))
@@ -46,22 +42,6 @@ class Rig(ShimmedDaemon):
             if self.metric("rasterd_fallbacks_total") > fallbacks:
                 return
         pytest.fail("no job went to the GPU")
-
-
-@contextlib.contextmanager
-def broken(folder, stage, order):
-    (folder / stage).write_text(str(order))
-    try:
-        yield
-    finally:
-        (folder / stage).unlink()
-
-
-@pytest.fixture(autouse=True)
-def needs_shim_and_device(daemon):
-    needs_shim()
-    if not any(device["executor"] == "opencl" for device in daemon.devices()):
-        pytest.skip("no opencl device")
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +80,40 @@ def test_a_fault_in_the_jpeg_decoder_leaves_it_fit_for_the_next_file(rig, stage)
         assert_problem(invert("opencl"), 503, "executor_unavailable", "opencl:0", "CL_")
     assert invert("opencl").content == invert("openmp").content
     assert rig.metric("rasterd_gpu_jpeg_decodes_total") == decodes + 1
+
+
+def send_stack(rig, pictures, **options):
+    files = [("image", to_npy(picture)) for picture in pictures]
+    return rig.post("/v1/batch", params={"ops": CHAIN, "stack": True} | options, files=files)
+
+
+def test_a_stack_leaves_the_device_in_one_download(rig):
+    pictures = [noise(20, 30, seed=seed) for seed in range(40)]
+    before = len(rig.trace("download"))
+    stack = from_npy(send_stack(rig, pictures, ops="invert", executor="opencl").content)
+    assert np.array_equal(255 - stack, pictures)
+    assert rig.trace("download")[before:] == [stack.nbytes]
+
+
+@pytest.mark.parametrize(
+    ("stage", "order"),
+    [("launch", OUT_OF_MEMORY), ("download", OUT_OF_MEMORY), ("download", "hang")],
+)
+def test_a_stack_that_its_device_fails_is_made_on_the_cpu(rig, stage, order):
+    pictures = [noise(300, 300, seed=seed) for seed in range(6)]
+    wanted = send_stack(rig, pictures, executor="openmp").content
+    faults = rig.traced("fault")
+
+    def meets_the_fault():
+        assert send_stack(rig, pictures).content == wanted
+        return rig.traced("fault") > faults
+
+    with broken(rig.folder, stage, order):
+        wait_until(meets_the_fault, "a batch that goes to the GPU")
+        if order != "hang":
+            response = send_stack(rig, pictures, executor="opencl")
+            assert_problem(response, 503, "executor_unavailable", "opencl:0", "CL_")
+    wait_until(lambda: rig.metric("rasterd_memory_reserved_bytes") == 0, "the batch's end")
 
 
 def test_a_device_out_of_memory_stays_in_service(rig):
@@ -155,6 +169,15 @@ def test_stored_images_outlive_their_device(tmp_path):
         assert image.state() == before
         image.edit(CHAIN)
         assert np.array_equal(image.view(), rig.run(255 - PIXELS, CHAIN))
+
+
+def test_a_daemon_that_loses_what_it_requires_finishes_its_jobs_and_exits(tmp_path):
+    with Rig(tmp_path, "--require", "opencl", "--exit-when-unfit", "--drain-delay", "5m") as rig:
+        with broken(tmp_path, "wait", QUEUE_IS_GONE):
+            rig.survive()
+        wait_until(lambda: "draining" in rig.log(), "the daemon to drain")
+        assert rig.stop() == 1  # The signal only ends the delay.
+        assert "exit-when-unfit" in rig.log().splitlines()[-1]
 
 
 def test_an_abandoned_edit_is_applied_once(rig):

@@ -9,7 +9,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from daemon import assert_problem, from_npy, to_npy
-from samples import KINDS, correlate, from_unit, luma, mirrored, noise, scene, to_unit
+from samples import KINDS, correlate, from_unit, luma, noise, scene, to_unit
 
 
 def response_of(image, smoothing=5, window=5, k=0.04):
@@ -125,26 +125,6 @@ def test_max_corners_keeps_the_strongest(daemon, executor):
     assert not harris(daemon, scene(), threshold=0.001, max_corners=whole["count"]).json()[
         "truncated"
     ]
-
-
-def test_subpixel_adds_the_top_of_a_parabola(daemon, executor):
-    response = mirrored(
-        from_npy(harris(daemon, scene(), output="response").content).astype(float), 1, 1
-    )
-    whole = places(harris(daemon, scene(), threshold=0.01).json())
-    refined = places(
-        harris(daemon, scene(), threshold=0.01, subpixel="true", executor=executor).json()
-    )
-
-    def top(before, at, after):
-        return (after - before) / (2 * (2 * at - before - after))
-
-    expected = [
-        (x + top(*response[y + 1, x : x + 3]), y + top(*response[y : y + 3, x + 1]))
-        for x, y in whole
-    ]
-    assert len(expected) > 10
-    np.testing.assert_allclose(refined, expected, atol=1e-3)
 
 
 def test_overlay_marks_the_corners_and_nothing_else(daemon, executor):

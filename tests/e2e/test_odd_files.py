@@ -178,7 +178,7 @@ def test_bands(daemon, count, planar):
     bands = noise(7, 6, count, np.uint16)
     data = tiff(bands, 1, planar=planar, tags={338: [0] * (count - 1)})
     assert_reads(daemon, data, bands[..., 0], "bands-dropped")
-    assert_reads(daemon, data, bands[..., :4], "bands-dropped" if count > 4 else None, alpha=False)
+    assert_reads(daemon, data, bands, alpha=False)
     assert not daemon.post("/v1/info?alpha=false", data=data).json()["has_alpha"]
 
 
@@ -325,6 +325,24 @@ def test_a_file_that_was_never_finished_off_is_read(daemon):
         for error in (-4, -1, 4, 100):
             wrong = data[:4] + struct.pack("<I", len(data) - 8 + error) + data[8:] + bytes(4)
             assert_reads(daemon, wrong, load(data))
+
+
+@pytest.mark.parametrize("frames", [1, 3])
+def test_an_extended_webp_with_a_wrong_length(daemon, frames):
+    first, *more = (photo(20, 20, "RGBA").rotate(90 * turn) for turn in range(frames))
+    data = save(first, "WEBP", save_all=True, append_images=more, exif=exif(3))
+    assert data[12:16] == b"VP8X"
+    last = decode(daemon, data, page=frames - 1)
+    for length in (0, 22, *(len(data) - 8 + error for error in (-12, -8, -4, -1, 1, 4, 8))):
+        wrong = data[:4] + struct.pack("<I", length) + data[8:]
+        assert_array_equal(decode(daemon, wrong, page=frames - 1), last)
+
+
+def test_frames_past_a_webps_end_are_ignored_and_missing_ones_are_noticed(daemon):
+    data = save(PHOTO, "WEBP", save_all=True, append_images=[PHOTO.rotate(90)])
+    last = data.rindex(b"ANMF")
+    assert daemon.post("/v1/info", data=data + data[last:]).json()["frames"] == 2
+    assert "cut off" in daemon.post("/v1/info", data=data[:last]).json()["detail"]
 
 
 def test_an_end_that_may_have_mattered_gets_a_warning(daemon):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import zipfile
 
 import numpy as np
 import pytest
@@ -44,3 +45,5 @@ def test_the_worked_example(daemon, tmp_path):
     patch = load("patch1.png")[..., :3]
     assert x > 200 and patch.min() < 0x30
     assert abs(patch - picture[y:, x:][: patch.shape[0], : patch.shape[1]]).max() <= 1
+
+    assert b'name="Evening light"' in zipfile.ZipFile(tmp_path / "again.ora").read("stack.xml")

@@ -167,6 +167,21 @@ def test_tiff_of_other_numbers_keeps_their_values(daemon, dtype):
     assert_decodes(daemon, tiff(samples, 1, order=">"), samples.astype(np.float32))
 
 
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(
+    "kind, words, values",
+    [
+        (1, [1, 0x123456, 0xFFFFFF], [1, 0x123456, 0xFFFFFF]),
+        (2, [0x7FFFFF, 0x800000, 0xFFFFFE], [2**23 - 1, -(2**23), -2]),
+        (3, [0x3F0000, 0xC08001, 0x000001], [1, -3 - 2**-15, 2**-78]),
+    ],
+)
+def test_tiff_of_24_bits(daemon, order, kind, words, values):
+    stored = [int.from_bytes(word.to_bytes(3, "little")) for word in words]
+    data = tiff([stored if order == "<" else words], 1, order=order, bits=24, tags={339: [kind]})
+    assert_decodes(daemon, data, np.array([values], np.float32))
+
+
 def test_tiff_extra_samples(daemon):
     rgba = noise(9, 11, 4)
     assert_decodes(daemon, tiff(rgba, 2), rgba)  # As OpenCV writes alpha: without a word.

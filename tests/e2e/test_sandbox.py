@@ -17,6 +17,7 @@ import pytest
 from PIL import Image
 
 from daemon import BINARY, ROOT, Daemon, assert_problem, from_npy, wait_until
+from handmade import save
 from usage import wait_until_idle
 
 CPU = ("--executors", "openmp")
@@ -109,7 +110,9 @@ def own():
 
 
 def test_the_daemon_links_none_of_the_workers_libraries():
-    assert not re.search("de265|avif|jxl|rsvg", subprocess.check_output(["ldd", BINARY], text=True))
+    assert not re.search(
+        "de265|avif|jxl|rsvg|libzip", subprocess.check_output(["ldd", BINARY], text=True)
+    )
 
 
 def test_a_worker_is_confined_and_has_nothing_of_the_daemons(own):
@@ -233,6 +236,24 @@ def test_a_worker_cannot_pass_its_memory(own):
     response = decode(own, f'<svg width="3000" height="3000">{nested}</svg>'.encode())
     assert_problem(response, 413, "too_large", "svg", "more memory")
     assert_decodes_tiff(own)
+
+
+def test_a_large_files_copy_is_closed_whatever_becomes_of_the_job(own):
+    def open_files():
+        folder = Path(f"/proc/{own.process.pid}/fd")
+        return [os.path.realpath(link) for link in folder.iterdir()]
+
+    large = save(Image.new("L", (2100, 2100)), "TIFF")
+    for target, status in (
+        ("info", 200),
+        ("resize?width=9", 200),
+        ("resize?width=9&page=1", 400),
+        ("crop?x=5000", 400),
+    ):
+        assert own.post(f"/v1/{target}", data=large).status_code == status
+        wait_until(
+            lambda: not any("memfd:rasterd" in name for name in open_files()), "the copy to close"
+        )
 
 
 def test_a_workers_memory_counts_in_the_budget():

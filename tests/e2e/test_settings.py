@@ -42,6 +42,20 @@ def save(tmp_path):
     return write
 
 
+def test_a_daemon_that_lacks_what_it_requires_exits_if_it_is_told_to():
+    flags = "--listen", "127.0.0.1:0", "--executors", "openmp", "--require", "openmp:9"
+    done = command(*flags, "--exit-when-unfit")
+    assert done.returncode == 1
+    assert "openmp:9" in done.stderr.splitlines()[-1]
+    with Daemon("--executors", "openmp", "--require", "openmp", "--exit-when-unfit") as daemon:
+        assert daemon.get("/health").status_code == 200
+
+
+def test_a_long_line_keeps_its_value_and_loses_its_comment(save):
+    origins = ",".join(f"https://{n}.example.com" for n in range(99))
+    assert settings(*save(f"cors-origins: {origins} # ours"))["cors-origins"].count("https") == 99
+
+
 def test_a_flag_beats_a_variable_which_beats_the_file(save):
     file = save("queue = 1\nmax-ops = 1\nmax-dabs = 1\n")
     env = {"RASTERD_QUEUE": 2, "RASTERD_MAX_OPS": 2, "RASTERD_MAX_DABS": ""}

@@ -120,9 +120,16 @@ def test_pieces_give_the_whole_and_their_patches_the_picture(daemon, executor, i
         assert not np.array_equal(straight(whole), straight(canvas))
 
 
+@pytest.fixture(scope="module")
+def few_dabs():
+    with Daemon("--executors", "openmp", "--max-dabs", 20_000) as running:
+        yield running
+
+
 @pytest.mark.parametrize("name", ["plain", "scatter", "smudge"])
-def test_a_piece_that_failed_can_be_sent_again(daemon, image, name):
+def test_a_piece_that_failed_can_be_sent_again(few_dabs, name):
     canvas, first = noise(np.uint8, 4, 200, 140), SETTINGS[name]
+    image = Stored(few_dabs, name)
     image.put(canvas)
     for piece in pieces(loop(), first, [10, 20, 30]):
         before = image.state()
@@ -132,7 +139,7 @@ def test_a_piece_that_failed_can_be_sent_again(daemon, image, name):
         assert piece["piece"] != 2 or edit(image, too_long).status_code == 413
         assert image.state() == before
         assert edit(image, piece).status_code == 200
-    assert np.array_equal(image.view(), run(daemon, canvas, stroke(loop(), **first)))
+    assert np.array_equal(image.view(), run(few_dabs, canvas, stroke(loop(), **first)))
 
 
 @pytest.mark.parametrize("name", ["scatter", "smudge"])

@@ -86,6 +86,20 @@ def test_it_is_drawn_at_the_size_of_the_first_resize(daemon, ops, width, height)
     assert_same(draw(daemon, file, ops, exact="true"), wanted)
 
 
+def test_max_pixels_counts_the_drawing_and_not_the_stated_size(daemon):
+    file = svg('<circle cx="20000" cy="15000" r="9000"/>', 'viewBox="0 0 40000 30000"')
+    assert_same(draw(daemon, file, "resize(width=80)"), reference(file, "-w", 80))
+    small = {"name": "small", "ops": "resize(width=80)"}
+    for options in (
+        {"ops": "invert,resize(width=80)"},
+        {"ops": "resize(scale=0.9)"},
+        {"ops": "resize(width=80),blend(source=image)"},
+        {"outputs": json.dumps([small, {"name": "whole"}])},
+    ):
+        response = daemon.post("/v1/process", params=options, files={"image": file})
+        assert_problem(response, 413, "too_large", "40000 x 30000", "max-pixels")
+
+
 def test_cover_cuts_from_a_drawing_and_a_second_resize_still_scales(daemon):
     file = svg(SHAPES)
     cover = draw(daemon, file, "resize(width=120,height=120,fit=cover)")

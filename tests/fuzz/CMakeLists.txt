@@ -1,6 +1,9 @@
 # Each fuzz_*.c is a libFuzzer target; scripts/fuzz builds and runs them. Any other build only
 # compiles them, so that the compiler's warnings and clang-tidy reach them too.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz_*.c)
+if(NOT (RASTERD_ORA AND ORA_FOUND))
+  list(FILTER fuzzers EXCLUDE REGEX "/fuzz_ora.c$") # It calls libzip itself.
+endif()
 foreach(fuzzer ${fuzzers})
   get_filename_component(name ${fuzzer} NAME_WE)
   if(RASTERD_SANITIZE MATCHES "fuzzer-no-link")

@@ -1,6 +1,7 @@
 /* What the fuzzers of file formats demand of any input. */
 #pragma once
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,8 +52,10 @@ static inline void fuzz_formats(const char *names, int max_pixels, const uint8_t
 {
     struct codec_env env = {buffer_pool_new(64 * MIB), .threads = 1, .max_pixels = max_pixels};
     /* The size chooses the options, so that any file is also a seed. */
-    env.read =
-        (struct read_options){.lenient = size & 1, .all_bands = size & 2, .keeps_metadata = true};
+    env.read = (struct read_options){.lenient = size & 1,
+                                     .all_bands = size & 2,
+                                     .layout = size >> 2 & 1,
+                                     .keeps_metadata = true};
     for (int i = 0; codecs[i]; i++)
         env.formats |= strstr(names, codecs[i]->name) ? 1u << i : 0;
     struct file file = {
@@ -66,6 +69,26 @@ static inline void fuzz_formats(const char *names, int max_pixels, const uint8_t
         image_header_release(&header);
     } else {
         require(err.code != ERR_NONE && err.code != ERR_INTERNAL && err.detail[0]);
+    }
+    require(buffer_pool_usage(env.pool).live == 0);
+    buffer_pool_free(env.pool);
+}
+
+typedef void file_check(const struct codec_env *env, struct file file,
+                        const struct image_header *header);
+
+/* Runs `check` on an input of that format, if its header can be read. */
+static inline void fuzz_with_header(const struct codec *format, file_check *check,
+                                    const uint8_t *data, size_t size)
+{
+    struct codec_env env = {buffer_pool_new(4 * MIB), .threads = 1, .max_pixels = FEW_PIXELS,
+                            .formats = UINT_MAX};
+    struct file file = {{data, size}};
+    struct image_header header;
+    struct error err;
+    if (codec_sniff(file.bytes) == format && codec_read_header(&env, file, &header, &err)) {
+        check(&env, file, &header);
+        image_header_release(&header);
     }
     require(buffer_pool_usage(env.pool).live == 0);
     buffer_pool_free(env.pool);

@@ -1,5 +1,5 @@
 /* The boxes that rasterd reads itself, and the code around libavif. */
-#include "compute/codecs/avif/boxes.h"
+#include "compute/codecs/avif/container.h"
 #include "tests/fuzz/decoding.h"
 #include "worker/codec_list.h"
 

@@ -1,4 +1,6 @@
 /* The check that a JPEG passes before a device decodes it. */
+#include <stdlib.h>
+
 #include "compute/executors/gpu/jpeg/scan.h"
 
 /* Walks each piece, so that the sanitizers see what that reads. */
@@ -20,8 +22,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
     struct buffer_pool *pool = buffer_pool_new(0);
     struct buffer *scan = jpeg_scan_new(&layout, pool, &err);
-    if (scan)
+    /* Counts that claim a marker in every run have the host read them all. */
+    size_t count_bytes = (size / HUFFMAN_RUN_BYTES + 1) * sizeof(u32);
+    u32 *counts = memset(malloc(count_bytes), 0xff, count_bytes);
+    if (scan && jpeg_scan_cut(scan, (struct bytes){data, size}, counts))
         walk(scan_in(scan), (struct bytes){data, size});
+    free(counts);
     buffer_release(scan);
     buffer_pool_free(pool);
     return 0;

@@ -93,5 +93,7 @@ void write_random_call(FILE *out, struct random *random, const struct op *op, st
 {
     fprintf(out, "{\"op\":\"%s\"", op->name);
     write_fields(out, random, op->params, shape, ",");
+    if (op_takes_mask(op) && random_below(random, 4) == 0)
+        fputs(",\"mask\":\"mask\"", out);
     fputc('}', out);
 }

@@ -33,5 +33,8 @@ static const char *const paint_chains[] = {
     "stroke(" SOME_POINTS ",erase=1,tip=tip,radius=9)",
     "stroke(" SOME_POINTS ",color=2060ff," SMUDGE_BRUSH ")",
     "stroke(" SOME_POINTS ",paint=isolate,tip=tip,texture=texture," SMUDGE_BRUSH ")",
+    "stroke(" SOME_POINTS ",color=2060ff,mask=mask," SMUDGE_BRUSH ")",
+    "invert(mask=mask),grayscale(mask=source),round(mask=tip),crop(x=1)",
+    "flood(x=0,y=0,color=ff800080,tolerance=0.6),flood(x=0,y=0,color=white,mask=mask)",
     NULL,
 };

@@ -23,7 +23,7 @@
 #define KINDS 12 /* Three types, four channel counts. */
 #define KIND_RGB8 2
 #define LARGE_PIXELS 10000
-#define TRIES 200
+#define TRIES 2000 /* Few random calls of perspective are valid. */
 
 static const char usage[] =
     "usage: harness [--executor openmp,opencl,cuda] [--seed N] [--rounds N] [--only TEXT]\n"
@@ -48,7 +48,9 @@ struct harness {
     const char *only;
     int rounds;
     struct source *inputs[KINDS], *named[4]; /* Made when first used, for one size. */
+    struct source *bands;                    /* While it is set, it is the input, as data. */
     int passed, failed;
+    int declined;         /* Chains with floats, by devices that take only integers. */
     struct error refusal; /* Of the last chain, if it had one. */
 };
 
@@ -75,6 +77,7 @@ static bool build(struct harness *self, struct plan *plan, struct source *input,
     struct plan_env env = {
         self->pool,      .max_pixels = 64 << 20, .max_dabs = 100000, .find_image = find_image,
         .context = self, .runner = runner,       .threads = 1};
+    env.all_bands = self->bands;
     return plan_build(plan, &env, input, chain, err);
 }
 
@@ -131,6 +134,9 @@ static bool same_findings(const struct findings *a, const struct findings *b, st
     bool same = a->kind == b->kind;
     if (same && a->kind == FINDINGS_COLOR)
         same = same_bytes(a->color, b->color, sizeof a->color);
+    if (same && a->kind == FINDINGS_STATISTICS)
+        same = a->storage->size == b->storage->size &&
+               same_bytes(a->storage->data, b->storage->data, a->storage->size);
     if (same && a->kind == FINDINGS_PLACEHOLDER)
         same =
             same_bytes(a->placeholder.color, b->placeholder.color, sizeof a->placeholder.color) &&
@@ -193,7 +199,10 @@ static void compare(struct harness *self, struct source *input, struct chain cha
                   (!has_parts || agrees(self, runner, input, chain,
                                         random_part(&self->random, expected.result.image.shape),
                                         &expected, &err));
-        record(self, ok, self->contenders[i].name, text, input->shape, &err);
+        if (!ok && runner->integers_only && err.code == ERR_EXECUTOR_UNAVAILABLE)
+            self->declined++;
+        else
+            record(self, ok, self->contenders[i].name, text, input->shape, &err);
     }
     outcome_release(&expected);
 }
@@ -201,7 +210,8 @@ static void compare(struct harness *self, struct source *input, struct chain cha
 /* False if the chain does not suit this picture, or would take more than `seconds`. */
 static bool check(struct harness *self, struct shape shape, const char *text, double seconds)
 {
-    struct source **input = &self->inputs[shape.type * 4 + shape.channels - 1];
+    struct source **input =
+        self->bands ? &self->bands : &self->inputs[shape.type * 4 + shape.channels - 1];
     if (!*input)
         *input = random_picture(&self->random, self->pool, shape);
     struct arena arena = {0};
@@ -271,6 +281,19 @@ static void check_chosen(struct harness *self, const char *const *chains, int wi
                       0.05 + 3e-8 * width * height);
 }
 
+static void check_bands(struct harness *self, int width, int height)
+{
+    static const int channels[] = {2, 4, 5, 19};
+    struct shape shape = {width, height, channels[random_below(&self->random, COUNT_OF(channels))],
+                          random_below(&self->random, KINDS / 4)};
+    self->bands = random_picture(&self->random, self->pool, shape);
+    for (const char *const *chain = band_chains; *chain; chain++)
+        if (strstr(*chain, self->only))
+            check(self, shape, *chain, 0.05 + 3e-8 * width * height);
+    source_release(self->bands);
+    self->bands = NULL;
+}
+
 static void check_size(struct harness *self, int width, int height)
 {
     struct random *random = &self->random;
@@ -282,6 +305,7 @@ static void check_size(struct harness *self, int width, int height)
     check_chosen(self, filter_chains, width, height);
     check_chosen(self, paint_chains, width, height);
     check_chosen(self, web_chains, width, height);
+    check_bands(self, width, height);
 
     bool large = width * height > LARGE_PIXELS;
     int turn = random_below(random, KINDS);
@@ -404,6 +428,9 @@ int main(int argc, char **argv)
     buffer_pool_free(self.pool);
     if (!self.contender_count)
         return EXIT_SKIPPED;
+    if (self.declined)
+        printf("skipped: %d chains with floats, on devices that take only integers\n",
+               self.declined);
     printf("%d passed, %d failed\n", self.passed, self.failed);
     return self.failed || !self.passed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -5,14 +5,23 @@
  *
  *   a number   return that status without doing the work (0 is a silent fault)
  *   hang       block until the file is gone
+ *   crash      end the process with SIGSEGV
  *
- * Each fault and each upload adds a line to the file `trace`.
+ * Other files change what the devices report:
+ *
+ *   local_memory   this many bytes of it
+ *   plain_floats   neither correctly rounded division nor denormals
+ *   integrated     memory that is the host's
+ *   slow           times that are too long by as much as they are otherwise too short
+ *
+ * Each fault, upload, download and launch adds a line to the file `trace`.
  */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +29,8 @@
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
-#define CLOCK_DIVISOR 10000
+#define CLOCK_FACTOR 10000
+#define EXACT_DIVISION " -cl-fp32-correctly-rounded-divide-sqrt"
 
 static int open_in_folder(const char *name, int flags)
 {
@@ -49,6 +59,12 @@ static bool read_order(const char *stage, char order[16])
     return found;
 }
 
+static bool is_ordered(const char *name)
+{
+    char order[16];
+    return read_order(name, order);
+}
+
 /* Whether the call is to be left out, and then what it returns. */
 static bool breaks(const char *stage, cl_int *status)
 {
@@ -56,6 +72,10 @@ static bool breaks(const char *stage, cl_int *status)
     if (!read_order(stage, order))
         return false;
     trace("fault", 1);
+    if (strcmp(order, "crash") == 0) {
+        signal(SIGSEGV, SIG_DFL);
+        raise(SIGSEGV);
+    }
     while (strcmp(order, "hang") == 0) {
         usleep(20000);
         if (!read_order(stage, order))
@@ -65,10 +85,10 @@ static bool breaks(const char *stage, cl_int *status)
     return true;
 }
 
-static bool breaks_upload(size_t bytes, cl_int *status)
+static bool traces_and_breaks(const char *stage, size_t amount, cl_int *status)
 {
-    trace("upload", bytes);
-    return breaks("upload", status);
+    trace(stage, amount);
+    return breaks(stage, status);
 }
 
 cl_int clGetPlatformIDs(cl_uint num_entries, cl_platform_id *platforms, cl_uint *num_platforms)
@@ -84,8 +104,17 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
 {
     cl_int status = REAL(clGetDeviceInfo)(device, param_name, param_value_size, param_value,
                                           param_value_size_ret);
-    if (param_name == CL_DEVICE_TYPE && param_value)
+    char order[16];
+    if (!param_value)
+        return status;
+    if (param_name == CL_DEVICE_TYPE)
         *(cl_device_type *)param_value = CL_DEVICE_TYPE_GPU;
+    if (param_name == CL_DEVICE_HOST_UNIFIED_MEMORY)
+        *(cl_bool *)param_value = is_ordered("integrated");
+    if (param_name == CL_DEVICE_LOCAL_MEM_SIZE && read_order("local_memory", order))
+        *(cl_ulong *)param_value = strtoul(order, NULL, 10);
+    if (param_name == CL_DEVICE_SINGLE_FP_CONFIG && is_ordered("plain_floats"))
+        *(cl_device_fp_config *)param_value = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
     return status;
 }
 
@@ -95,8 +124,9 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info param_name,
 {
     cl_int status = REAL(clGetEventProfilingInfo)(event, param_name, param_value_size, param_value,
                                                   param_value_size_ret);
-    if (status == CL_SUCCESS && param_value)
-        *(cl_ulong *)param_value /= CLOCK_DIVISOR;
+    cl_ulong *time = param_value;
+    if (status == CL_SUCCESS && time)
+        *time = is_ordered("slow") ? *time * CLOCK_FACTOR : *time / CLOCK_FACTOR;
     return status;
 }
 
@@ -107,7 +137,13 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
     cl_int status;
     if (breaks("build", &status))
         return status;
-    return REAL(clBuildProgram)(program, num_devices, device_list, options, pfn_notify, user_data);
+    bool is_plain = is_ordered("plain_floats");
+    if (is_plain && strstr(options, EXACT_DIVISION))
+        return CL_INVALID_BUILD_OPTIONS;
+    /* With the options of any other run, the driver finds the program in its cache. */
+    char usual[256];
+    snprintf(usual, sizeof usual, "%s%s", options, is_plain ? EXACT_DIVISION : "");
+    return REAL(clBuildProgram)(program, num_devices, device_list, usual, pfn_notify, user_data);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
@@ -130,7 +166,7 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem to, cl_bool blocks, s
                             size_t size, const void *from, EVENTS)
 {
     cl_int status;
-    if (breaks_upload(size, &status))
+    if (traces_and_breaks("upload", size, &status))
         return status;
     return REAL(clEnqueueWriteBuffer)(queue, to, blocks, offset, size, from, PASS_EVENTS);
 }
@@ -139,7 +175,7 @@ cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem to, cl_bool block
                                 const void *from, EVENTS)
 {
     cl_int status;
-    if (breaks_upload(region[0] * region[1], &status))
+    if (traces_and_breaks("upload", region[0] * region[1], &status))
         return status;
     return REAL(clEnqueueWriteBufferRect)(queue, to, blocks, PASS_REGION, from, PASS_EVENTS);
 }
@@ -148,7 +184,7 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem from, cl_bool blocks, 
                            size_t size, void *to, EVENTS)
 {
     cl_int status;
-    if (breaks("download", &status))
+    if (traces_and_breaks("download", size, &status))
         return status;
     return REAL(clEnqueueReadBuffer)(queue, from, blocks, offset, size, to, PASS_EVENTS);
 }
@@ -157,7 +193,7 @@ cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem from, cl_bool bloc
                                void *to, EVENTS)
 {
     cl_int status;
-    if (breaks("download", &status))
+    if (traces_and_breaks("download", region[0] * region[1], &status))
         return status;
     return REAL(clEnqueueReadBufferRect)(queue, from, blocks, PASS_REGION, to, PASS_EVENTS);
 }
@@ -175,7 +211,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               EVENTS)
 {
     cl_int status;
-    if (breaks("launch", &status))
+    if (traces_and_breaks("launch", 1, &status))
         return status;
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, threads, group,
                                         PASS_EVENTS);

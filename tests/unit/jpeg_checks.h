@@ -2,7 +2,9 @@
 #pragma once
 
 #include "compute/codecs/jpeg/common.h"
-#include "compute/codecs/jpeg/entropy.h"
+#include "compute/executors/gpu/jpeg/coefficients.h"
+#include "compute/executors/gpu/jpeg/layout.h"
+#include "tests/unit/exact_copy.h"
 
 static inline bool compare_rows(j_decompress_ptr jpeg, const struct image *image)
 {
@@ -40,8 +42,63 @@ static inline bool libjpeg_gives(struct bytes file, int eighths, const struct im
 
 enum entropy_outcome { ENTROPY_READ, ENTROPY_REFUSED, ENTROPY_DIFFERS };
 
-/* Compares the loops for this processor with the general ones. */
-static inline enum entropy_outcome read_entropy_both_ways(struct bytes file,
+static inline bool strips_are_equal(struct jpeg_strip a, struct jpeg_strip b)
+{
+    return !memcmp(a.blocks, b.blocks, (size_t)a.block_count * sizeof *a.blocks) &&
+           !memcmp(a.dcs, b.dcs, (size_t)a.block_count * sizeof *a.dcs);
+}
+
+/* Reads a strip of a skimmed picture as a device does, and compares it with the latest. */
+static inline enum entropy_outcome read_skimmed_strip(const struct jpeg_coefficients *picture,
+                                                      const struct jpeg_entropy *entropy, int strip)
+{
+    enum entropy_outcome outcome = ENTROPY_READ;
+    for (int i = 0, component = 0; i < entropy->strip.block_count; i++) {
+        component += i == entropy->first_blocks[component + 1];
+        int across = jpeg_plane_of(picture->grid, component).blocks_across;
+        int index = i - entropy->first_blocks[component];
+        int y = strip * entropy->script.components[component].down + index / across;
+        int16_t block[64];
+        if (!jpeg_read_bands(picture, component, index % across, y, block, 1))
+            return ENTROPY_REFUSED;
+        if (block[0] != entropy->strip.dcs[i] ||
+            memcmp(block + 1, entropy->strip.blocks[i] + 1, 63 * sizeof *block))
+            outcome = ENTROPY_DIFFERS;
+    }
+    return outcome;
+}
+
+/* Whether a device's route has the same outcome and coefficients as the CPU's. */
+static inline bool skimming_agrees(struct bytes file, struct buffer_pool *pool, bool use_bmi2)
+{
+    struct jpeg_entropy skimmed, read;
+    struct jpeg_grid grid;
+    struct error err;
+    bool agrees = true;
+    if (jpeg_entropy_open(&skimmed, file, pool, NULL, &err) &&
+        jpeg_grid_read(&skimmed.script, &grid) && jpeg_coefficients_fit(&skimmed, grid)) {
+        skimmed.use_bmi2 &= use_bmi2;
+        struct buffer *made = jpeg_coefficients_skim(&skimmed, grid, pool, &err);
+        struct jpeg_coefficients *picture = exact_copy(made);
+        bool ok = jpeg_entropy_open(&read, file, pool, NULL, &err), is_sound = picture, same = true;
+        for (int i = 0; i < read.strip_count; i++) {
+            ok = ok && jpeg_entropy_read_strip(&read, &err);
+            enum entropy_outcome outcome =
+                is_sound ? read_skimmed_strip(picture, &read, i) : ENTROPY_REFUSED;
+            is_sound = outcome != ENTROPY_REFUSED;
+            same &= outcome == ENTROPY_READ;
+        }
+        agrees = ok ? same : !is_sound;
+        jpeg_entropy_close(&read);
+        free(picture);
+        buffer_release(made);
+    }
+    jpeg_entropy_close(&skimmed);
+    return agrees;
+}
+
+/* Compares the loops for this processor with the general ones, and reading with skimming. */
+static inline enum entropy_outcome read_entropy_every_way(struct bytes file,
                                                           struct buffer_pool *pool)
 {
     struct jpeg_entropy fast, general;
@@ -52,10 +109,10 @@ static inline enum entropy_outcome read_entropy_both_ways(struct bytes file,
     for (int i = 0; ok && same && i < fast.strip_count; i++) {
         ok = jpeg_entropy_read_strip(&fast, &err);
         same = jpeg_entropy_read_strip(&general, &err) == ok &&
-               !memcmp(fast.strip.blocks, general.strip.blocks,
-                       (size_t)fast.strip.block_count * sizeof *fast.strip.blocks);
+               strips_are_equal(fast.strip, general.strip);
     }
     jpeg_entropy_close(&fast);
     jpeg_entropy_close(&general);
+    same = same && skimming_agrees(file, pool, true) && skimming_agrees(file, pool, false);
     return !same ? ENTROPY_DIFFERS : ok ? ENTROPY_READ : ENTROPY_REFUSED;
 }

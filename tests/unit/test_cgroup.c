@@ -1,51 +1,7 @@
 /* Limits from made-up cgroup trees, on a machine of 64 cores and 256 GiB. */
-#include <ftw.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
 #include "compute/base/util.h"
 #include "server/cgroup.h"
-
-#include <cmocka.h>
-
-static int make_root(void **state)
-{
-    char root[] = "/tmp/rasterd-cgroup-XXXXXX";
-    *state = mkdtemp(root) ? strdup(root) : NULL;
-    return *state ? 0 : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
-static int remove_root(void **state)
-{
-    int failed = nftw(*state, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    free(*state);
-    return failed;
-}
-
-static void put(const char *root, const char *name, const char *text)
-{
-    char path[256];
-    snprintf(path, sizeof path, "%s/%s", root, name);
-    for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    fprintf(file, "%s\n", text);
-    fclose(file);
-}
+#include "tests/unit/made_up_root.h"
 
 static void assert_limits(const char *root, int cores, size_t memory)
 {

@@ -150,6 +150,7 @@ static int discover(struct gpu_device **devices, int capacity, struct error *why
     devices[0]->backend = &coder.backend;
     devices[0]->info.executor = "cuda";
     devices[0]->info.is_gpu = true;
+    devices[0]->info.shares_memory = false;
     snprintf(devices[0]->info.id, sizeof devices[0]->info.id, "cuda:0");
     return 1;
 }

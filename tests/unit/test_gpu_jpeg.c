@@ -1,15 +1,9 @@
 /* The kernels that check, decode and encode JPEG, on OpenCL and on CUDA, against libjpeg. */
+#include "tests/unit/gpu_bench.h"
+
 #include <limits.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include <cmocka.h>
-
-#undef fail /* cmocka's. */
 #include "compute/executors/gpu/jpeg/decoder.h"
 #include "compute/executors/gpu/jpeg/encoder.h"
 #include "compute/executors/gpu/jpeg/scan.h"
@@ -18,12 +12,6 @@
 #include "tests/unit/jpeg_files.h"
 
 #define BATCH 5
-
-struct bench {
-    struct buffer_pool *pool;
-    struct gpu_device *device;
-    struct gpu_lane *lane; /* NULL without a device. */
-};
 
 static const struct recipe plain[] = {
     {97, 61, 3, 2, 2, 85},           {64, 48, 3, 2, 1, 100},
@@ -58,14 +46,6 @@ static bool libjpeg_has_no_complaint(struct bytes file)
     return true;
 }
 
-static void needs_device(const struct bench *bench)
-{
-    if (bench->lane)
-        return;
-    skip();
-    abort(); /* Not reached, which the analyser cannot tell. */
-}
-
 /* It is screened twice in one batch, so that the second copy does not start the device's memory. */
 static bool is_sound(const struct bench *bench, struct bytes file)
 {
@@ -86,15 +66,7 @@ static bool is_sound(const struct bench *bench, struct bytes file)
 
 static void assert_pixels_are_libjpegs(const struct bench *bench, const struct gpu_decode *decode)
 {
-    struct error err;
-    struct shape shape = decode->image.shape;
-    struct image image;
-    assert_true(image_new(&image, bench->pool, shape, &err));
-    assert_true(bench->device->backend->download(
-        bench->lane, (struct host_rows){image.pixels, image.stride},
-        gpu_image_rows(&decode->image, 0, 0), shape_row_bytes(shape), shape.height, &err));
-    assert_true(gpu_settle(bench->lane, true, &err));
-
+    struct image image = fetch_image(bench, &decode->image);
     assert_true(libjpeg_gives(decode->file.bytes, 8, &image));
     image_release(&image);
 }
@@ -165,6 +137,7 @@ static void so_do_mixed_batches(void **bench)
 static void the_host_can_walk_any_piece(void **state)
 {
     const struct bench *bench = *state;
+    needs_device(bench);
     for (int interval = 0; interval < 40; interval += 13) {
         struct jpeg_file made = make_file((struct recipe){WIDEST, 200, 3, 2, 2, 100, interval});
         struct bytes file = {made.data, made.size};
@@ -173,6 +146,10 @@ static void the_host_can_walk_any_piece(void **state)
         assert_true(jpeg_layout_read(file, &layout));
         struct buffer *buffer = jpeg_scan_new(&layout, bench->pool, &err);
         struct huffman_scan *scan = scan_in(buffer);
+        struct screening screening;
+        struct gpu_decode *decode = &(struct gpu_decode){{file}, .scan = buffer};
+        assert_true(jpeg_screen(bench->lane, bench->pool, &decode, 1, &screening, &err));
+        screening_release(&screening);
         assert_true(scan->stuffed_size > 20 * HUFFMAN_RUN_BYTES);
         u32 blocks = 0, entered = 0;
         for (u32 i = 0; i < scan->piece_count; i++) {
@@ -372,40 +349,19 @@ static void values_that_overflow_are_left_to_the_cpu(void **bench)
     }
 }
 
-static int run_on(const struct gpu_backend *backend)
-{
-    struct error err;
-    struct bench bench = {buffer_pool_new(MIB)};
-    if (backend->discover(&bench.device, 1, &err)) {
-        if (backend->open(bench.device, &err))
-            bench.lane = backend->open_lane(bench.device, false, &err);
-        if (!bench.lane) {
-            print_error("%s\n", err.detail);
-            return 1;
-        }
-    }
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(plain_files_give_libjpegs_pixels, &bench),
-        cmocka_unit_test_prestate(so_do_mixed_batches, &bench),
-        cmocka_unit_test_prestate(the_host_can_walk_any_piece, &bench),
-        cmocka_unit_test_prestate(encoding_gives_the_cpus_bytes, &bench),
-        cmocka_unit_test_prestate(and_so_it_does_for_large_and_awkward_shapes, &bench),
-        cmocka_unit_test_prestate(other_kinds_are_left_to_the_cpu, &bench),
-        cmocka_unit_test_prestate(a_cut_is_found_even_with_an_end_marker_after_it, &bench),
-        cmocka_unit_test_prestate(what_passes_after_damage_libjpeg_reads_without_complaint, &bench),
-        cmocka_unit_test_prestate(and_the_device_gives_its_pixels_with_any_script, &bench),
-        cmocka_unit_test_prestate(values_that_overflow_are_left_to_the_cpu, &bench),
-    };
-    int failures = cmocka_run_group_tests_name(backend->executor, tests, NULL, NULL);
-    if (bench.lane) {
-        backend->close_lane(bench.lane);
-        backend->close(bench.device);
-    }
-    buffer_pool_free(bench.pool);
-    return failures;
-}
-
 int main(void)
 {
-    return run_on(&opencl_backend) + run_on(&cuda_backend);
+    struct CMUnitTest tests[] = {
+        cmocka_unit_test(plain_files_give_libjpegs_pixels),
+        cmocka_unit_test(so_do_mixed_batches),
+        cmocka_unit_test(the_host_can_walk_any_piece),
+        cmocka_unit_test(encoding_gives_the_cpus_bytes),
+        cmocka_unit_test(and_so_it_does_for_large_and_awkward_shapes),
+        cmocka_unit_test(other_kinds_are_left_to_the_cpu),
+        cmocka_unit_test(a_cut_is_found_even_with_an_end_marker_after_it),
+        cmocka_unit_test(what_passes_after_damage_libjpeg_reads_without_complaint),
+        cmocka_unit_test(and_the_device_gives_its_pixels_with_any_script),
+        cmocka_unit_test(values_that_overflow_are_left_to_the_cpu),
+    };
+    return run_on_devices(tests, COUNT_OF(tests));
 }

@@ -53,7 +53,7 @@ static void any_script_gives_libjpegs_pixels_at_any_scale(void **pool)
     for (int round = 0; round < 500; round++) {
         struct jpeg_file file = make_file(draw_recipe(&seed, round % 25 ? 70 : WIDEST));
         struct bytes bytes = {file.data, file.size};
-        assert_int_equal(read_entropy_both_ways(bytes, *pool), ENTROPY_READ);
+        assert_int_equal(read_entropy_every_way(bytes, *pool), ENTROPY_READ);
         for (int eighths = 1; eighths <= 8; eighths *= 2)
             assert_true(decodes(*pool, bytes, eighths));
         free(file.data);
@@ -72,7 +72,7 @@ static void damage_gives_libjpegs_pixels_or_is_left_to_it(void **pool)
             int at = draw(&seed, 2, (int)file.size - 2);
             uint8_t flip = (uint8_t)(1 << draw(&seed, 0, 7));
             file.data[at] ^= flip;
-            outcomes[read_entropy_both_ways(bytes, *pool)]++;
+            outcomes[read_entropy_every_way(bytes, *pool)]++;
             decodes(*pool, bytes, 8);
             file.data[at] ^= flip;
         }
@@ -88,9 +88,9 @@ static void a_cut_is_found_even_with_an_end_marker_after_it(void **pool)
         struct jpeg_file file = make_file((struct recipe){33, 30, 3, 2, 2, 90, .script = script});
         for (size_t size = file.size - 1; size >= 2; size--) {
             struct bytes bytes = {file.data, size};
-            assert_int_equal(read_entropy_both_ways(bytes, *pool), ENTROPY_REFUSED);
+            assert_int_equal(read_entropy_every_way(bytes, *pool), ENTROPY_REFUSED);
             memcpy(file.data + size - 2, "\xFF\xD9", 2);
-            assert_int_equal(read_entropy_both_ways(bytes, *pool), ENTROPY_REFUSED);
+            assert_int_equal(read_entropy_every_way(bytes, *pool), ENTROPY_REFUSED);
         }
         free(file.data);
     }

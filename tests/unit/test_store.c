@@ -28,17 +28,22 @@ static int set_up(void **state)
     if (!fixture)
         return -1;
     canvas_home_init(&fixture->home, buffer_pool_new(0));
-    fixture->store = store_new(MIB, 3600);
+    fixture->store = store_open(&(struct store_settings){MIB, 3600}, &fixture->err);
     return 0;
+}
+
+static void delete_image(struct fixture *fixture, const char *name)
+{
+    assert_true(store_delete(fixture->store, NULL, "group", name, &fixture->err));
 }
 
 static int tear_down(void **state)
 {
     struct fixture *fixture = *state;
-    store_delete(fixture->store, "group", "");
+    delete_image(fixture, "");
     struct store_usage usage = store_usage(fixture->store);
     bool is_clean = !usage.bytes && !usage.images && !buffer_pool_usage(fixture->home.pool).live;
-    store_free(fixture->store);
+    store_close(fixture->store);
     buffer_pool_free(fixture->home.pool);
     free(fixture);
     return is_clean ? 0 : -1;
@@ -90,7 +95,7 @@ static bool commit(struct fixture *fixture, const char *name, struct canvas *can
     struct stored_image image = {.canvas = canvas};
     bool created = false;
     snprintf(image.info.name, sizeof image.info.name, "%s", name);
-    return store_commit(fixture->store, "group", &image, true, &created, &fixture->err);
+    return store_commit(fixture->store, NULL, "group", &image, 1, true, &created, &fixture->err);
 }
 
 static void assert_shows(struct fixture *fixture, const struct canvas *canvas,
@@ -150,7 +155,7 @@ static void the_largest_canvas_costs_what_is_painted_and_a_copy_nothing(void **s
     assert_null(canvas->tiles);
     assert_true(commit(fixture, "layer", canvas));
     assert_int_equal(store_usage(fixture->store).bytes, bytes + KIB);
-    store_delete(fixture->store, "group", "undo");
+    delete_image(fixture, "undo");
     assert_in_range(store_usage(fixture->store).bytes, 1, 3 * KIB);
     canvas_release(canvas);
 }
@@ -170,7 +175,7 @@ static void a_full_store_refuses_growth_but_takes_a_replacement(void **state)
     assert_int_equal(store_usage(fixture->store).bytes, before.bytes);
     assert_int_equal(store_usage(fixture->store).images, 2);
 
-    store_delete(fixture->store, "group", "b");
+    delete_image(fixture, "b");
     assert_true(commit(fixture, "a", second));
     canvas_release(first);
     canvas_release(second);

@@ -1,24 +1,13 @@
 /* The VP8 encoder: libwebp sees what it meant, and every tier and device gives the same bytes. */
-#include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdlib.h>
+#include "tests/unit/gpu_bench.h"
 
-#include <cmocka.h>
+#include <math.h>
 #include <webp/decode.h>
 
-#undef fail /* cmocka's. */
 #include "compute/base/bytes.h"
 #include "compute/codecs/vp8/encoder.h"
 #include "compute/codecs/vp8/frame.h"
 #include "compute/executors/gpu/webp/webp.h"
-
-struct bench {
-    struct buffer_pool *pool;
-    struct gpu_device *device;
-    struct gpu_lane *lane; /* NULL without a device. */
-};
 
 enum content { MIXED, NOISE, FLAT, EXTREMES };
 
@@ -187,8 +176,7 @@ static void a_device_gives_the_cpus_bytes(void **state)
 {
     const struct bench *bench = *state;
     struct error err;
-    if (!bench->lane)
-        skip();
+    needs_device(bench);
     assert_true(gpu_codec_webp.selftest(bench->lane, bench->pool, &err));
     for (int i = 0; i < COUNT_OF(recipes); i++)
         check_on_device(bench, recipes[i]);
@@ -203,29 +191,6 @@ static void and_so_a_gpu_does_for_a_large_picture(void **state)
     check_on_device(bench, (struct recipe){1900, 16383, 3, 90, NOISE});
 }
 
-static int run_on(struct bench bench, const struct gpu_backend *backend)
-{
-    struct error err;
-    if (backend->discover(&bench.device, 1, &err)) {
-        if (backend->open(bench.device, &err))
-            bench.lane = backend->open_lane(bench.device, false, &err);
-        if (!bench.lane) {
-            print_error("%s\n", err.detail);
-            return 1;
-        }
-    }
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(a_device_gives_the_cpus_bytes, &bench),
-        cmocka_unit_test_prestate(and_so_a_gpu_does_for_a_large_picture, &bench),
-    };
-    int failures = cmocka_run_group_tests_name(backend->executor, tests, NULL, NULL);
-    if (bench.lane) {
-        backend->close_lane(bench.lane);
-        backend->close(bench.device);
-    }
-    return failures;
-}
-
 int main(void)
 {
     struct bench bench = {buffer_pool_new(MIB)};
@@ -234,8 +199,12 @@ int main(void)
         cmocka_unit_test_prestate(and_for_every_shape_tier_and_thread_count, &bench),
         cmocka_unit_test_prestate(the_most_thrift_fits_any_picture, &bench),
     };
+    struct CMUnitTest device_tests[] = {
+        cmocka_unit_test(a_device_gives_the_cpus_bytes),
+        cmocka_unit_test(and_so_a_gpu_does_for_a_large_picture),
+    };
     int failures = cmocka_run_group_tests_name("cpu", tests, NULL, NULL) +
-                   run_on(bench, &opencl_backend) + run_on(bench, &cuda_backend);
+                   run_on_devices(device_tests, COUNT_OF(device_tests));
     buffer_pool_free(bench.pool);
     return failures;
 }

@@ -12,15 +12,10 @@
 #define FCTL_BYTES 26
 #define SEQUENCE_BYTES 4 /* The number that fcTL and fdAT begin with. */
 
-static bool is_type(const struct png_cursor *chunk, const char type[static 4])
-{
-    return chunk->type.size && memcmp(chunk->type.data, type, 4) == 0;
-}
-
 static struct bytes find_before_pixels(struct bytes file, const char type[static 4])
 {
-    for (struct png_cursor chunk = {file}; png_next_chunk(&chunk) && !is_type(&chunk, "IDAT");)
-        if (is_type(&chunk, type))
+    for (struct png_cursor chunk = {file}; png_next_chunk(&chunk) && !png_chunk_is(&chunk, "IDAT");)
+        if (png_chunk_is(&chunk, type))
             return chunk.data;
     return (struct bytes){0};
 }
@@ -29,7 +24,7 @@ static struct bytes find_before_pixels(struct bytes file, const char type[static
 static struct png_cursor seek_control(struct patch_cursor *cursor)
 {
     struct png_cursor chunk = {cursor->file, cursor->at};
-    while (png_next_chunk(&chunk) && !is_type(&chunk, "fcTL"))
+    while (png_next_chunk(&chunk) && !png_chunk_is(&chunk, "fcTL"))
         cursor->at = min_size(chunk.offset, cursor->file.size);
     return chunk;
 }
@@ -70,7 +65,7 @@ static bool find_patch(const struct codec_env *env, struct patch_cursor *cursor,
         cursor->plays = (int)min_size(load_be32(animation.data + 4), INT_MAX);
     }
     struct png_cursor control = seek_control(cursor);
-    if (!cursor->unread || is_type(&control, "IEND"))
+    if (!cursor->unread || png_chunk_is(&control, "IEND"))
         return true;
     if (!control.data.data || control.offset >= cursor->file.size)
         return fail_cut_off(err, "APNG");
@@ -79,7 +74,7 @@ static bool find_patch(const struct codec_env *env, struct patch_cursor *cursor,
         return false;
     cursor->at = control.offset;
     struct png_cursor end = seek_control(cursor);
-    if (is_type(&end, "IDAT") || is_type(&end, "fdAT") ||
+    if (png_chunk_is(&end, "IDAT") || png_chunk_is(&end, "fdAT") ||
         (!end.data.data && cursor->at == control.offset))
         return fail_cut_off(err, "APNG");
     patch->data = (struct bytes){cursor->file.data + control.offset, cursor->at - control.offset};
@@ -87,21 +82,15 @@ static bool find_patch(const struct codec_env *env, struct patch_cursor *cursor,
     return true;
 }
 
-/* A chunk without data is left out. */
-static uint8_t *store_chunk(uint8_t *at, const char type[static 4], struct bytes data)
-{
-    return data.size ? png_close_chunk(at, type, store_bytes(at + PNG_CHUNK_HEAD, data)) : at;
-}
-
 static uint8_t *store_pixels(uint8_t *at, struct bytes file, struct bytes chunks)
 {
     size_t start = (size_t)(chunks.data - file.data);
     for (struct png_cursor chunk = {{file.data, start + chunks.size}, start};
          png_next_chunk(&chunk);) {
-        if (is_type(&chunk, "IDAT"))
-            at = store_chunk(at, "IDAT", chunk.data);
-        else if (is_type(&chunk, "fdAT"))
-            at = store_chunk(at, "IDAT", bytes_from(chunk.data, SEQUENCE_BYTES));
+        if (png_chunk_is(&chunk, "IDAT"))
+            at = png_store_chunk(at, "IDAT", chunk.data);
+        else if (png_chunk_is(&chunk, "fdAT"))
+            at = png_store_chunk(at, "IDAT", bytes_from(chunk.data, SEQUENCE_BYTES));
     }
     return at;
 }
@@ -123,8 +112,8 @@ static bool decode_patch(const struct codec_env *env, const struct patch_cursor 
     if (!still)
         return false;
     uint8_t *at = store_bytes(still->data, LITERAL(PNG_SIGNATURE));
-    at = store_chunk(at, "IHDR", (struct bytes){head, sizeof head});
-    at = store_chunk(store_chunk(at, "PLTE", palette), "tRNS", alphas);
+    at = png_store_chunk(at, "IHDR", (struct bytes){head, sizeof head});
+    at = png_store_chunk(png_store_chunk(at, "PLTE", palette), "tRNS", alphas);
     at = store_pixels(at, cursor->file, patch->data);
     still->size = (size_t)(png_close_chunk(at, "IEND", at + PNG_CHUNK_HEAD) - still->data);
     bool ok = patch_decode_still(env, cursor, patch, still, image, err);

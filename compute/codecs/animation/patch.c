@@ -1,5 +1,6 @@
 #include "compute/codecs/animation/patch.h"
 
+#include "compute/base/inlined.h"
 #include "compute/codecs/support.h"
 
 static bool suits(struct shape shape, const struct patch *patch, struct shape canvas)
@@ -35,8 +36,8 @@ static inline uint32_t sample_at(const uint8_t *pixel, int type, int channel)
     return type == SAMPLE_U8 ? pixel[channel] : ((const uint16_t *)pixel)[channel];
 }
 
-static inline __attribute__((always_inline)) void
-draw_pixels(const struct drawing *self, const uint8_t *from, uint8_t *to, int type, int colors)
+INLINED void draw_pixels(const struct drawing *self, const uint8_t *from, uint8_t *to, int type,
+                         int colors)
 {
     bool from_has_alpha = has_alpha(self->pixels->shape.channels);
     bool to_has_alpha = has_alpha(self->canvas->shape.channels);

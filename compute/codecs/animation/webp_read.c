@@ -45,9 +45,11 @@ static bool find_patch(const struct codec_env *env, struct patch_cursor *cursor,
 {
     (void)env;
     *patch = (struct patch){0};
+    if (!cursor->at) {
+        cursor->file.size = min_size(cursor->file.size, riff_true_size(cursor->file));
+        cursor->at = RIFF_HEADER_BYTES;
+    }
     struct bytes file = cursor->file;
-    file.size = min_size(file.size, CHUNK_HEADER_BYTES + (size_t)load_le32(file.data + 4));
-    cursor->at = max_size(cursor->at, RIFF_HEADER_BYTES);
     while (bytes_hold(file, cursor->at, CHUNK_HEADER_BYTES)) {
         struct bytes chunk = bytes_from(file, cursor->at);
         struct bytes payload = {chunk.data + CHUNK_HEADER_BYTES, load_le32(chunk.data + 4)};

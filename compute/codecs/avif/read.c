@@ -2,7 +2,7 @@
 #include <avif/avif.h>
 #include <stdlib.h>
 
-#include "compute/codecs/avif/boxes.h"
+#include "compute/codecs/avif/container.h"
 #include "compute/codecs/avif/write.h"
 #include "compute/codecs/exif.h"
 #include "compute/codecs/sniff.h"

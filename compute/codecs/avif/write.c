@@ -10,17 +10,17 @@
 #include "kernels/maths/pixel.h"
 
 /*
- * libaom's speeds run from 0 to 9; the last is four times as fast as 8, but takes 12% more bytes.
+ * libaom's speeds run from 0 to 9; the last is three times as fast as 8, but takes 9% more bytes.
  * A slower search looks better at one quantiser, so it gets a coarser one.
  */
 static const struct {
     int speed;
     double quantizer_scale;
-} efforts[] = {[EFFORT_NORMAL] = {8, 1}, [EFFORT_MAX] = {5, 1.14}};
+} efforts[] = {[EFFORT_NORMAL] = {8, 1}, [EFFORT_MAX] = {5, 1.2}};
 
 /* The quantiser at which photos get the SSIMULACRA2 score of a JPEG of that quality. */
 static const struct quality_point quantizers[] = {
-    {1, 63}, {10, 53}, {30, 36}, {70, 23}, {80, 18}, {89, 9}, {95, 3}, {100, 1},
+    {1, 63}, {10, 54}, {30, 36}, {70, 22}, {80, 17}, {89, 8}, {95, 2}, {100, 1},
 };
 
 /* From 16 bits to the nearest of 0 to `full`. */
@@ -194,6 +194,30 @@ static int choose_quantizer(const struct encode_options *options)
                    AVIF_QUANTIZER_WORST_QUALITY);
 }
 
+/*
+ * Fine detail is quantised more coarsely, and the search weighs errors in the same way, which
+ * saves 5%. In more than 8 bits it costs as much.
+ */
+static void weigh_by_frequency(avifEncoder *encoder)
+{
+    avifEncoderSetCodecSpecificOption(encoder, "color:enable-qm", "1");
+    avifEncoderSetCodecSpecificOption(encoder, "color:dist-metric", "qm-psnr");
+}
+
+/*
+ * Trying one transform, and using the trellis only for the mode that wins, saves a third of the
+ * time. Steep quantisation matrices and a weaker loop filter make up for the bytes that it costs.
+ */
+static void shorten_search(avifEncoder *encoder)
+{
+    avifEncoderSetCodecSpecificOption(encoder, "color:use-intra-dct-only", "1");
+    avifEncoderSetCodecSpecificOption(encoder, "color:disable-trellis-quant", "2");
+    avifEncoderSetCodecSpecificOption(encoder, "color:enable-qm", "1");
+    avifEncoderSetCodecSpecificOption(encoder, "color:qm-min", "4");
+    avifEncoderSetCodecSpecificOption(encoder, "color:qm-max", "4");
+    avifEncoderSetCodecSpecificOption(encoder, "color:sharpness", "1");
+}
+
 /* Alpha is lossless, so that what is opaque or transparent stays wholly so. */
 static void configure(avifEncoder *encoder, int threads, uint32_t depth,
                       const struct encode_options *options)
@@ -206,14 +230,12 @@ static void configure(avifEncoder *encoder, int threads, uint32_t depth,
     /* Costs that adapt as rows are coded would make the bytes depend on the number of threads. */
     avifEncoderSetCodecSpecificOption(encoder, "coeff-cost-upd-freq", "3");
     avifEncoderSetCodecSpecificOption(encoder, "mode-cost-upd-freq", "3");
-    if (options->lossless || depth > 8)
+    if (options->lossless)
         return;
-    /*
-     * Fine detail is quantised more coarsely, and the search weighs errors in the same way, which
-     * saves 5%. In more than 8 bits it costs as much.
-     */
-    avifEncoderSetCodecSpecificOption(encoder, "color:enable-qm", "1");
-    avifEncoderSetCodecSpecificOption(encoder, "color:dist-metric", "qm-psnr");
+    if (options->effort == EFFORT_NORMAL)
+        shorten_search(encoder);
+    else if (depth == 8)
+        weigh_by_frequency(encoder);
 }
 
 static bool compress(const struct codec_env *env, const avifImage *picture,

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "compute/base/arena.h"
+#include "compute/codecs/boxes.h"
 #include "compute/codecs/codec.h"
-#include "compute/codecs/heif/boxes.h"
 
 struct heif_item {
     uint32_t id, type;

@@ -1,6 +1,6 @@
 #include "compute/codecs/heif/hevc.h"
 
-#include "compute/codecs/heif/boxes.h"
+#include "compute/codecs/boxes.h"
 #include "compute/codecs/support.h"
 
 #define CONFIG_FIXED_BYTES 21

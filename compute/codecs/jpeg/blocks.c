@@ -5,18 +5,12 @@
  */
 #include "compute/codecs/jpeg/blocks.h"
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
-
 /* Each loop is compiled twice, with one of these inlined. */
 struct bit_functions {
     uint64_t (*drop_lowest)(uint64_t mask, unsigned count);
     /* Moves each value of `mask` away from 0 if its bit is set; the last value has bit 0. */
     void (*correct)(int16_t *block, uint64_t mask, uint64_t corrections, int step);
 };
-
-#define INLINED static inline __attribute__((always_inline))
 
 static inline uint64_t drop_lowest(uint64_t mask, unsigned count)
 {
@@ -34,14 +28,7 @@ static inline void correct(int16_t *block, uint64_t mask, uint64_t corrections, 
     }
 }
 
-/* Takes a code without a value, and returns how many blocks it ends, this one among them. */
-INLINED unsigned take_end_of_band(struct bit_reader *bits, struct code_entry code)
-{
-    bits_skip(bits, code.bits);
-    return (1u << code.run) + (unsigned)bits_take(bits, code.run);
-}
-
-INLINED bool read_dc(struct bit_reader *bits, struct scan_part *part, int low_bit, int16_t *block)
+INLINED bool read_dc(struct bit_reader *bits, struct scan_part *part, int low_bit, int16_t *dc)
 {
     struct code_entry code = bits_look_up(bits, part->dc);
     if (__builtin_expect(!code.bits, 0))
@@ -49,7 +36,7 @@ INLINED bool read_dc(struct bit_reader *bits, struct scan_part *part, int low_bi
     unsigned size = code.run;
     part->prediction += code_value(bits->bits << code.bits, size);
     bits_skip(bits, code.bits + size);
-    block[0] = (int16_t)(part->prediction * (1 << low_bit));
+    *dc = (int16_t)(part->prediction * (1 << low_bit));
     return code.bits && part->prediction == (int16_t)part->prediction;
 }
 
@@ -70,7 +57,7 @@ INLINED unsigned read_ac(struct bit_reader *bits, const struct code_table *table
             block[k] = code.value;
             found |= 1ull << k;
         } else if (code.run != RUN_OF_SIXTEEN) {
-            ended = code.run == RUN_INVALID ? 0 : take_end_of_band(bits, code);
+            ended = code.run == RUN_INVALID ? 0 : bits_take_end_of_band(bits, code);
             break;
         }
         bits_skip(bits, code.bits);
@@ -90,15 +77,18 @@ INLINED bool read_mcus(struct scan_reader *reader, struct jpeg_strip strip, int 
             struct scan_place place = reader->places[i];
             struct scan_part *part = &reader->parts[place.part];
             int index = place.first + x * place.step;
-            int16_t *block = strip.blocks[index];
+            int16_t *dc = &strip.dcs[index];
             if (kind == SCAN_DC_REFINE) {
                 bits_refill(&bits);
-                block[0] = (int16_t)(block[0] | (int)bits_take(&bits, 1) << low_bit);
-            } else if (!read_dc(&bits, part, low_bit, block) ||
-                       (kind == SCAN_SEQUENTIAL &&
-                        read_ac(&bits, part->ac, 1, 63, block, &strip.nonzero[index]) != 1)) {
+                *dc = (int16_t)(*dc | (int)bits_take(&bits, 1) << low_bit);
+            } else if (!read_dc(&bits, part, low_bit, dc)) {
                 return false;
             }
+            if (kind != SCAN_SEQUENTIAL)
+                continue;
+            strip.ac_starts[index] = (uint32_t)bits.position;
+            if (read_ac(&bits, part->ac, 1, 63, strip.blocks[index], &strip.nonzero[index]) != 1)
+                return false;
         }
         if (bits.position > reader->end)
             return false;
@@ -152,7 +142,7 @@ INLINED unsigned read_new_values(struct bit_reader *bits, const struct scan_read
         if (!code.value) {
             code = bits_complete(bits, table, code);
             if (!code.value && code.run != RUN_OF_SIXTEEN)
-                return code.run == RUN_INVALID ? 0 : take_end_of_band(bits, code);
+                return code.run == RUN_INVALID ? 0 : bits_take_end_of_band(bits, code);
         }
         zeros = functions.drop_lowest(zeros, code.run);
         if (!zeros)
@@ -174,7 +164,7 @@ INLINED bool refine_ac(struct scan_reader *reader, struct jpeg_strip strip, int 
                        struct bit_functions functions)
 {
     const struct jpeg_scan *scan = &reader->scan;
-    uint64_t band = (~0ull << scan->first) & (~0ull >> (63 - scan->last));
+    uint64_t band = jpeg_band_mask(scan);
     struct bit_reader bits = reader->bits;
     unsigned ended = reader->empty_blocks;
     for (int index = reader->places[0].first + x, end = index + count; index < end; index++) {
@@ -221,8 +211,6 @@ INLINED bool read_blocks(struct scan_reader *reader, struct jpeg_strip strip, in
 }
 
 #if defined(__x86_64__)
-
-#define WITH_BMI2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 
 WITH_BMI2 static inline uint64_t drop_lowest_bmi2(uint64_t mask, unsigned count)
 {

@@ -1,15 +1,24 @@
 /* What each kind of scan adds to a row of blocks. */
 #pragma once
 
+#include "compute/base/inlined.h"
 #include "compute/codecs/jpeg/huffman.h"
+
+/* For loops that are compiled twice: for any processor, and for those that jpeg_bmi2_is_fast(). */
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define WITH_BMI2 __attribute__((target("avx2,bmi,bmi2,popcnt,movbe")))
+#endif
 
 /* Readable bytes after a scan's data: more than the codes of an MCU can take. */
 #define SCAN_DATA_SLACK (JPEG_MAX_MCU_BLOCKS * 64 * 4 + 16)
 
 /* A row of MCUs: the rows of blocks of its first component, then those of the next. */
 struct jpeg_strip {
-    int16_t (*blocks)[64]; /* In coded order. */
+    int16_t (*blocks)[64]; /* The AC coefficients, at their places in coded order. */
     uint64_t *nonzero;     /* For each block, bit k is set if AC coefficient k is not 0. */
+    uint32_t *ac_starts;   /* The bit where a block's AC codes begin in a sequential scan. */
+    int16_t *dcs;
     int block_count;
 };
 

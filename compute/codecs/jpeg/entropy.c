@@ -2,29 +2,17 @@
 
 #include "kernels/geometry.h"
 
-#define MAX_SCANS 100 /* As many as cjpeg writes. */
 /* A component has one first scan of its DC, and only a sequential scan has several AC tables. */
-#define MAX_TABLES (MAX_SCANS + JPEG_MAX_COMPONENTS)
+#define MAX_TABLES (JPEG_MAX_SCANS + JPEG_MAX_COMPONENTS)
 #define VALUE_BITS 15
 
-struct entropy_scan {
-    struct scan_reader reader;
-    int across, down;    /* Its MCUs, which are blocks if it has one component. */
-    int rows_per_strip;  /* Of those. */
-    int row_step;        /* From one such row to the next, in a strip's blocks. */
-    int interval, until; /* MCUs between two restart markers, and before the next. */
-    int marker, restarts;
-    struct bytes coded; /* After `marker`. */
-    uint8_t *unstuffed; /* Room for any one interval. */
-};
-
-/* How the memory begins. The strip's blocks and masks follow, and then the scans' data. */
+/* How the memory begins. The strip's arrays follow, and then the scans' data. */
 struct entropy_memory {
-    _Alignas(64) struct entropy_scan scans[MAX_SCANS];
+    _Alignas(64) struct entropy_scan scans[JPEG_MAX_SCANS];
     struct code_table tables[MAX_TABLES];
 };
 
-static bool fail_irregular(struct error *err)
+bool jpeg_fail_irregular(struct error *err)
 {
     return fail(err, ERR_UNSUPPORTED_FORMAT, "the JPEG's scans are irregular");
 }
@@ -34,7 +22,7 @@ bool jpeg_entropy_takes(const struct jpeg_markers *markers)
     return !markers->single_scan && !markers->arithmetic && markers->color != COLOR_INK;
 }
 
-static int blocks_in_strip(const struct jpeg_markers *markers)
+int jpeg_blocks_in_strip(const struct jpeg_markers *markers)
 {
     int blocks = 0;
     for (int i = 0; i < min_int(markers->components, JPEG_MAX_COMPONENTS); i++)
@@ -44,19 +32,19 @@ static int blocks_in_strip(const struct jpeg_markers *markers)
 
 static size_t strip_bytes(int blocks)
 {
-    return (size_t)blocks * (64 * sizeof(int16_t) + sizeof(uint64_t));
+    return (size_t)blocks * (65 * sizeof(int16_t) + sizeof(uint64_t) + sizeof(uint32_t));
 }
 
 size_t jpeg_entropy_bytes(const struct jpeg_markers *markers, size_t file_size)
 {
-    return sizeof(struct entropy_memory) + strip_bytes(blocks_in_strip(markers)) + file_size +
+    return sizeof(struct entropy_memory) + strip_bytes(jpeg_blocks_in_strip(markers)) + file_size +
            SCAN_DATA_SLACK;
 }
 
 double jpeg_entropy_seconds(const struct jpeg_markers *markers, size_t file_size)
 {
     double blocks =
-        (double)blocks_in_strip(markers) * divide_up(markers->height, markers->mcu_height);
+        (double)jpeg_blocks_in_strip(markers) * divide_up(markers->height, markers->mcu_height);
     return 1e-9 * (14 * (double)file_size + 35 * blocks);
 }
 
@@ -101,12 +89,11 @@ static void make_tables(const struct jpeg_script *script, struct scan_reader *re
     }
 }
 
-static bool open_scans(struct jpeg_entropy *entropy, struct bytes file, struct code_table *tables,
-                       uint8_t *unstuffed)
+static bool open_scans(struct jpeg_entropy *entropy, struct code_table *tables)
 {
     struct jpeg_script *script = &entropy->script;
     do {
-        if (script->scan_count > MAX_SCANS)
+        if (script->scan_count > JPEG_MAX_SCANS)
             return false;
         struct entropy_scan *scan = &entropy->scans[script->scan_count - 1];
         *scan = (struct entropy_scan){
@@ -116,11 +103,14 @@ static bool open_scans(struct jpeg_entropy *entropy, struct bytes file, struct c
             .rows_per_strip = 1,
             .interval = script->restart_interval ? script->restart_interval : INT32_MAX,
             .coded = script->scan.coded,
-            .unstuffed = unstuffed + (script->scan.coded.data - file.data),
+            .size = script->scan.coded.size,
         };
+        if (scan > entropy->scans)
+            scan[-1].size -= scan->size;
         place_blocks(entropy, scan);
         make_tables(script, &scan->reader, &tables);
     } while (jpeg_script_next(script));
+    entropy->size = script->cursor.offset;
     return jpeg_script_is_whole(script);
 }
 
@@ -130,7 +120,7 @@ bool jpeg_entropy_open(struct jpeg_entropy *entropy, struct bytes file, struct b
     *entropy = (struct jpeg_entropy){.use_bmi2 = jpeg_bmi2_is_fast(), .deadline = deadline};
     const struct jpeg_markers *markers = &entropy->script.markers;
     if (!jpeg_script_open(file, &entropy->script) || !jpeg_entropy_takes(markers))
-        return fail_irregular(err);
+        return jpeg_fail_irregular(err);
     entropy->memory = buffer_new(pool, jpeg_entropy_bytes(markers, file.size), err);
     if (!entropy->memory)
         return false;
@@ -139,45 +129,59 @@ bool jpeg_entropy_open(struct jpeg_entropy *entropy, struct bytes file, struct b
     struct jpeg_strip *strip = &entropy->strip;
     for (int i = 0; i < markers->components; i++) {
         const struct jpeg_component *component = &entropy->script.components[i];
-        entropy->first_blocks[i] = strip->block_count;
         strip->block_count += entropy->mcus_across * component->across * component->down;
+        entropy->first_blocks[i + 1] = strip->block_count;
     }
     struct entropy_memory *memory = (struct entropy_memory *)entropy->memory->data;
     entropy->scans = memory->scans;
     strip->blocks = (int16_t(*)[64])(memory + 1);
     strip->nonzero = (uint64_t *)(strip->blocks + strip->block_count);
-    uint8_t *unstuffed = (uint8_t *)(strip->nonzero + strip->block_count);
-    return open_scans(entropy, file, memory->tables, unstuffed) || fail_irregular(err);
+    strip->ac_starts = (uint32_t *)(strip->nonzero + strip->block_count);
+    strip->dcs = (int16_t *)(strip->ac_starts + strip->block_count);
+    entropy->data = (uint8_t *)(strip->dcs + strip->block_count);
+    return open_scans(entropy, memory->tables) || jpeg_fail_irregular(err);
 }
 
-static bool start_interval(struct entropy_scan *scan)
+static bool start_interval(const struct jpeg_entropy *entropy, struct entropy_scan *scan)
 {
     struct scan_reader *reader = &scan->reader;
     if (reader->bits.data && scan->marker != MARKER_RST0 + scan->restarts++ % 8)
         return false;
-    uint8_t *end = scan->unstuffed;
+    size_t offset = (size_t)(scan->coded.data - entropy->script.cursor.file.data);
+    uint8_t *end = entropy->data + offset;
     scan->marker = jpeg_unstuff(&scan->coded, &end);
     scan->until = scan->interval;
-    reader->bits = (struct bit_reader){scan->unstuffed};
+    reader->bits = (struct bit_reader){entropy->data, 8 * offset};
     bits_refill(&reader->bits);
-    reader->end = 8 * (size_t)(end - scan->unstuffed);
+    reader->end = 8 * (size_t)(end - entropy->data);
     reader->empty_blocks = 0;
     for (int i = 0; i < JPEG_MAX_COMPONENTS; i++)
         reader->parts[i].prediction = 0;
     return true;
 }
 
-/* `row` counts within the strip. */
-static bool read_row(const struct jpeg_entropy *entropy, struct entropy_scan *scan, int row)
+int jpeg_entropy_take_run(const struct jpeg_entropy *entropy, struct entropy_scan *scan, int wanted)
 {
-    for (int x = 0, count; x < scan->across; x += count) {
-        if (!scan->until && !start_interval(scan))
+    if (!scan->until && !start_interval(entropy, scan))
+        return 0;
+    int count = min_int(wanted, scan->until);
+    scan->until -= count;
+    return count;
+}
+
+bool jpeg_entropy_read_scan(const struct jpeg_entropy *entropy, struct entropy_scan *scan,
+                            int strip, struct error *err)
+{
+    int rows = min_int(scan->rows_per_strip, scan->down - strip * scan->rows_per_strip);
+    for (int row = 0; row < rows; row++) {
+        if (!deadline_check(entropy->deadline, err))
             return false;
-        count = min_int(scan->across - x, scan->until);
-        scan->until -= count;
-        if (!jpeg_read_blocks(&scan->reader, entropy->strip, row * scan->row_step + x, count,
-                              entropy->use_bmi2))
-            return false;
+        for (int x = 0, count; x < scan->across; x += count) {
+            count = jpeg_entropy_take_run(entropy, scan, scan->across - x);
+            if (!count || !jpeg_read_blocks(&scan->reader, entropy->strip, row * scan->row_step + x,
+                                            count, entropy->use_bmi2))
+                return jpeg_fail_irregular(err);
+        }
     }
     return true;
 }
@@ -185,17 +189,9 @@ static bool read_row(const struct jpeg_entropy *entropy, struct entropy_scan *sc
 bool jpeg_entropy_read_strip(struct jpeg_entropy *entropy, struct error *err)
 {
     memset(entropy->strip.blocks, 0, strip_bytes(entropy->strip.block_count));
-    for (int i = 0; i < entropy->script.scan_count; i++) {
-        struct entropy_scan *scan = &entropy->scans[i];
-        int rows =
-            min_int(scan->rows_per_strip, scan->down - entropy->strips_read * scan->rows_per_strip);
-        for (int row = 0; row < rows; row++) {
-            if (!deadline_check(entropy->deadline, err))
-                return false;
-            if (!read_row(entropy, scan, row))
-                return fail_irregular(err);
-        }
-    }
+    for (int i = 0; i < entropy->script.scan_count; i++)
+        if (!jpeg_entropy_read_scan(entropy, &entropy->scans[i], entropy->strips_read, err))
+            return false;
     entropy->strips_read++;
     return true;
 }

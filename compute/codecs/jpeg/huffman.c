@@ -1,5 +1,7 @@
 #include "compute/codecs/jpeg/huffman.h"
 
+#include "kernels/maths/jpeg_bands.h"
+
 static struct code_entry code_for(const struct code_table *table, int length, unsigned index)
 {
     uint8_t symbol = table->spec.symbols[index];
@@ -34,13 +36,6 @@ void code_table_init(struct code_table *table, struct huffman_spec spec, int lar
 
 struct code_entry code_table_search(const struct code_table *table, unsigned bits)
 {
-    unsigned first = 0, index = 0; /* Of the codes of each length. */
-    for (int length = 1; length <= 16; length++) {
-        unsigned count = table->spec.counts[length - 1], rank = (bits >> (16 - length)) - first;
-        if (rank < count)
-            return code_for(table, length, index + rank);
-        first = 2 * (first + count);
-        index += count;
-    }
-    return (struct code_entry){0};
+    struct jpeg_code code = jpeg_find_code(table->spec.counts, bits);
+    return code.length ? code_for(table, code.length, code.index) : (struct code_entry){0};
 }

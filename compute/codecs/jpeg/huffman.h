@@ -92,3 +92,10 @@ static inline struct code_entry bits_complete(const struct bit_reader *reader,
     }
     return code;
 }
+
+/* Takes a code without a value, and returns how many blocks it ends, this one among them. */
+static inline unsigned bits_take_end_of_band(struct bit_reader *reader, struct code_entry code)
+{
+    bits_skip(reader, code.bits);
+    return (1u << code.run) + (unsigned)bits_take(reader, code.run);
+}

@@ -70,7 +70,7 @@ static void write_blocks(const struct injection *injection, int first, int count
     memset(out, 0, (size_t)count * sizeof *out);
     for (int i = 0; i < count; i++) {
         const int16_t *block = strip.blocks[first + i];
-        out[i][0] = block[0];
+        out[i][0] = strip.dcs[first + i];
         for (uint64_t left = strip.nonzero[first + i]; left; left &= left - 1)
             out[i][injection->places[__builtin_ctzll(left)]] = block[__builtin_ctzll(left)];
     }

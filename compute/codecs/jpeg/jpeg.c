@@ -14,6 +14,7 @@ const struct codec codec_jpeg = {
     .read_header = jpeg_file_header,
     .decode = jpeg_file_decode,
     .encode = jpeg_file_encode,
+    .loss = LOSS_ALWAYS,
     .types = TYPES_U8,
     .channels = 1u << 1 | 1u << 3,
     .holds_profile = true,

@@ -2,7 +2,6 @@
 
 #include "compute/base/bytes.h"
 
-#define HIGHEST_LOW_BIT 13
 /* Where one of these first coefficients lacks bits, libjpeg guesses them from the neighbours. */
 #define SMOOTHED_COEFFICIENTS 10
 
@@ -88,7 +87,7 @@ static bool read_band(struct jpeg_scan *scan, const uint8_t *fields, bool progre
     scan->low_bit = fields[2] & 15;
     if (!progressive)
         return scan->first == 0 && scan->last == 63 && fields[2] == 0;
-    if (scan->low_bit > HIGHEST_LOW_BIT || (high_bit && high_bit != scan->low_bit + 1))
+    if (scan->low_bit > JPEG_HIGHEST_LOW_BIT || (high_bit && high_bit != scan->low_bit + 1))
         return false;
     if (scan->first == 0) {
         scan->kind = high_bit ? SCAN_DC_REFINE : SCAN_DC_FIRST;

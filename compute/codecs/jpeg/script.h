@@ -9,6 +9,7 @@
 #define JPEG_MAX_COMPONENTS 3
 #define JPEG_MAX_MCU_BLOCKS 10
 #define JPEG_TABLE_SLOTS 4
+#define JPEG_HIGHEST_LOW_BIT 13
 
 /* It points into the file. The codes fit their lengths. */
 struct huffman_spec {
@@ -44,6 +45,12 @@ struct jpeg_scan {
     int low_bit;        /* The lowest that it gives of each. */
     struct bytes coded; /* From its first byte to the file's end. */
 };
+
+/* Bit k is set if the scan has coefficient k. */
+static inline uint64_t jpeg_band_mask(const struct jpeg_scan *scan)
+{
+    return (~0ull << scan->first) & (~0ull >> (63 - scan->last));
+}
 
 struct jpeg_script {
     struct jpeg_markers markers;

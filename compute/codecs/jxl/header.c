@@ -6,6 +6,7 @@
 #include "compute/codecs/exif.h"
 #include "compute/codecs/jxl/common.h"
 #include "compute/codecs/support.h"
+#include "compute/color/cmyk.h"
 #include "compute/color/profile.h"
 #include "compute/color/spaces.h"
 
@@ -30,7 +31,7 @@ struct survey {
     int layers;
     double pixels;        /* Of the layers up to the end of the page that is asked for. */
     double largest_layer; /* In pixels. A layer may reach far beyond the picture. */
-    bool has_last_layer, was_jpeg;
+    bool has_last_layer, was_jpeg, has_inks;
     struct buffer *box; /* The metadata box that is being read, or NULL. */
     bool box_is_exif;
 };
@@ -63,41 +64,66 @@ bool jxl_lacks_own_colors(const JxlDecoder *decoder)
            JxlDecoderGetColorAsEncodedProfile(decoder, ORIGINAL_COLORS, &encoding);
 }
 
+bool jxl_find_black(const JxlDecoder *decoder, uint32_t *channel)
+{
+    JxlExtraChannelInfo info;
+    for (*channel = 0; !JxlDecoderGetExtraChannelInfo(decoder, *channel, &info); ++*channel)
+        if (info.type == JXL_CHANNEL_BLACK)
+            return true;
+    return false;
+}
+
 static bool read_basic_info(struct survey *survey, struct error *err)
 {
     JxlBasicInfo *info = &survey->info;
     JxlDecoderGetBasicInfo(survey->decoder, info);
+    survey->has_inks = jxl_find_black(survey->decoder, &(uint32_t){0});
+    if (survey->has_inks && !(info->uses_original_profile && info->num_color_channels == 3))
+        return fail(err, ERR_UNSUPPORTED_FORMAT,
+                    "JPEG XL with a black channel is read only if its colours are stored as CMY, "
+                    "not as XYB or grey");
     for (uint32_t i = 0; i < info->num_extra_channels; i++) {
         JxlExtraChannelInfo channel;
         JxlDecoderGetExtraChannelInfo(survey->decoder, i, &channel);
-        if (channel.type == JXL_CHANNEL_BLACK)
-            return fail(err, ERR_UNSUPPORTED_FORMAT, "JPEG XL in CMYK is not read");
-        if (channel.type != JXL_CHANNEL_ALPHA && channel.type != JXL_CHANNEL_SPOT_COLOR)
+        if (channel.type != JXL_CHANNEL_ALPHA && channel.type != JXL_CHANNEL_SPOT_COLOR &&
+            channel.type != JXL_CHANNEL_BLACK)
             survey->header->warnings |= 1U << WARNING_BANDS_DROPPED;
     }
-    enum sample_type type = info->exponent_bits_per_sample ? SAMPLE_F32
-                            : info->bits_per_sample > 8    ? SAMPLE_U16
-                                                           : SAMPLE_U8;
+    enum sample_type type = info->exponent_bits_per_sample && !survey->has_inks ? SAMPLE_F32
+                            : info->bits_per_sample > 8                         ? SAMPLE_U16
+                                                                                : SAMPLE_U8;
     int channels = (int)info->num_color_channels + (info->alpha_bits > 0);
     return image_header_set_shape(survey->env, survey->header, info->xsize, info->ysize, channels,
                                   type, err);
 }
 
-static bool copy_profile(struct survey *survey, struct error *err)
+bool jxl_copy_profile(const struct codec_env *env, const JxlDecoder *decoder,
+                      struct buffer **profile, struct error *err)
 {
     size_t size;
-    if (JxlDecoderGetICCProfileSize(survey->decoder, ORIGINAL_COLORS, &size) ||
-        size > PROFILE_MAX_BYTES)
+    *profile = NULL;
+    if (JxlDecoderGetICCProfileSize(decoder, ORIGINAL_COLORS, &size) || size > PROFILE_MAX_BYTES)
         return true;
-    if (!quota_check(survey->env->quota, size, err))
+    if (!quota_check(env->quota, size, err))
         return false;
-    struct buffer *profile = buffer_new(survey->env->pool, size, err);
-    if (!profile)
+    *profile = buffer_new(env->pool, size, err);
+    if (!*profile)
+        return false;
+    if (JxlDecoderGetColorAsICCProfile(decoder, ORIGINAL_COLORS, (*profile)->data, size)) {
+        buffer_release(*profile);
+        *profile = NULL;
+    }
+    return true;
+}
+
+static bool read_profile(struct survey *survey, struct error *err)
+{
+    struct buffer *profile;
+    if (!jxl_copy_profile(survey->env, survey->decoder, &profile, err))
         return false;
     /* A lossy picture is decoded to sRGB if its profile is more than curves and a matrix. */
-    bool serves =
-        !JxlDecoderGetColorAsICCProfile(survey->decoder, ORIGINAL_COLORS, profile->data, size) &&
-        (!jxl_lacks_own_colors(survey->decoder) || profile_is_matrix(buffer_bytes(profile)));
+    bool serves = profile && (!jxl_lacks_own_colors(survey->decoder) ||
+                              profile_is_matrix(buffer_bytes(profile)));
     bool ok = !serves ||
               image_header_set_profile(survey->env, survey->header, buffer_bytes(profile), err);
     buffer_release(profile);
@@ -120,12 +146,14 @@ static int primaries_of(const JxlColorEncoding *encoding)
 /* libjxl makes a profile of any colour space, but one that does not tell sRGB or HDR apart. */
 static bool read_color_space(struct survey *survey, struct error *err)
 {
+    if (survey->has_inks)
+        return true; /* They become sRGB. */
     JxlColorEncoding encoding;
     if (JxlDecoderGetColorAsEncodedProfile(survey->decoder, ORIGINAL_COLORS, &encoding))
-        return copy_profile(survey, err);
+        return read_profile(survey, err);
     struct cicp cicp = {primaries_of(&encoding), (int)encoding.transfer_function};
     if (!cicp_is_hdr(cicp) && !(cicp.primaries && cicp.transfer == CICP_TRANSFER_SRGB))
-        return copy_profile(survey, err);
+        return read_profile(survey, err);
     struct profile_storage storage;
     struct bytes profile = profile_of_cicp(cicp, survey->header->shape.channels, &storage);
     return image_header_set_profile(survey->env, survey->header, profile, err);
@@ -255,6 +283,10 @@ static void conclude(const struct survey *survey, size_t file_bytes)
                             2 * file_bytes + 16 * MIB;
     double seconds =
         1e-9 * ((header->is_lossless ? 100 : 15) * survey->pixels + 30.0 * (double)file_bytes);
+    if (survey->has_inks) {
+        header->working_bytes += CMYK_WORKING_BYTES + (size_t)plane_bytes;
+        seconds += 1e-9 * CMYK_PIXEL_NS * survey->pixels;
+    }
     header->decode_seconds = survey->env->read.all_frames ? seconds / header->frames : seconds;
 }
 

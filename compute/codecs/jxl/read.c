@@ -4,6 +4,7 @@
 
 #include "compute/codecs/jxl/common.h"
 #include "compute/codecs/jxl/header.h"
+#include "compute/codecs/jxl/inks.h"
 #include "compute/codecs/jxl/write.h"
 #include "compute/codecs/support.h"
 #include "compute/color/profile.h"
@@ -17,15 +18,16 @@ struct reading {
     /* From sRGB to the file's profile, if libjxl leaves that to be done. */
     struct profile_transform transform;
     struct arena arena;
+    struct jxl_inks inks;
     const struct image *image; /* That is being filled. */
 };
 
 /* Linear light is not clipped to sRGB's gamut, so it loses nothing on the way to the profile. */
-static bool choose_colors(struct reading *reading, struct error *err)
+static bool choose_colors(struct reading *reading, const struct codec_env *env, struct error *err)
 {
-    if (!jxl_lacks_own_colors(reading->decoder))
-        return true;
     const struct image_header *header = reading->header;
+    if (!jxl_lacks_own_colors(reading->decoder))
+        return jxl_inks_open(&reading->inks, env, reading->decoder, header->shape, err);
     if (!profile_transform((struct bytes){0}, buffer_bytes(header->profile), &reading->arena,
                            &reading->transform, err))
         return false;
@@ -84,19 +86,21 @@ static double frame_seconds(const JxlDecoder *decoder)
     return (double)frame.duration * info.animation.tps_denominator / info.animation.tps_numerator;
 }
 
-static bool fill_frame(struct reading *reading, struct frame *frame, struct error *err)
+static bool fill_frame(struct reading *reading, const struct codec_env *env, struct frame *frame,
+                       struct error *err)
 {
     reading->image = &frame->image;
     for (;;) {
         JxlDecoderStatus status = JxlDecoderProcessInput(reading->decoder);
         if (status == JXL_DEC_FULL_IMAGE)
-            return true;
+            return jxl_inks_to_srgb(&reading->inks, env, &frame->image, err);
         if (status == JXL_DEC_FRAME) {
             frame->seconds = frame_seconds(reading->decoder);
         } else if (status == JXL_DEC_COLOR_ENCODING) {
-            if (!choose_colors(reading, err))
+            if (!choose_colors(reading, env, err))
                 return false;
-        } else if (status != JXL_DEC_NEED_IMAGE_OUT_BUFFER || set_output(reading)) {
+        } else if (status != JXL_DEC_NEED_IMAGE_OUT_BUFFER || set_output(reading) ||
+                   jxl_inks_set_output(&reading->inks, reading->decoder)) {
             return jxl_explain(status, err);
         }
     }
@@ -107,7 +111,8 @@ static bool next_frame(struct frame_reader *reader, const struct codec_env *env,
 {
     struct reading *reading = CONTAINER_OF(reader, struct reading, reader);
     return image_new(&frame->image, env->pool, reading->header->shape, err) &&
-           keep_image_if(fill_frame(reading, frame, err) && check_finite(env, &frame->image, err),
+           keep_image_if(fill_frame(reading, env, frame, err) &&
+                             check_finite(env, &frame->image, err),
                          &frame->image);
 }
 
@@ -117,6 +122,7 @@ static void close_frames(struct frame_reader *reader)
     JxlDecoderDestroy(reading->decoder);
     JxlThreadParallelRunnerDestroy(reading->runner);
     arena_free(&reading->arena);
+    jxl_inks_close(&reading->inks);
     free(reading);
 }
 

@@ -1,6 +1,7 @@
 /* Every point is tried. In vectors that is faster than a search that branches to skip most. */
 #include "compute/codecs/palette/nearest.h"
 
+#include "compute/base/inlined.h"
 #include "kernels/isa.h"
 
 #define INDEX_MASK 0xffu
@@ -44,8 +45,7 @@ void point_set_of_palette(struct point_set *set, const struct palette *palette)
 }
 
 /* Positive floats are in the order of their bits, so one minimum finds distance and index. */
-static inline __attribute__((always_inline)) int search(const struct point_set *set,
-                                                        color_point point, const float *squares)
+INLINED int search(const struct point_set *set, color_point point, const float *squares)
 {
     float own = squared_length(point) + 1; /* The 1 outweighs any rounding below zero. */
     int32_t least = INT32_MAX;

@@ -2,12 +2,13 @@
 
 #include <stdlib.h>
 
+#include "compute/base/inlined.h"
 #include "compute/codecs/support.h"
 
 #define RUN_PIXELS 256
 
-static inline __attribute__((always_inline)) void load_row(rgba *restrict to, const uint8_t *row,
-                                                           size_t width, size_t channels, bool wide)
+INLINED void load_row(rgba *restrict to, const uint8_t *row, size_t width, size_t channels,
+                      bool wide)
 {
     for (size_t x = 0; x < width; x++) {
         uint32_t level[4] = {[3] = UINT8_MAX};

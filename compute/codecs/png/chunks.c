@@ -20,6 +20,11 @@ bool png_next_chunk(struct png_cursor *cursor)
     return true;
 }
 
+bool png_chunk_is(const struct png_cursor *chunk, const char type[static 4])
+{
+    return chunk->type.size && memcmp(chunk->type.data, type, 4) == 0;
+}
+
 struct bytes png_find_chunk(struct bytes file, struct bytes type)
 {
     for (struct png_cursor cursor = {file}; png_next_chunk(&cursor);)
@@ -33,4 +38,10 @@ uint8_t *png_close_chunk(uint8_t *chunk, const char type[static 4], uint8_t *end
     size_t length = (size_t)(end - chunk) - PNG_CHUNK_HEAD;
     memcpy(store_be32(chunk, (uint32_t)length), type, 4);
     return store_be32(end, crc32_gzip_refl(0, chunk + 4, length + 4));
+}
+
+uint8_t *png_store_chunk(uint8_t *chunk, const char type[static 4], struct bytes data)
+{
+    return data.size ? png_close_chunk(chunk, type, store_bytes(chunk + PNG_CHUNK_HEAD, data))
+                     : chunk;
 }

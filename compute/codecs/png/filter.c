@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "compute/base/bytes.h"
+#include "compute/base/inlined.h"
 #include "kernels/isa.h"
 
 static inline uint8_t distance(uint8_t a, uint8_t b)
@@ -14,8 +15,8 @@ static inline uint8_t distance(uint8_t a, uint8_t b)
  * Paeth's predictor in 8 bits, for full-width vectors. The corner can win only if it lies between
  * the other two, and its distance from the estimate is then the difference of theirs.
  */
-static inline __attribute__((always_inline)) void
-paeth_loop(uint8_t *restrict to, const uint8_t *row, const uint8_t *above, size_t size, size_t step)
+INLINED void paeth_loop(uint8_t *restrict to, const uint8_t *row, const uint8_t *above, size_t size,
+                        size_t step)
 {
     for (size_t i = step; i < size; i++) {
         uint8_t left = row[i - step], up = above[i], corner = above[i - step];

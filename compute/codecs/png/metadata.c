@@ -50,7 +50,7 @@ static void note_chunk(const struct png_cursor *chunk, struct found *found)
         {"gAMA", &found->gamma}, {"cHRM", &found->chromaticities}, {"pHYs", &found->physical},
     };
     for (int i = 0; i < COUNT_OF(places); i++)
-        if (!places[i].data->size && memcmp(chunk->type.data, places[i].type, 4) == 0)
+        if (!places[i].data->size && png_chunk_is(chunk, places[i].type))
             *places[i].data = chunk->data;
     for (int i = 0; i < COUNT_OF(keywords); i++) {
         struct png_cursor *place = &found->text_chunks[keywords[i].text];
@@ -169,14 +169,13 @@ size_t png_metadata_bound(const struct encode_options *options)
            png_raw_profile_bound(buffer_bytes(metadata->iptc).size);
 }
 
-/* Leaves out a chunk without data. */
-static uint8_t *write_chunk(uint8_t *chunk, const char type[static 4], struct bytes prefix,
-                            struct bytes data)
+/* It is not compressed, and has no language and no translated keyword. */
+static uint8_t *write_xmp(uint8_t *chunk, struct bytes xmp)
 {
-    if (!data.size)
+    if (!xmp.size)
         return chunk;
-    return png_close_chunk(chunk, type,
-                           store_bytes(store_bytes(chunk + PNG_CHUNK_HEAD, prefix), data));
+    uint8_t *text = store_bytes(chunk + PNG_CHUNK_HEAD, LITERAL(XMP_KEYWORD "\0\0\0\0\0"));
+    return png_close_chunk(chunk, "iTXt", store_bytes(text, xmp));
 }
 
 static uint8_t *write_resolution(uint8_t *chunk, struct resolution resolution)
@@ -198,13 +197,11 @@ uint8_t *png_write_metadata(uint8_t *to, const struct encode_options *options)
     if (profile_is_hdr(options->profile, &cicp)) {
         /* RGB, at the full range. */
         const uint8_t codes[] = {(uint8_t)cicp.primaries, (uint8_t)cicp.transfer, 0, 1};
-        to = write_chunk(to, "cICP", LITERAL(""), (struct bytes){codes, sizeof codes});
+        to = png_store_chunk(to, "cICP", (struct bytes){codes, sizeof codes});
     }
     to = write_resolution(to, options->resolution);
-    to = write_chunk(to, "eXIf", LITERAL(""), buffer_bytes(options->metadata.exif));
-    /* It is not compressed, and has no language and no translated keyword. */
-    to = write_chunk(to, "iTXt", LITERAL(XMP_KEYWORD "\0\0\0\0\0"),
-                     buffer_bytes(options->metadata.xmp));
+    to = png_store_chunk(to, "eXIf", buffer_bytes(options->metadata.exif));
+    to = write_xmp(to, buffer_bytes(options->metadata.xmp));
     struct bytes iptc = buffer_bytes(options->metadata.iptc);
     return iptc.size ? png_write_raw_profile(to, "iptc", iptc) : to;
 }

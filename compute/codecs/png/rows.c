@@ -1,5 +1,6 @@
 #include "compute/codecs/png/rows.h"
 
+#include "compute/base/inlined.h"
 #include "compute/codecs/png/format.h"
 #include "compute/codecs/png/inflate.h"
 #include "compute/codecs/png/unfilter.h"
@@ -23,10 +24,8 @@ size_t png_rows_working_bytes(struct shape shape)
     return sizeof(struct scratch) + (size_t)(1 + band_rows(shape)) * (1 + shape_row_bytes(shape));
 }
 
-static inline __attribute__((always_inline)) void look_up(uint8_t *restrict to,
-                                                          const uint8_t *indices,
-                                                          const struct png_rows *rows,
-                                                          struct shape shape, unsigned bits)
+INLINED void look_up(uint8_t *restrict to, const uint8_t *indices, const struct png_rows *rows,
+                     struct shape shape, unsigned bits)
 {
     size_t x = 0, step = (size_t)shape.channels, size = shape_row_bytes(shape);
     for (size_t at = 0; at < size; at += step, x++) {

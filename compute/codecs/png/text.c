@@ -13,15 +13,11 @@
 #define RAW_LINE_BYTES 36
 #define FIRST_GUESS_RATIO 8
 
-static bool is_chunk(const struct png_cursor *chunk, const char type[static 4])
-{
-    return memcmp(chunk->type.data, type, 4) == 0;
-}
-
 bool png_is_text(const struct png_cursor *chunk, const char *keyword)
 {
     size_t size = strlen(keyword) + 1;
-    return (is_chunk(chunk, "tEXt") || is_chunk(chunk, "zTXt") || is_chunk(chunk, "iTXt")) &&
+    return (png_chunk_is(chunk, "tEXt") || png_chunk_is(chunk, "zTXt") ||
+            png_chunk_is(chunk, "iTXt")) &&
            chunk->data.size >= size &&
            strncasecmp((const char *)chunk->data.data, keyword, size) == 0;
 }
@@ -81,10 +77,10 @@ bool png_read_text(const struct codec_env *env, const struct png_cursor *chunk,
 {
     *text = NULL;
     struct bytes rest = after(chunk->data, '\0');
-    bool is_packed = is_chunk(chunk, "zTXt");
+    bool is_packed = png_chunk_is(chunk, "zTXt");
     if (is_packed) {
         rest = bytes_from(rest, 1);
-    } else if (is_chunk(chunk, "iTXt")) { /* A flag, a method, a language and a translation. */
+    } else if (png_chunk_is(chunk, "iTXt")) { /* A flag, a method, a language and a translation. */
         is_packed = rest.size && rest.data[0];
         rest = after(after(bytes_from(rest, 2), '\0'), '\0');
     }

@@ -3,8 +3,6 @@
 #include "compute/codecs/tiff/pages.h"
 #include "compute/color/cmyk.h"
 
-#define MAX_SAMPLES 4096
-#define MAX_BANDS 4                            /* As many as an image has channels. */
 #define LARGEST_OVERHANGING_TILE (4096 * 4096) /* Pixels, however small the picture is. */
 
 /* The tag's value, else its default, else 0. */
@@ -100,7 +98,8 @@ static bool read_sample_type(TIFF *tiff, struct tiff_layout *layout, struct erro
         layout->stored.type = SAMPLE_U8;
         return true;
     }
-    bool plain_number = bits == 16 || bits == 32 || bits == 64 || (bits == 8 && kind == 'i');
+    bool plain_number =
+        bits == 16 || bits == 24 || bits == 32 || bits == 64 || (bits == 8 && kind == 'i');
     bool known = layout->stored.type == SAMPLE_F32 ? plain_number && layout->model == MODEL_LIGHT
                                                    : bits >= 1;
     if (layout->model == MODEL_PALETTE && (bits > 8 || (layout->alpha && bits != 8)))
@@ -213,12 +212,12 @@ bool tiff_read_layout(const struct codec_env *env, struct tiff_stream *stream,
     if (!read_model(tiff, layout, err))
         return false;
     bool too_few = layout->model != MODEL_RENDERED && samples < layout->stored.channels;
-    if (too_few || samples > MAX_SAMPLES)
+    if (too_few || samples > MAX_CHANNELS)
         return fail(err, ERR_UNSUPPORTED_FORMAT,
                     "TIFF with %d samples a pixel and photometric interpretation %d is not read",
                     samples, short_tag(tiff, TIFFTAG_PHOTOMETRIC));
     if (env->read.all_bands && (layout->model == MODEL_LIGHT || layout->model == MODEL_DARK))
-        layout->stored.channels = min_int(samples, MAX_BANDS);
+        layout->stored.channels = samples;
     else
         read_alpha(tiff, layout, samples);
     layout->drops_bands = samples > layout->stored.channels;

@@ -23,7 +23,7 @@ struct tiff_layout {
     bool alpha, premultiplied;
     bool drops_bands;
     int bits;
-    struct number_format number; /* If `bits` is 8, 16, 32 or 64. libtiff has swapped the bytes. */
+    struct number_format number; /* If `bits` makes whole bytes. libtiff has swapped the bytes. */
 
     /* A block is a strip or a tile, of all samples or of one plane. */
     bool tiled, planar;

@@ -16,6 +16,7 @@ const struct codec codec_tiff = {
     .encode = tiff_file_encode,
     .types = TYPES_ALL,
     .channels = CHANNELS_ALL,
+    .holds_bands = true,
     .holds_profile = true,
     .holds_iptc = true,
     .holds_resolution = true,

@@ -28,9 +28,10 @@ static bool write_tags(TIFF *tiff, struct shape shape, int strip_rows,
     for (int i = 0; i < COUNT_OF(tags); i++)
         if (!TIFFSetField(tiff, tags[i].tag, tags[i].value))
             return false;
-    const uint16_t straight_alpha = EXTRASAMPLE_UNASSALPHA;
-    return !has_alpha(shape.channels) ||
-           TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &straight_alpha);
+    int extras = shape.channels - (has_color(shape.channels) ? 3 : 1);
+    const uint16_t kinds[MAX_CHANNELS] = {options->all_bands ? EXTRASAMPLE_UNSPECIFIED
+                                                             : EXTRASAMPLE_UNASSALPHA};
+    return !extras || TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, extras, kinds);
 }
 
 /* Through a copy, since libtiff wants packed rows and may change them. */

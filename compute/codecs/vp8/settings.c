@@ -69,11 +69,11 @@ static const u8 steep_taps[4][4][4] = {
      {TWO(0), TWO(0), TWO(0), TWO(0)}},
 };
 
-static void fill_taps(struct vp8_plan *plan)
+void vp8_fill_taps(u8 all[16][16])
 {
     for (int pixel = 0; pixel < 16; pixel++) {
         int x = pixel % 4, y = pixel / 4;
-        u8 *taps = plan->taps[pixel];
+        u8 *taps = all[pixel];
         taps[VP8_DC] = VP8_TAP_MEAN;
         taps[VP8_TM] = (u8)(VP8_TAPS_TM + pixel);
         taps[VP8_VE] = (u8)THREE(5 + x);
@@ -157,12 +157,11 @@ static void choose_steps(struct vp8_settings *settings, int quality, bool has_se
     }
 }
 
-/* The steps that a decoder derives: section 14.1. */
-static void find_steps(const struct vp8_settings *settings, int segment, int type, i32 *steps)
+void vp8_find_steps(int own, const int *offsets, int type, i32 *steps)
 {
-    int indices[VP8_OFFSETS], own = settings->step_indices[segment];
+    int indices[VP8_OFFSETS];
     for (int i = 0; i < VP8_OFFSETS; i++)
-        indices[i] = clamp_int(own + settings->offsets[i], 0, VP8_STEP_INDICES - 1);
+        indices[i] = clamp_int(own + offsets[i], 0, VP8_STEP_INDICES - 1);
     if (type == VP8_TYPE_Y2) {
         steps[0] = 2 * vp8_dc_steps[indices[VP8_Y2_DC]];
         steps[1] = max_int(vp8_ac_steps[indices[VP8_Y2_AC]] * 155 / 100, 8);
@@ -171,7 +170,7 @@ static void find_steps(const struct vp8_settings *settings, int segment, int typ
         steps[1] = vp8_ac_steps[indices[VP8_CHROMA_AC]];
     } else {
         steps[0] = vp8_dc_steps[indices[VP8_LUMA_DC]];
-        steps[1] = vp8_ac_steps[own];
+        steps[1] = vp8_ac_steps[clamp_int(own, 0, VP8_STEP_INDICES - 1)];
     }
 }
 
@@ -187,7 +186,7 @@ static struct vp8_quantizer make_quantizer(const struct vp8_settings *settings, 
         .cutoff = tunings[type].cutoff,
         .cutoff_slope = tunings[type].cutoff_slope,
     };
-    find_steps(settings, segment, type, quantizer.step);
+    vp8_find_steps(settings->step_indices[segment], settings->offsets, type, quantizer.step);
     float unit = vp8_ac_steps[settings->step_indices[segment]], gain = is_y2 ? 2 : 1;
     /* Where Y2 has the DC, a scale of 0 leaves it out. */
     for (int is_ac = type == VP8_TYPE_AC; is_ac < 2; is_ac++) {
@@ -223,5 +222,5 @@ void vp8_settings_init(struct vp8_settings *settings, struct shape shape, int qu
         for (int type = 0; type < VP8_BLOCK_TYPES; type++)
             settings->plan.quantizers[segment][type] = make_quantizer(settings, segment, type);
     fill_rates(&settings->plan);
-    fill_taps(&settings->plan);
+    vp8_fill_taps(settings->plan.taps);
 }

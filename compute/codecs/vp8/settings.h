@@ -28,3 +28,9 @@ struct vp8_grid vp8_grid_of(struct shape shape);
 int vp8_least_thrift(struct vp8_grid grid);
 
 void vp8_settings_init(struct vp8_settings *settings, struct shape shape, int quality, int thrift);
+
+/* The two steps that a decoder derives from a segment's `own` index: section 14.1. */
+void vp8_find_steps(int own, const int *offsets, int type, i32 *steps);
+
+/* As in struct vp8_plan. */
+void vp8_fill_taps(u8 all[16][16]);

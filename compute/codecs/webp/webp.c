@@ -6,6 +6,7 @@
 #include "compute/codecs/animation/webp_frames.h"
 #include "compute/codecs/exif.h"
 #include "compute/codecs/support.h"
+#include "compute/codecs/webp/read.h"
 #include "compute/codecs/webp/riff.h"
 #include "compute/codecs/webp/write.h"
 
@@ -16,6 +17,7 @@
 #define DEMUX_BYTES_PER_CHUNK 128
 
 struct container {
+    struct buffer *mended; /* A copy of a file whose stated length is wrong, or NULL. */
     WebPDemuxer *demuxer;
     WebPIterator frame;
     int width, height;
@@ -60,7 +62,7 @@ static bool open_container(struct bytes file, struct container *container, struc
 {
     *container = (struct container){0};
     struct bytes lone = lone_chunk(file);
-    size_t length = lone.size ? 0 : 8 + (size_t)load_le32(file.data + 4);
+    size_t length = lone.size ? 0 : riff_stated_size(file);
     container->is_short = length > file.size;
     container->chunks = count_chunks((struct bytes){file.data, min_size(length, file.size)});
     if (container->chunks > MAX_CHUNKS)
@@ -78,10 +80,28 @@ static bool open_container(struct bytes file, struct container *container, struc
     return true;
 }
 
+/* Likewise, on a copy if the stated length is wrong, since the demuxer believes it. */
+static bool open_mended(const struct codec_env *env, struct bytes file, struct container *container,
+                        struct error *err)
+{
+    if (lone_chunk(file).size || riff_true_size(file) == riff_stated_size(file))
+        return open_container(file, container, err);
+    *container = (struct container){0};
+    struct buffer *copy =
+        quota_check(env->quota, file.size, err) ? buffer_copy(env->pool, file, err) : NULL;
+    if (!copy)
+        return false;
+    store_le32(copy->data + 4, (uint32_t)(file.size - CHUNK_HEADER_BYTES));
+    bool ok = open_container(buffer_bytes(copy), container, err);
+    container->mended = copy;
+    return ok;
+}
+
 static void close_container(struct container *container)
 {
     WebPDemuxReleaseIterator(&container->frame);
     WebPDemuxDelete(container->demuxer);
+    buffer_release(container->mended);
 }
 
 /* The bytes lie in the file. */
@@ -113,7 +133,8 @@ static bool describe(const struct codec_env *env, const struct container *contai
     struct bytes data = {frame->fragment.bytes, frame->fragment.size};
     size_t pixels = (size_t)frame->width * (size_t)frame->height;
     size_t unpacked = bytes_match(data, 0, LITERAL("VP8 ")) ? 0 : 5 * pixels;
-    header->working_bytes = 4 * MIB + unpacked + container->chunks * DEMUX_BYTES_PER_CHUNK;
+    header->working_bytes = 4 * MIB + unpacked + container->chunks * DEMUX_BYTES_PER_CHUNK +
+                            buffer_bytes(container->mended).size;
     header->decode_seconds = 1e-9 * (8.0 * (double)pixels + 35.0 * (double)data.size);
     header->is_lossless = bytes_match(data, 0, LITERAL("VP8L"));
     /* The orientation may have gone with the file's end. */
@@ -127,6 +148,22 @@ static bool describe(const struct codec_env *env, const struct container *contai
            keep_metadata(env, &header->metadata.xmp, find_chunk(container, "XMP "), err);
 }
 
+struct bytes webp_lone_frame(struct bytes file)
+{
+    struct container container;
+    struct error ignored;
+    struct bytes chunk = {0};
+    if (open_container(file, &container, &ignored) && !container.frame.has_alpha &&
+        !(WebPDemuxGetI(container.demuxer, WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) &&
+        fills_canvas(&container))
+        chunk = (struct bytes){container.frame.fragment.bytes, container.frame.fragment.size};
+    close_container(&container);
+    if (chunk.size < CHUNK_HEADER_BYTES || !bytes_match(chunk, 0, LITERAL("VP8 ")) ||
+        !bytes_hold(chunk, CHUNK_HEADER_BYTES, load_le32(chunk.data + 4)))
+        return (struct bytes){0};
+    return (struct bytes){chunk.data + CHUNK_HEADER_BYTES, load_le32(chunk.data + 4)};
+}
+
 static bool webp_sniff(struct bytes start)
 {
     return bytes_match(start, 0, LITERAL("RIFF")) && bytes_match(start, 8, LITERAL("WEBP"));
@@ -136,7 +173,8 @@ static bool webp_read_header(const struct codec_env *env, struct file file,
                              struct image_header *header, struct error *err)
 {
     struct container container;
-    bool ok = open_container(file.bytes, &container, err) && describe(env, &container, header, err);
+    bool ok =
+        open_mended(env, file.bytes, &container, err) && describe(env, &container, header, err);
     close_container(&container);
     return ok && animation_survey(&webp_patches, env, file, header, err);
 }
@@ -188,7 +226,7 @@ static bool webp_decode(const struct codec_env *env, struct file file,
     if (animation_is_wanted(env, header))
         return animation_decode(&webp_patches, env, file, header, image, err);
     struct container container;
-    bool ok = open_container(file.bytes, &container, err) &&
+    bool ok = open_mended(env, file.bytes, &container, err) &&
               image_new(image, env->pool, header->shape, err) &&
               keep_image_if(decode_frame(env, &container, image, err), image);
     close_container(&container);
@@ -204,6 +242,7 @@ const struct codec codec_webp = {
     .open_frames = webp_open_frames,
     .encode = webp_encode,
     .open_animation = webp_open_animation,
+    .loss = LOSS_OPTIONAL,
     .types = TYPES_U8,
     .channels = 1u << 3 | 1u << 4,
     .holds_profile = true,

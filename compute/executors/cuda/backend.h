@@ -33,6 +33,9 @@ static inline struct cuda_lane *cuda_lane_of(struct gpu_lane *lane)
 bool cuda_check(struct gpu_device *device, cudaError_t status, const char *doing,
                 struct error *err);
 
+/* What a user can do about that status, after "; "; or "". */
+const char *cuda_advice(cudaError_t status);
+
 /* Makes it the calling thread's device. */
 bool cuda_select(struct gpu_device *device, struct error *err);
 

@@ -23,7 +23,9 @@ static void describe(struct device_info *info, int ordinal)
     (void)cudaDriverGetVersion(&driver);
     *info = (struct device_info){
         .executor = cuda_backend.executor,
+        .vendor = VENDOR_NVIDIA,
         .is_gpu = true,
+        .shares_memory = properties.integrated,
         .compute_units = properties.multiProcessorCount,
         .memory_bytes = properties.totalGlobalMem,
     };
@@ -47,8 +49,8 @@ static void explain_absence(cudaError_t status, struct error *why)
                   "the NVIDIA driver supports CUDA %d, and this build needs CUDA %d: update it",
                   driver / 1000, CUDART_VERSION / 1000);
     else
-        set_error(why, ERR_EXECUTOR_UNAVAILABLE, "%s (%s)", cudaGetErrorString(status),
-                  cudaGetErrorName(status));
+        set_error(why, ERR_EXECUTOR_UNAVAILABLE, "%s (%s)%s", cudaGetErrorString(status),
+                  cudaGetErrorName(status), cuda_advice(status));
 }
 
 static int discover(struct gpu_device **devices, int capacity, struct error *why_none)

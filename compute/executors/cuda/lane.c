@@ -43,10 +43,9 @@ static void unpin_pages(void *data)
 }
 
 /* Page-locks a buffer that keeps coming back from its pool, for all devices. Accepts NULL. */
-static void pin(struct buffer *buffer)
+static bool pin(struct buffer *buffer)
 {
-    if (buffer)
-        buffer_pin_if_reused(buffer, pin_pages, unpin_pages);
+    return buffer && buffer_pin_if_reused(buffer, pin_pages, unpin_pages);
 }
 
 struct gpu_lane *cuda_open_lane(struct gpu_device *device, bool high_priority, struct error *err)
@@ -104,8 +103,8 @@ bool cuda_upload(struct gpu_lane *lane, struct gpu_rows to, struct host_rows fro
 {
     if (!cuda_select(lane->device, err))
         return false;
-    if (!staging_upload(&cuda_lane_of(lane)->staging, &from, row_bytes, rows))
-        pin(from.buffer);
+    if (!pin(from.buffer))
+        staging_upload(&cuda_lane_of(lane)->staging, &from, row_bytes, rows);
     return queue_copy(lane, address_of(to), from, row_bytes, rows, cudaMemcpyHostToDevice, err);
 }
 
@@ -114,8 +113,8 @@ bool cuda_download(struct gpu_lane *lane, struct host_rows to, struct gpu_rows f
 {
     if (!cuda_select(lane->device, err))
         return false;
-    if (!staging_download(&cuda_lane_of(lane)->staging, &to, row_bytes, rows))
-        pin(to.buffer);
+    if (!pin(to.buffer))
+        staging_download(&cuda_lane_of(lane)->staging, &to, row_bytes, rows);
     return queue_copy(lane, to, address_of(from), row_bytes, rows, cudaMemcpyDeviceToHost, err);
 }
 

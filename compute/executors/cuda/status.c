@@ -28,13 +28,30 @@ static enum error_code meaning(cudaError_t status)
     }
 }
 
+const char *cuda_advice(cudaError_t status)
+{
+    switch (status) {
+    case cudaErrorNoKernelImageForDevice:
+        return "; this build has no code for so old a card, which can serve through NVIDIA's "
+               "OpenCL driver, or in a build with its generation in CMAKE_CUDA_ARCHITECTURES";
+    case cudaErrorUnsupportedPtxVersion:
+        return "; the NVIDIA driver is older than the toolkit that made this build, so update it";
+    case cudaErrorSystemDriverMismatch:
+    case cudaErrorCompatNotSupportedOnDevice:
+        return "; the NVIDIA driver's library and kernel module are of different versions, so "
+               "restart the machine if the driver was updated";
+    default:
+        return "";
+    }
+}
+
 bool cuda_check(struct gpu_device *device, cudaError_t status, const char *doing, struct error *err)
 {
     if (status == cudaSuccess)
         return true;
     (void)cudaGetLastError();
-    return fail(err, meaning(status), "%s: %s failed: %s (%s)", device->info.id, doing,
-                cudaGetErrorString(status), cudaGetErrorName(status));
+    return fail(err, meaning(status), "%s: %s failed: %s (%s)%s", device->info.id, doing,
+                cudaGetErrorString(status), cudaGetErrorName(status), cuda_advice(status));
 }
 
 bool cuda_select(struct gpu_device *device, struct error *err)

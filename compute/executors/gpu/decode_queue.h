@@ -9,7 +9,7 @@
  */
 #define DECODE_BATCH_PLACES 16
 #define DECODE_PLACE_PIXELS 3000000
-#define DECODE_THREADS 8
+#define DECODE_THREADS 14 /* On 12 MP files, 8 gave up to a sixth less, and 20 no more. */
 
 struct decode_queue *decode_queue_open(struct gpu_device *device, struct buffer_pool *host_pool,
                                        batch_decoder *decode, struct error *err);

@@ -18,12 +18,17 @@
 #define GPU_SPIN_SECONDS 500e-6
 #define GPU_BUS_ID_FORMAT "%04x:%02x:%02x" /* PCI domain, bus and device. */
 
+enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de, VENDOR_INTEL = 0x8086 };
+
 struct device_info {
     char id[16]; /* "cuda:0" */
     const char *executor;
     char name[128], platform[128], driver[64];
     char bus_id[32]; /* Equal for one card under CUDA and OpenCL; "" if unknown. */
+    unsigned vendor; /* By PCI's numbers; 0 if unknown. */
     bool is_gpu;
+    bool shares_memory; /* Its memory is the host's. */
+    bool integers_only; /* It lacks correctly rounded division or denormals. */
     int compute_units;
     size_t memory_bytes;
 };
@@ -32,6 +37,15 @@ struct device_info {
 static inline bool device_is_named(const struct device_info *info, const char *name)
 {
     return strcasecmp(name, info->executor) == 0 || strcasecmp(name, info->id) == 0;
+}
+
+/* What a job that computes in floats gets from a device that is integers_only. */
+static inline bool fail_integers_only(const struct device_info *info, struct error *err)
+{
+    return fail(err, ERR_EXECUTOR_UNAVAILABLE,
+                "%s lacks correctly rounded division or denormals, so it takes only jobs that are "
+                "known to compute in integers, and this is none; use executor=auto or openmp",
+                info->id);
 }
 
 /* Whether `name` is that executor, or has the form of an id of one of its devices. */
@@ -46,6 +60,7 @@ struct gpu_device {
     const struct gpu_backend *backend;
     struct device_info info;
     struct gpu_pool *pool; /* Set while open. */
+    double slowness; /* Its time over an H100's, measured before it serves; 0 if it was not. */
 };
 
 /* One in-order stream or queue, for one thread at a time. A back end's lane starts with this. */

@@ -7,6 +7,8 @@
 
 /* Tables, tallies and patches of any size share one class. */
 #define SMALLEST_BLOCK (64 * KIB)
+/* The host's memory has better uses than lying idle, and no budget counts it then. */
+#define SHARED_IDLE_LIMIT (128 * MIB)
 
 struct gpu_pool {
     pthread_mutex_t lock;
@@ -20,6 +22,8 @@ bool gpu_pool_open(struct gpu_device *device, size_t budget, size_t idle_limit, 
     struct gpu_pool *pool = malloc(sizeof *pool);
     if (!pool)
         return fail_no_memory(err);
+    if (device->info.shares_memory)
+        idle_limit = min_size(idle_limit, SHARED_IDLE_LIMIT);
     *pool = (struct gpu_pool){.budget = budget, .idle_limit = idle_limit};
     pthread_mutex_init(&pool->lock, NULL);
     device->pool = pool;

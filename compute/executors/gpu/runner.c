@@ -5,10 +5,13 @@
 
 #include "compute/executors/gpu/source.h"
 #include "compute/plan/demand.h"
+#include "compute/plan/estimate.h"
 #include "kernels/maths/pixel.h"
 
 /* Work cannot be taken back from a device, so no more than this is queued between checks. */
 #define MAX_QUEUED_SECONDS 0.02
+/* What a CPU device's time is taken for, over the estimate for one core. */
+#define CPU_SLOWNESS 32
 /* A step is cut at multiples of this, which keeps the kernels' wide loads and stores aligned. */
 #define CUT_SIDE 32
 /* Of a part that takes several rounds, each of whose pixels needs memory between them. */
@@ -20,13 +23,12 @@ enum { MARK_START, MARK_UPLOADED, MARK_COMPUTED, MARK_DOWNLOADED };
 
 /* How finely a kind of device has its work cut. */
 struct launch_limits {
-    double slowness;  /* Its time over the estimate, until the run has measured that. */
     int least_pixels; /* A smaller part would leave it mostly idle. */
     int round_depth;  /* The items that a pixel takes in one launch. */
 };
 
-static const struct launch_limits gpu_limits = {1, MAX_PAUSED_PIXELS, 16384};
-static const struct launch_limits cpu_limits = {32, CUT_SIDE *CUT_SIDE, 1024};
+static const struct launch_limits gpu_limits = {MAX_PAUSED_PIXELS, 16384};
+static const struct launch_limits cpu_limits = {CUT_SIDE * CUT_SIDE, 1024};
 
 struct slot {
     struct gpu_image image;
@@ -74,7 +76,7 @@ static bool upload_tables(struct gpu_run *self, struct error *err)
     self->host_tables = buffer_new(self->pool, size + plan->tally.fixed_bytes, err);
     if (!self->host_tables)
         return false;
-    memset(self->host_tables->data, 0, self->host_tables->size);
+    memset(self->host_tables->data + size, 0, plan->tally.fixed_bytes);
     for (int index = 0; index < plan->step_count; index++) {
         struct bytes table = plan->steps[index]->table;
         if (self->demands[index].readers && table.size)
@@ -167,9 +169,13 @@ static const struct launch_limits *limits_of(const struct gpu_run *self)
     return self->lane->device->info.is_gpu ? &gpu_limits : &cpu_limits;
 }
 
+/* The device's time over the estimate. */
 static double slowness_of(const struct gpu_run *self)
 {
-    return self->slowness > 0 ? self->slowness : limits_of(self)->slowness;
+    const struct gpu_device *device = self->lane->device;
+    if (self->slowness > 0)
+        return self->slowness;
+    return device->info.is_gpu ? fmax(device->slowness, 1) : CPU_SLOWNESS;
 }
 
 /* The slowness falls only by halves, since the next kernel may suit the device less. */
@@ -287,22 +293,33 @@ static bool deliver_image(struct gpu_run *self, struct run_result *result, struc
     return ok;
 }
 
+static bool queue_uploads(struct gpu_run *self, struct error *err)
+{
+    const struct plan *plan = self->run->plan;
+    bool ok = deadline_check(plan->env.deadline, err) && upload_tables(self, err);
+    for (int index = 0; ok && index < plan->step_count; index++)
+        if (plan->steps[index]->source && self->demands[index].readers)
+            ok = upload_source(self, plan->steps[index], err);
+    return ok;
+}
+
+static bool queue_steps(struct gpu_run *self, struct error *err)
+{
+    const struct plan *plan = self->run->plan;
+    bool ok = true;
+    for (int index = 0; ok && index < plan->step_count; index++)
+        if (plan->steps[index]->kernel && self->demands[index].readers)
+            ok = compute_step(self, plan->steps[index], err);
+    return ok;
+}
+
 static bool queue_run(struct gpu_run *self, struct run_result *result, struct error *err)
 {
     const struct plan *plan = self->run->plan;
     const struct gpu_backend *backend = self->backend;
-    bool ok = deadline_check(self->run->plan->env.deadline, err) &&
-              backend->mark(self->lane, MARK_START, err) && upload_tables(self, err);
-    for (int index = 0; ok && index < plan->step_count; index++)
-        if (plan->steps[index]->source && self->demands[index].readers)
-            ok = upload_source(self, plan->steps[index], err);
-    ok = ok && backend->mark(self->lane, MARK_UPLOADED, err);
-
-    for (int index = 0; ok && index < plan->step_count; index++)
-        if (plan->steps[index]->kernel && self->demands[index].readers)
-            ok = compute_step(self, plan->steps[index], err);
-    ok = ok && backend->mark(self->lane, MARK_COMPUTED, err);
-
+    bool ok = backend->mark(self->lane, MARK_START, err) && queue_uploads(self, err) &&
+              backend->mark(self->lane, MARK_UPLOADED, err) && queue_steps(self, err) &&
+              backend->mark(self->lane, MARK_COMPUTED, err);
     if (ok && self->tally)
         ok = download_tally(self, min_size(plan_tally_bytes(plan), FIRST_TALLY_BYTES), result, err);
     if (ok && !rect_is_empty(self->run->rect))
@@ -338,11 +355,38 @@ static bool execute(struct gpu_run *self, struct run_result *result, struct erro
     return !self->tally || fetch_rest_of_tally(self, result, err);
 }
 
+static bool open_run(struct gpu_run *self, struct gpu_runner *runner, const struct run *run,
+                     struct error *err)
+{
+    *self = (struct gpu_run){run,
+                             runner->lane,
+                             runner->lane->device->backend,
+                             runner->runner.pool,
+                             plan_demand(run->plan, run->step, run->rect),
+                             calloc(run->plan->step_count, sizeof *self->slots)};
+    if (runner->runner.integers_only && plan_uses_floats(run->plan))
+        return fail_integers_only(&runner->lane->device->info, err);
+    return (self->demands && self->slots) || fail_no_memory(err);
+}
+
+static void close_run(struct gpu_run *self)
+{
+    for (int index = 0; self->slots && index < self->run->plan->step_count; index++) {
+        gpu_image_release(&self->slots[index].image);
+        image_release(&self->slots[index].staged);
+    }
+    gpu_buffer_release(self->paused);
+    gpu_buffer_release(self->tables);
+    gpu_buffer_release(self->tally);
+    buffer_release(self->host_tables);
+    free(self->slots);
+    free(self->demands);
+}
+
 static bool run_on_gpu(struct runner *runner, const struct run *run, struct run_result *result,
                        struct error *err)
 {
     const struct plan *plan = run->plan;
-    struct gpu_lane *lane = CONTAINER_OF(runner, struct gpu_runner, runner)->lane;
     *result = (struct run_result){0};
     /* With no step to run, pixels that are wanted where they lie need not cross the bus. */
     if (run->step->source && !run->to_device && !plan->tally.step) {
@@ -351,30 +395,35 @@ static bool run_on_gpu(struct runner *runner, const struct run *run, struct run_
             return true;
     }
 
-    struct gpu_run self = {run,
-                           lane,
-                           lane->device->backend,
-                           runner->pool,
-                           plan_demand(plan, run->step, run->rect),
-                           calloc(plan->step_count, sizeof *self.slots)};
-    bool ok = self.demands && self.slots ? execute(&self, result, err) : fail_no_memory(err);
+    struct gpu_run self;
+    bool ok = open_run(&self, CONTAINER_OF(runner, struct gpu_runner, runner), run, err) &&
+              execute(&self, result, err);
     if (!ok)
         run_result_release(result);
+    close_run(&self);
+    return ok;
+}
 
-    for (int index = 0; self.slots && index < plan->step_count; index++) {
-        gpu_image_release(&self.slots[index].image);
-        image_release(&self.slots[index].staged);
-    }
-    gpu_buffer_release(self.paused);
-    gpu_buffer_release(self.tables);
-    gpu_buffer_release(self.tally);
-    buffer_release(self.host_tables);
-    free(self.slots);
-    free(self.demands);
+static bool queue_reader(struct gpu_run *self, struct gpu_launch launch, struct error *err)
+{
+    const struct gpu_image *image = &self->slots[self->run->step->index].image;
+    launch.buffers[1] = image->buffer;
+    launch.frame.src[0] = layout_of(self->run->step, image);
+    return self->backend->launch(self->lane, &launch, err);
+}
+
+bool gpu_run_into(struct gpu_runner *runner, const struct run *run, struct gpu_launch last,
+                  struct error *err)
+{
+    struct gpu_run self;
+    bool ok = open_run(&self, runner, run, err) && queue_uploads(&self, err) &&
+              queue_steps(&self, err) && queue_reader(&self, last, err);
+    ok = gpu_settle(runner->lane, ok, err);
+    close_run(&self);
     return ok;
 }
 
 struct gpu_runner gpu_runner(struct buffer_pool *pool, struct gpu_lane *lane)
 {
-    return (struct gpu_runner){{run_on_gpu, pool}, lane};
+    return (struct gpu_runner){{run_on_gpu, pool, lane->device->info.integers_only}, lane};
 }

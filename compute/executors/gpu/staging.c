@@ -12,26 +12,24 @@ static bool take_rows(struct staging *staging, size_t row_bytes, int rows, struc
     return true;
 }
 
-bool staging_upload(struct staging *staging, struct host_rows *host, size_t row_bytes, int rows)
+void staging_upload(struct staging *staging, struct host_rows *host, size_t row_bytes, int rows)
 {
     struct host_rows staged;
     if (!take_rows(staging, row_bytes, rows, &staged))
-        return false;
+        return;
     copy_rows(staged.data, staged.stride, host->data, host->stride, row_bytes, rows);
     *host = staged;
-    return true;
 }
 
-bool staging_download(struct staging *staging, struct host_rows *host, size_t row_bytes, int rows)
+void staging_download(struct staging *staging, struct host_rows *host, size_t row_bytes, int rows)
 {
     struct host_rows staged;
     if (staging->download_count == STAGING_DOWNLOADS ||
         !take_rows(staging, row_bytes, rows, &staged))
-        return false;
+        return;
     staging->downloads[staging->download_count++] =
         (struct staged_download){*host, staged, row_bytes, rows};
     *host = staged;
-    return true;
 }
 
 void staging_finish(struct staging *staging, bool succeeded)

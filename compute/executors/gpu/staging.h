@@ -22,9 +22,9 @@ struct staging {
     int download_count;
 };
 
-/* Each points `host` at the staging memory if the rows go through it, and says whether they do. */
-bool staging_upload(struct staging *staging, struct host_rows *host, size_t row_bytes, int rows);
-bool staging_download(struct staging *staging, struct host_rows *host, size_t row_bytes, int rows);
+/* Each points `host` at the staging memory if the rows go through it. */
+void staging_upload(struct staging *staging, struct host_rows *host, size_t row_bytes, int rows);
+void staging_download(struct staging *staging, struct host_rows *host, size_t row_bytes, int rows);
 
 /* Once the lane is idle: hands over the downloads if its work succeeded, and starts afresh. */
 void staging_finish(struct staging *staging, bool succeeded);

@@ -1,4 +1,5 @@
 /* Opens an OpenCL device: its context, its program and its memory. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,23 +7,15 @@
 #include "compute/executors/gpu/memory.h"
 #include "compute/executors/opencl/backend.h"
 
-#define BUILD_OPTIONS "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w"
-/* A CPU device's memory is the host's, which has better uses than lying idle. */
-#define CPU_IDLE_LIMIT (128 * MIB)
+#include <CL/cl_ext.h>
 
-/* What a device lacks to give the same bytes as the other executors, or NULL. */
+/* What a device lacks to run any kernel, or NULL. */
 static const char *missing_ability(cl_device_id id)
 {
-    cl_device_fp_config floats = 0;
     cl_bool little_endian = CL_FALSE;
     size_t group_size = 0;
-    clGetDeviceInfo(id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL);
     clGetDeviceInfo(id, CL_DEVICE_ENDIAN_LITTLE, sizeof little_endian, &little_endian, NULL);
     clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group_size, &group_size, NULL);
-    if (!(floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
-        return "correctly rounded division and square root";
-    if (!(floats & CL_FP_DENORM))
-        return "denormal floats";
     if (!little_endian)
         return "little-endian memory";
     if (group_size < GPU_GROUP_SIZE)
@@ -48,6 +41,15 @@ static void report_build_log(struct opencl_device *device, struct error *err)
     free(text);
 }
 
+/* The kernels' PTX needs Turing. Any other driver leaves these queries unanswered. */
+static bool takes_ptx(cl_device_id id)
+{
+    cl_uint major = 0, minor = 0;
+    clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, sizeof minor, &minor, NULL);
+    return 10 * major + minor >= 75;
+}
+
 static bool build_program(struct opencl_device *device, struct error *err)
 {
     cl_int status = CL_SUCCESS;
@@ -55,11 +57,46 @@ static bool build_program(struct opencl_device *device, struct error *err)
     device->program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
     if (!opencl_check(&device->base, status, "creating the program", err))
         return false;
-    status = clBuildProgram(device->program, 1, &device->id, BUILD_OPTIONS, NULL, NULL);
+    char options[128];
+    snprintf(options, sizeof options, "-cl-std=CL1.2 -w%s%s",
+             takes_ptx(device->id) ? " -DHAVE_PTX" : "",
+             device->base.info.integers_only ? "" : " -cl-fp32-correctly-rounded-divide-sqrt");
+    status = clBuildProgram(device->program, 1, &device->id, options, NULL, NULL);
     if (opencl_check(&device->base, status, "building the kernels", err))
         return true;
     report_build_log(device, err);
     return false;
+}
+
+/* Some drivers build a kernel that they cannot start. An unanswered query passes. */
+static bool check_kernel(struct opencl_device *device, const char *name, struct error *err)
+{
+    cl_int status = CL_SUCCESS;
+    cl_kernel kernel = clCreateKernel(device->program, name, &status);
+    if (!opencl_check(&device->base, status, "creating a kernel", err))
+        return false;
+    cl_ulong has = CL_ULONG_MAX, needs = 0;
+    size_t threads = GPU_GROUP_SIZE;
+    clGetDeviceInfo(device->id, CL_DEVICE_LOCAL_MEM_SIZE, sizeof has, &has, NULL);
+    clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof needs, &needs,
+                             NULL);
+    clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof threads,
+                             &threads, NULL);
+    clReleaseKernel(kernel);
+    if (needs > has)
+        return fail(err, ERR_DEVICE, "%s has %zu bytes of local memory, and %s needs %zu",
+                    device->base.info.id, (size_t)has, name, (size_t)needs);
+    return threads >= GPU_GROUP_SIZE ||
+           fail(err, ERR_DEVICE, "%s can run %s in groups of %zu threads, and it needs %d",
+                device->base.info.id, name, threads, GPU_GROUP_SIZE);
+}
+
+static bool check_kernels(struct opencl_device *device, struct error *err)
+{
+    for (int entry = 0; entry < GPU_ENTRY_COUNT; entry++)
+        if (!check_kernel(device, gpu_entry_name(entry), err))
+            return false;
+    return true;
 }
 
 static bool open_device(struct gpu_device *device, struct error *err)
@@ -67,14 +104,13 @@ static bool open_device(struct gpu_device *device, struct error *err)
     struct opencl_device *self = opencl_device_of(device);
     const char *missing = missing_ability(self->id);
     if (missing)
-        return fail(err, ERR_DEVICE, "%s lacks %s, so its results would differ from the CPU's",
-                    device->info.id, missing);
+        return fail(err, ERR_DEVICE, "%s lacks %s, which the kernels need", device->info.id,
+                    missing);
     cl_int status = CL_SUCCESS;
     self->context = clCreateContext(NULL, 1, &self->id, NULL, NULL, &status);
     size_t memory = device->info.memory_bytes;
-    bool is_gpu = device->info.is_gpu;
     return opencl_check(device, status, "creating a context", err) && build_program(self, err) &&
-           gpu_pool_open(device, memory / 8 * 7, is_gpu ? memory / 8 : CPU_IDLE_LIMIT, err);
+           check_kernels(self, err) && gpu_pool_open(device, memory / 8 * 7, memory / 8, err);
 }
 
 static void close_device(struct gpu_device *device)

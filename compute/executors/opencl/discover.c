@@ -38,16 +38,25 @@ static void describe(cl_platform_id platform, cl_device_id id, struct device_inf
     char driver[TEXT_SIZE] = "";
     char platform_name[TEXT_SIZE] = "";
     cl_device_type type = 0;
-    cl_uint units = 0;
+    cl_uint units = 0, vendor = 0;
+    cl_bool is_unified = CL_FALSE;
+    cl_device_fp_config floats = 0;
     cl_ulong memory = 0;
     query(id, CL_DEVICE_NAME, name, sizeof name);
     query(id, CL_DRIVER_VERSION, driver, sizeof driver);
     query(id, CL_DEVICE_TYPE, &type, sizeof type);
     query(id, CL_DEVICE_MAX_COMPUTE_UNITS, &units, sizeof units);
     query(id, CL_DEVICE_GLOBAL_MEM_SIZE, &memory, sizeof memory);
+    query(id, CL_DEVICE_VENDOR_ID, &vendor, sizeof vendor);
+    query(id, CL_DEVICE_HOST_UNIFIED_MEMORY, &is_unified, sizeof is_unified);
+    query(id, CL_DEVICE_SINGLE_FP_CONFIG, &floats, sizeof floats);
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name, NULL);
     *info = (struct device_info){
+        .vendor = vendor,
         .is_gpu = !(type & CL_DEVICE_TYPE_CPU),
+        .shares_memory = is_unified || (type & CL_DEVICE_TYPE_CPU),
+        .integers_only =
+            !(floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) || !(floats & CL_FP_DENORM),
         .compute_units = (int)units,
         .memory_bytes = memory,
     };

@@ -2,46 +2,125 @@
 
 #include "compute/executors/gpu/jpeg/layout.h"
 
-static size_t head_bytes(struct jpeg_grid grid)
+/* On average. The usual scripts have four or five bands of luma, and two of chroma. */
+#define MOST_BANDS_PER_BLOCK 24
+
+struct band_totals {
+    size_t bands, starts;
+};
+
+static struct band_totals most_bands(struct jpeg_grid grid)
 {
-    size_t starts = (size_t)jpeg_block_count(grid) + 1;
-    return round_up(sizeof(struct jpeg_coefficients) + starts * sizeof(u32), JPEG_UNIT_BYTES);
+    return (struct band_totals){JPEG_MAX_SCANS,
+                                MOST_BANDS_PER_BLOCK * (size_t)jpeg_block_count(grid)};
 }
 
-size_t jpeg_coefficients_bytes(struct jpeg_grid grid)
+static size_t bytes_for(struct jpeg_grid grid, struct band_totals totals, size_t file_size)
 {
-    return head_bytes(grid) + (size_t)jpeg_block_count(grid) * 64 * sizeof(i16);
+    return sizeof(struct jpeg_coefficients) + totals.bands * sizeof(struct jpeg_band) +
+           totals.starts * sizeof(u32) +
+           round_up((size_t)jpeg_block_count(grid) * sizeof(i16), sizeof(u32)) + file_size +
+           SKIM_DATA_SLACK;
 }
 
-/* `starts` has the first block's place, and gets that of the block after each. */
-static void append_strip(uint8_t *out, u32 *starts, struct jpeg_strip strip)
+size_t jpeg_coefficients_bytes(const struct jpeg_markers *markers, struct jpeg_grid grid,
+                               size_t file_size)
 {
-    u32 unit = starts[0];
-    for (int i = 0; i < strip.block_count; i++) {
-        /* A whole block is copied without a branch, and the next one overwrites its zeros. */
-        memcpy(out + (size_t)unit * JPEG_UNIT_BYTES, strip.blocks[i], sizeof strip.blocks[i]);
-        unit += 1 + (u32)(63 - __builtin_clzll(strip.nonzero[i] | 1)) / JPEG_UNIT_COEFFICIENTS;
-        starts[i + 1] = unit;
+    return jpeg_entropy_bytes(markers, file_size) + jpeg_skim_bytes(markers) +
+           bytes_for(grid, most_bands(grid), file_size);
+}
+
+static size_t blocks_of(struct jpeg_grid grid, int component)
+{
+    return (size_t)grid.mcu_count * (size_t)(component ? 1 : grid.across * grid.down);
+}
+
+static int bands_in(const struct jpeg_scan *scan)
+{
+    return scan->last ? scan->part_count : 0;
+}
+
+static struct band_totals count_bands(const struct jpeg_entropy *entropy, struct jpeg_grid grid)
+{
+    struct band_totals totals = {0};
+    for (int i = 0; i < entropy->script.scan_count; i++) {
+        const struct jpeg_scan *scan = &entropy->scans[i].reader.scan;
+        for (int part = 0; part < bands_in(scan); part++, totals.bands++)
+            totals.starts += blocks_of(grid, scan->parts[part].component);
     }
+    return totals;
 }
 
-static bool fill(struct buffer *out, struct jpeg_entropy *entropy, struct jpeg_grid grid,
-                 struct error *err)
+bool jpeg_coefficients_fit(const struct jpeg_entropy *entropy, struct jpeg_grid grid)
 {
-    struct jpeg_coefficients *picture = (struct jpeg_coefficients *)out->data;
-    *picture = (struct jpeg_coefficients){grid};
-    for (int i = 0; i < entropy->script.markers.components; i++)
+    struct band_totals totals = count_bands(entropy, grid);
+    return totals.starts <= most_bands(grid).starts && entropy->size <= SKIM_LARGEST_FILE &&
+           bytes_for(grid, totals, entropy->size) <= UINT32_MAX;
+}
+
+static void describe_band(struct jpeg_band *band, const struct entropy_scan *scan, int part,
+                          size_t starts_offset)
+{
+    const struct jpeg_scan *header = &scan->reader.scan;
+    bool has_whole_mcus = header->part_count > 1;
+    *band = (struct jpeg_band){
+        .component = header->parts[part].component,
+        .across = has_whole_mcus ? INT32_MAX : scan->across,
+        .down = has_whole_mcus ? INT32_MAX : scan->down,
+        .first = max_int(header->first, 1),
+        .last = header->last,
+        .low_bit = header->low_bit,
+        .refines = header->kind == SCAN_AC_REFINE,
+        .starts_offset = (u32)starts_offset,
+    };
+    struct huffman_spec spec = scan->reader.parts[part].ac->spec;
+    memcpy(band->counts, spec.counts, sizeof band->counts);
+    memcpy(band->symbols, spec.symbols, (size_t)spec.symbol_count);
+}
+
+/* Writes all that comes from the headers, and says where the rest belongs. */
+static void lay_out(struct jpeg_coefficients *picture, const struct jpeg_entropy *entropy,
+                    struct skim_results *results)
+{
+    uint8_t *base = (uint8_t *)picture;
+    struct jpeg_grid grid = picture->grid;
+    struct jpeg_band *band = (struct jpeg_band *)(picture + 1);
+    size_t offset = sizeof *picture + (size_t)picture->band_count * sizeof *band;
+    for (int i = 0; i < entropy->script.scan_count; i++) {
+        for (int part = 0; part < bands_in(&entropy->scans[i].reader.scan); part++, band++) {
+            describe_band(band, &entropy->scans[i], part, offset);
+            results->starts[i][part] = (u32 *)(base + offset);
+            offset += blocks_of(grid, band->component) * sizeof(u32);
+        }
+    }
+    picture->dcs_offset = (u32)offset;
+    for (int i = 0; i < entropy->script.markers.components; i++) {
+        results->dcs[i] = (i16 *)(base + offset);
+        offset += blocks_of(grid, i) * sizeof(i16);
         for (int k = 0; k < 64; k++)
             picture->quantizers[i][k] = (u16)jpeg_quantizer_step(&entropy->script.components[i], k);
-    u32 *starts = (u32 *)(picture + 1);
-    *starts = (u32)(head_bytes(grid) / JPEG_UNIT_BYTES);
-    for (int i = 0; i < entropy->strip_count; i++, starts += entropy->strip.block_count) {
-        if (!jpeg_entropy_read_strip(entropy, err))
-            return false;
-        append_strip(out->data, starts, entropy->strip);
     }
-    out->size = (size_t)*starts * JPEG_UNIT_BYTES;
-    return true;
+    picture->data_offset = (u32)round_up(offset, sizeof(u32));
+    results->data = base + picture->data_offset;
+}
+
+struct buffer *jpeg_coefficients_skim(struct jpeg_entropy *entropy, struct jpeg_grid grid,
+                                      struct buffer_pool *pool, struct error *err)
+{
+    struct band_totals totals = count_bands(entropy, grid);
+    struct buffer *out = buffer_new(pool, bytes_for(grid, totals, entropy->size), err);
+    if (!out)
+        return NULL;
+    struct jpeg_coefficients *picture = (struct jpeg_coefficients *)out->data;
+    struct skim_results results = {0};
+    *picture = (struct jpeg_coefficients){grid, .band_count = (i32)totals.bands};
+    lay_out(picture, entropy, &results);
+    if (!jpeg_skim(entropy, &results, pool, err)) {
+        buffer_release(out);
+        return NULL;
+    }
+    out->size = picture->data_offset + entropy->size + JPEG_READ_AHEAD;
+    return out;
 }
 
 struct buffer *jpeg_coefficients_new(struct bytes file, struct buffer_pool *pool,
@@ -51,13 +130,9 @@ struct buffer *jpeg_coefficients_new(struct bytes file, struct buffer_pool *pool
     struct jpeg_grid grid;
     struct buffer *out = NULL;
     if (jpeg_entropy_open(&entropy, file, pool, deadline, err) &&
-        (jpeg_grid_read(&entropy.script, &grid) ||
+        ((jpeg_grid_read(&entropy.script, &grid) && jpeg_coefficients_fit(&entropy, grid)) ||
          fail(err, ERR_UNSUPPORTED_FORMAT, "a device does not take the JPEG's kind")))
-        out = buffer_new(pool, jpeg_coefficients_bytes(grid), err);
-    if (out && !fill(out, &entropy, grid, err)) {
-        buffer_release(out);
-        out = NULL;
-    }
+        out = jpeg_coefficients_skim(&entropy, grid, pool, err);
     jpeg_entropy_close(&entropy);
     return out;
 }

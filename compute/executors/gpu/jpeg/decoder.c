@@ -54,10 +54,10 @@ struct prepare_cost jpeg_prepare_cost(struct file file, const struct image_heade
     struct jpeg_grid grid;
     if (!has_several_scans(file.bytes) || !jpeg_script_open(file.bytes, &script) ||
         !jpeg_grid_read(&script, &grid))
-        return (struct prepare_cost){0.1e-9 * (double)size, 128 * KIB + size};
+        return (struct prepare_cost){20e-6, 128 * KIB + size};
     return (struct prepare_cost){
-        jpeg_entropy_seconds(&script.markers, size),
-        jpeg_entropy_bytes(&script.markers, size) + jpeg_coefficients_bytes(grid),
+        jpeg_skim_seconds(&script.markers, size),
+        jpeg_coefficients_bytes(&script.markers, grid, size),
     };
 }
 
@@ -179,7 +179,7 @@ static bool launch_pixels(const struct passes *passes, const struct batch_pictur
     struct jpeg_pixels_args args = {picture->grid, picture->first_block};
     struct gpu_launch launch = {
         .grid = {GPU_jpeg_pixels, divide_up(image->shape.width, 8 * GPU_GROUP_WIDTH),
-                 divide_up(image->shape.height, GPU_GROUP_HEIGHT)},
+                 divide_up(image->shape.height, JPEG_PIXELS_ROWS * GPU_GROUP_HEIGHT)},
         .buffers = {image->buffer, passes->planes},
         .frame = {image->rect, {image->shape, .stride = (i32)image->stride}},
         .args = &args,

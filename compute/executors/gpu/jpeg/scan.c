@@ -1,5 +1,6 @@
 #include "compute/executors/gpu/jpeg/scan.h"
 
+#include "compute/base/bytes.h"
 #include "compute/codecs/jpeg/markers.h"
 #include "compute/executors/gpu/jpeg/stuffing.h"
 
@@ -13,7 +14,7 @@
 /* Each list but a table's last is filled, by two of its 162 codes or more. */
 #define MOST_ENTRIES (HUFFMAN_TABLES * (HUFFMAN_SHORT_ENTRIES + 82 * HUFFMAN_LIST_ENTRIES))
 #define HOST_DATA_BYTES (HUFFMAN_RUN_BYTES + LONG_PIECE_BITS / 8 + HUFFMAN_READ_AHEAD)
-#define INVALID_ENTRY 1
+#define INVALID_ENTRY (1 | HUFFMAN_INVALID << HUFFMAN_ADVANCE_SHIFT)
 
 #define END_OF_BLOCK 0x00
 #define SIXTEEN_ZEROS 0xF0
@@ -110,14 +111,18 @@ static u32 *run_starts_of(struct huffman_scan *scan)
     return (u32 *)((u8 *)scan + scan->runs_offset);
 }
 
-/* Markers stay in the data, between the pieces. */
-static bool find_pieces(struct huffman_scan *scan, const struct jpeg_layout *layout, int interval,
-                        u32 piece_bits)
+static u32 piece_bits_for(size_t tail_size)
 {
-    struct stuffing_cursor cursor = {layout->scan, .run_starts = run_starts_of(scan)};
-    if (layout->scan.data[-1] == 0xff)
+    return tail_size < LONG_PIECES_FROM ? SHORT_PIECE_BITS : LONG_PIECE_BITS;
+}
+
+/* Markers stay in the data, between the pieces. */
+static bool find_pieces(struct huffman_scan *scan, struct stuffing_cursor cursor)
+{
+    int interval = scan->interval;
+    if (cursor.coded.data[-1] == 0xff)
         return false;
-    for (int left = layout->grid.mcu_count, index = 0; left > 0; left -= interval, index++) {
+    for (int left = scan->grid.mcu_count, index = 0; left > 0; left -= interval, index++) {
         u32 start = (u32)(cursor.offset - cursor.stuffing);
         int marker = stuffing_next_marker(&cursor);
         u32 end = (u32)(cursor.offset - cursor.stuffing) - 2;
@@ -125,7 +130,8 @@ static bool find_pieces(struct huffman_scan *scan, const struct jpeg_layout *lay
             return false;
         /* Every code has a zero, so none starts in the padding. */
         add_pieces(scan, 8 * start, 8 * end - padding_bits(&cursor),
-                   min_int(left, interval) * layout->grid.mcu_blocks, piece_bits);
+                   min_int(left, interval) * scan->grid.mcu_blocks,
+                   piece_bits_for(scan->file_tail));
     }
     scan->stuffed_size = (u32)cursor.offset;
     return true;
@@ -135,42 +141,46 @@ struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, struct buffer_poo
                              struct error *err)
 {
     size_t size = layout->scan.size;
-    if (size > LARGEST_SCAN) {
-        set_error(err, ERR_UNSUPPORTED_FORMAT, "the JPEG is too large for a device");
+    if (size == 0 || size > LARGEST_SCAN) {
+        set_error(err, ERR_UNSUPPORTED_FORMAT, "the JPEG is empty, or too large for a device");
         return NULL;
     }
     int interval = layout->restart_interval ? layout->restart_interval : layout->grid.mcu_count;
     size_t intervals = min_size(divide_up(layout->grid.mcu_count, interval), size / 3);
     size_t head = round_up(sizeof(struct huffman_scan) + MOST_ENTRIES * sizeof(uint16_t), 16);
-    u32 piece_bits = size < LONG_PIECES_FROM ? SHORT_PIECE_BITS : LONG_PIECE_BITS;
-    size_t pieces = (size / (piece_bits / 8) + intervals) * sizeof(struct huffman_piece);
+    size_t pieces = (size / (piece_bits_for(size) / 8) + intervals) * sizeof(struct huffman_piece);
     size_t runs = round_up((size / HUFFMAN_RUN_BYTES + 1) * sizeof(u32), 16);
     struct buffer *out = buffer_new(pool, head + runs + pieces + HOST_DATA_BYTES, err);
     if (!out)
         return NULL;
 
     struct huffman_scan *scan = scan_in(out);
-    *scan = (struct huffman_scan){layout->grid, .file_tail = (u32)size};
+    *scan = (struct huffman_scan){layout->grid, .file_tail = (u32)size, .interval = interval};
     for (int i = 0; i < COUNT_OF(layout->quantizers) && layout->quantizers[i]; i++)
         for (int k = 0; k < 64; k++)
             scan->coefficients[i][k] = jpeg_zigzag(k) | layout->quantizers[i][k] << 8;
     append_tables(out, layout);
     scan->runs_offset = (u32)out->size;
     scan->pieces_offset = (u32)(out->size + runs);
-    if (!find_pieces(scan, layout, interval, piece_bits)) {
-        buffer_release(out);
-        set_error(err, ERR_DAMAGED_IMAGE, "the JPEG is cut off, or its markers are irregular");
-        return NULL;
-    }
-    out->size = scan->pieces_offset + scan->piece_count * sizeof(struct huffman_piece);
-    scan->data_offset = (u32)out->size;
-    scan->stuffed_offset = (u32)round_up(out->size + scan->stuffed_size + HUFFMAN_READ_AHEAD, 16);
     return out;
 }
 
-struct bytes jpeg_scan_stuffed(const struct huffman_scan *scan, struct bytes file)
+struct bytes jpeg_scan_tail(const struct huffman_scan *scan, struct bytes file)
 {
-    return (struct bytes){file.data + file.size - scan->file_tail, scan->stuffed_size};
+    return bytes_from(file, file.size - scan->file_tail);
+}
+
+bool jpeg_scan_cut(struct buffer *buffer, struct bytes file, const u32 *run_counts)
+{
+    struct huffman_scan *scan = scan_in(buffer);
+    struct stuffing_cursor cursor = {jpeg_scan_tail(scan, file), run_counts,
+                                     .run_starts = run_starts_of(scan)};
+    scan->piece_count = scan->stuffed_size = 0;
+    if (!find_pieces(scan, cursor))
+        scan->piece_count = 0;
+    buffer->size = scan->pieces_offset + scan->piece_count * sizeof(struct huffman_piece);
+    scan->data_offset = (u32)buffer->size;
+    return scan->piece_count;
 }
 
 /* The host's data begins with the piece's run. A walk is the same wherever its piece lies. */
@@ -189,6 +199,6 @@ struct huffman_walk jpeg_scan_walk(struct huffman_scan *scan, struct bytes file,
     piece.begin -= 8 * starts[run];
     piece.end -= 8 * starts[run];
     stuffing_remove((u8 *)scan + scan->data_offset, piece.end / 8 + HUFFMAN_READ_AHEAD,
-                    jpeg_scan_stuffed(scan, file), (size_t)run * HUFFMAN_RUN_BYTES);
+                    jpeg_scan_tail(scan, file), (size_t)run * HUFFMAN_RUN_BYTES);
     return huffman_walk_piece(scan, piece, huffman_unpack(state, piece.begin));
 }

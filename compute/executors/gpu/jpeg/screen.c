@@ -10,22 +10,35 @@
 #define PIECES_FOR_EACH_REWALK 4
 #define BLOCKS_FOR_EACH_REWALK 256
 
-struct totals {
-    size_t scan_bytes, pieces;
-    int most_pieces, most_runs;
+/* A screening under way, and what it needs only meanwhile. */
+struct batch {
+    struct gpu_lane *lane;
+    struct buffer_pool *pool;
+    struct gpu_decode *const *files;
+    int count;
+    struct screening *screening;
+    int most_runs;
+    struct buffer *counts, *walks;
+    struct gpu_buffer *tails, *device_counts, *device_walks;
 };
 
+/* A walk's changes are in the order of an MCU's blocks, from the one that it entered. */
 static struct huffman_start start_after(struct huffman_start start, const struct huffman_walk *walk,
                                         struct jpeg_grid grid)
 {
-    int place = (int)(start.block % (u32)grid.mcu_blocks);
-    for (int i = 0; i < grid.mcu_blocks; i++) {
-        start.dc[jpeg_component_at(grid, place)] += walk->dc_changes[i];
-        place = place + 1 == grid.mcu_blocks ? 0 : place + 1;
+    u32 size = (u32)grid.mcu_blocks, sum = 0, cb = 0, cr = 0;
+    for (int i = 0; i < JPEG_MCU_BLOCKS; i++)
+        sum += walk->dc_changes[i];
+    if (size > 1) {
+        u32 last = size - 1 - start.block % size;
+        cb = walk->dc_changes[last ? last - 1 : size - 1];
+        cr = walk->dc_changes[last];
     }
-    start.block += walk->blocks;
-    start.state = walk->left;
-    return start;
+    return (struct huffman_start){
+        start.block + walk->blocks,
+        walk->left,
+        {(u16)(start.dc[0] + sum - cb - cr), (u16)(start.dc[1] + cb), (u16)(start.dc[2] + cr)},
+    };
 }
 
 /* Walks again where a walk had not yet fallen into step. False if the scan is not sound. */
@@ -59,83 +72,121 @@ static bool string_together(const struct gpu_decode *file, struct huffman_walk *
     return true;
 }
 
-static struct totals arrange(struct gpu_decode *const *files, int count,
-                             struct huffman_place *places)
+static bool launch(const struct batch *batch, enum gpu_entry entry, int groups,
+                   struct gpu_buffer *to, struct gpu_buffer *from, struct error *err)
 {
-    struct totals totals = {0};
-    for (int i = 0; i < count; i++) {
-        const struct huffman_scan *scan = scan_in(files[i]->scan);
-        places[i] = (struct huffman_place){(u32)totals.scan_bytes, (u32)totals.pieces};
-        totals.scan_bytes += round_up(scan->stuffed_offset + scan->stuffed_size, GPU_ROW_ALIGNMENT);
-        totals.pieces += scan->piece_count;
-        totals.most_pieces = max_int(totals.most_pieces, (int)scan->piece_count);
-        totals.most_runs =
-            max_int(totals.most_runs, divide_up((int)scan->stuffed_size, HUFFMAN_RUN_BYTES));
-    }
-    return totals;
-}
-
-/* The coded bytes go straight from the buffer in which they arrived. */
-static bool upload_scan(struct gpu_lane *lane, struct gpu_buffer *to, size_t offset,
-                        const struct gpu_decode *file, struct error *err)
-{
-    const struct huffman_scan *scan = scan_in(file->scan);
-    struct bytes coded = jpeg_scan_stuffed(scan, file->file.bytes);
-    struct gpu_rows on_device = {to, offset + scan->stuffed_offset, coded.size};
-    struct host_rows on_host = {(uint8_t *)coded.data, coded.size, file->file.buffer};
-    return gpu_upload_buffer(lane, to, offset, file->scan, err) &&
-           lane->device->backend->upload(lane, on_device, on_host, coded.size, 1, err);
-}
-
-static bool queue_walks(struct gpu_lane *lane, const struct gpu_launch *walk, int most_runs,
-                        struct gpu_decode *const *files, struct buffer *walks, struct error *err)
-{
-    const struct huffman_args *args = walk->args;
-    struct gpu_launch unstuff = {
-        .grid = {GPU_jpeg_unstuff, most_runs, walk->grid.groups_y},
-        .buffers = {walk->buffers[1]},
-        .args = args,
-        .args_size = sizeof *args,
+    struct gpu_launch launch = {
+        .grid = {entry, groups, batch->count},
+        .buffers = {to, from},
+        .args = &batch->screening->args,
+        .args_size = sizeof batch->screening->args,
     };
-    for (int i = 0; i < walk->grid.groups_y; i++)
-        if (!upload_scan(lane, walk->buffers[1], args->places[i].scan_offset, files[i], err))
-            return false;
-    return lane->device->backend->launch(lane, &unstuff, err) &&
-           lane->device->backend->launch(lane, walk, err) &&
-           gpu_download_buffer(lane, walks, walk->buffers[0], err);
+    return batch->lane->device->backend->launch(batch->lane, &launch, err);
+}
+
+/* It goes straight from the buffer in which it arrived. */
+static bool upload_tail(const struct batch *batch, int index, struct error *err)
+{
+    const struct gpu_decode *file = batch->files[index];
+    struct bytes tail = jpeg_scan_tail(scan_in(file->scan), file->file.bytes);
+    size_t offset = (size_t)batch->screening->args.places[index].first_run * HUFFMAN_RUN_BYTES;
+    struct gpu_rows to = {batch->tails, offset, tail.size};
+    struct host_rows from = {(uint8_t *)tail.data, tail.size, file->file.buffer};
+    return batch->lane->device->backend->upload(batch->lane, to, from, tail.size, 1, err);
+}
+
+static bool queue_counts(struct batch *batch, struct error *err)
+{
+    struct gpu_device *device = batch->lane->device;
+    size_t total = 0;
+    for (int i = 0; i < batch->count; i++) {
+        u32 size = scan_in(batch->files[i]->scan)->file_tail;
+        int runs = divide_up((int)size, HUFFMAN_RUN_BYTES);
+        batch->screening->args.places[i] = (struct huffman_place){(u32)total, size};
+        batch->most_runs = max_int(batch->most_runs, runs);
+        total += (size_t)runs;
+    }
+    batch->counts = buffer_new(batch->pool, total * sizeof(u32), err);
+    if (batch->counts)
+        batch->device_counts = gpu_buffer_new(device, batch->counts->size, err);
+    if (batch->device_counts)
+        batch->tails = gpu_buffer_new(device, total * HUFFMAN_RUN_BYTES, err);
+    bool ok = batch->tails;
+    for (int i = 0; ok && i < batch->count; i++)
+        ok = upload_tail(batch, i, err);
+    return ok &&
+           launch(batch, GPU_jpeg_count, batch->most_runs, batch->device_counts, batch->tails,
+                  err) &&
+           gpu_download_buffer(batch->lane, batch->counts, batch->device_counts, err);
+}
+
+static bool allocate_for_walks(struct batch *batch, size_t pieces, size_t scan_bytes,
+                               struct error *err)
+{
+    struct screening *screening = batch->screening;
+    if (scan_bytes > UINT32_MAX)
+        return fail(err, ERR_DEVICE_MEMORY, "the JPEGs are too large to check together");
+    batch->walks = buffer_new(batch->pool, pieces * sizeof(struct huffman_walk), err);
+    if (!batch->walks)
+        return false;
+    screening->starts = buffer_new(batch->pool, pieces * sizeof(struct huffman_start), err);
+    if (screening->starts)
+        batch->device_walks = gpu_buffer_new(batch->lane->device, batch->walks->size, err);
+    if (batch->device_walks)
+        screening->scans = gpu_buffer_new(batch->lane->device, scan_bytes, err);
+    return screening->scans;
+}
+
+static bool queue_walks(struct batch *batch, struct error *err)
+{
+    struct screening *screening = batch->screening;
+    size_t pieces = 0, scan_bytes = 0;
+    int most_pieces = 0;
+    for (int i = 0; i < batch->count; i++) {
+        const struct gpu_decode *file = batch->files[i];
+        const struct huffman_scan *scan = scan_in(file->scan);
+        struct huffman_place *place = &screening->args.places[i];
+        screening->sound[i] = jpeg_scan_cut(file->scan, file->file.bytes,
+                                            (const u32 *)batch->counts->data + place->first_run);
+        place->scan_offset = (u32)scan_bytes;
+        place->first_piece = (u32)pieces;
+        scan_bytes += round_up(scan->data_offset + scan->stuffed_size + HUFFMAN_READ_AHEAD,
+                               GPU_ROW_ALIGNMENT);
+        pieces += scan->piece_count;
+        most_pieces = max_int(most_pieces, (int)scan->piece_count);
+    }
+    if (!pieces)
+        return true;
+    bool ok = allocate_for_walks(batch, pieces, scan_bytes, err);
+    for (int i = 0; ok && i < batch->count; i++)
+        ok = gpu_upload_buffer(batch->lane, screening->scans, screening->args.places[i].scan_offset,
+                               batch->files[i]->scan, err);
+    return ok &&
+           launch(batch, GPU_jpeg_unstuff, batch->most_runs, screening->scans, batch->tails, err) &&
+           launch(batch, GPU_jpeg_walk, divide_up(most_pieces, GPU_GROUP_SIZE), batch->device_walks,
+                  screening->scans, err) &&
+           gpu_download_buffer(batch->lane, batch->walks, batch->device_walks, err);
 }
 
 bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct gpu_decode *const *files,
                  int count, struct screening *screening, struct error *err)
 {
     *screening = (struct screening){0};
-    struct totals totals = arrange(files, count, screening->args.places);
-    if (totals.scan_bytes > UINT32_MAX)
-        return fail(err, ERR_DEVICE_MEMORY, "the JPEGs are too large to check together");
-    struct gpu_launch launch = {
-        .grid = {GPU_jpeg_walk, divide_up(totals.most_pieces, GPU_GROUP_SIZE), count},
-        .args = &screening->args,
-        .args_size = sizeof screening->args,
-    };
-    struct buffer *walks = buffer_new(pool, totals.pieces * sizeof(struct huffman_walk), err);
-    if (!walks)
-        return false;
-    screening->starts = buffer_new(pool, totals.pieces * sizeof(struct huffman_start), err);
-    if (screening->starts)
-        launch.buffers[0] = gpu_buffer_new(lane->device, walks->size, err);
-    if (launch.buffers[0])
-        launch.buffers[1] = screening->scans = gpu_buffer_new(lane->device, totals.scan_bytes, err);
-    bool ok =
-        launch.buffers[1] &&
-        gpu_settle(lane, queue_walks(lane, &launch, totals.most_runs, files, walks, err), err);
-    for (int i = 0; ok && i < count; i++) {
+    struct batch batch = {lane, pool, files, count, screening};
+    bool ok = gpu_settle(lane, queue_counts(&batch, err), err) &&
+              gpu_settle(lane, queue_walks(&batch, err), err);
+    for (int i = 0; i < count; i++) {
         u32 first = screening->args.places[i].first_piece;
         screening->sound[i] =
-            string_together(files[i], (struct huffman_walk *)walks->data + first,
+            ok && batch.walks && screening->sound[i] &&
+            string_together(files[i], (struct huffman_walk *)batch.walks->data + first,
                             (struct huffman_start *)screening->starts->data + first);
     }
-    gpu_buffer_release(launch.buffers[0]);
-    buffer_release(walks);
+    gpu_buffer_release(batch.tails);
+    gpu_buffer_release(batch.device_counts);
+    gpu_buffer_release(batch.device_walks);
+    buffer_release(batch.counts);
+    buffer_release(batch.walks);
     return ok;
 }
 

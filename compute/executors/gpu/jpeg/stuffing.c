@@ -22,8 +22,15 @@ int stuffing_next_marker(struct stuffing_cursor *cursor)
     size_t size = cursor->coded.size, at = cursor->offset, stuffing = cursor->stuffing;
     int marker = 0;
     while (!marker && at < size) {
-        if (at % HUFFMAN_RUN_BYTES == 0)
-            cursor->run_starts[at / HUFFMAN_RUN_BYTES] = (u32)(at - stuffing);
+        if (at % HUFFMAN_RUN_BYTES == 0) {
+            size_t run = at / HUFFMAN_RUN_BYTES;
+            cursor->run_starts[run] = (u32)(at - stuffing);
+            if (cursor->run_counts[run] < HUFFMAN_MARKER_COUNT) {
+                stuffing += cursor->run_counts[run];
+                at = min_size(at + HUFFMAN_RUN_BYTES, size);
+                continue;
+            }
+        }
         size_t end = min_size(round_up(at + 1, BLOCK_BYTES), size);
         if (end - at == BLOCK_BYTES && count_block(coded + at, &stuffing))
             at = end;

@@ -1,6 +1,6 @@
 /*
- * The zero that follows each 0xff of a JPEG's coded data. The device removes these, and the host
- * only counts them, which takes a fraction of the time of a copy.
+ * The zero that follows each 0xff of a JPEG's coded data. The device counts and removes these, so
+ * the host reads only the runs of a file that have a marker.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 /* Goes through coded data, whose first byte must not follow a 0xff. */
 struct stuffing_cursor {
     struct bytes coded;
+    const u32 *run_counts;   /* As k_jpeg_count gives them. */
     size_t offset, stuffing; /* The bytes passed, and how many of them were stuffing. */
     u32 *run_starts;         /* Filled as in struct huffman_scan, up to `offset`. */
 };

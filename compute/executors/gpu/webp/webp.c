@@ -3,6 +3,7 @@
 #include "compute/base/bytes.h"
 #include "compute/codecs/vp8/settings.h"
 #include "compute/codecs/webp/write.h"
+#include "compute/executors/gpu/webp/decoder.h"
 #include "compute/executors/gpu/webp/encoder.h"
 
 /* No deadline stops a device's encoder, and the host compresses alpha while it holds the lane. */
@@ -71,6 +72,35 @@ static bool make_test_picture(struct gpu_lane *lane, struct buffer_pool *pool, s
     return gpu_settle(lane, queued, err);
 }
 
+static bool require_equal(struct bytes got, struct bytes wanted, struct error *err)
+{
+    return bytes_equal(got, wanted) ||
+           fail(err, ERR_DEVICE, "a test picture came out otherwise than on the CPU");
+}
+
+static bool decodes_as_the_cpu(struct gpu_lane *lane, const struct codec_env *env, struct file file,
+                               struct shape shape, struct error *err)
+{
+    struct image_header header = {&codec_webp, shape};
+    struct gpu_decode decode = {file, &header}, *batch = &decode;
+    struct image wanted = {0}, got = {shape};
+    bool ok =
+        !webp_prepare(&decode, env->pool) || webp_decode_on_device(lane, env->pool, &batch, 1, err);
+    if (ok && !decode.image.buffer) {
+        *err = decode.err;
+        ok = false;
+    }
+    ok = ok && fetch_pixels(lane, env->pool, &decode.image, &got, err) &&
+         codec_webp.decode(env, file, &header, 8, &wanted, err) &&
+         require_equal((struct bytes){got.pixels, shape_bytes(shape)},
+                       (struct bytes){wanted.pixels, shape_bytes(shape)}, err);
+    image_release(&wanted);
+    image_release(&got);
+    gpu_image_release(&decode.image);
+    buffer_release(decode.scan);
+    return ok;
+}
+
 static bool selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct error *err)
 {
     static const struct encode_options options = {.quality = 95};
@@ -81,8 +111,8 @@ static bool selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct err
     bool ok = make_test_picture(lane, pool, &host, &device, err) &&
               codec_webp.encode(&env, &host, &options, &wanted, err) &&
               encode(lane, pool, &device, &options, &got, err) &&
-              (bytes_equal(got.bytes, wanted.bytes) ||
-               fail(err, ERR_DEVICE, "a test picture came out otherwise than on the CPU"));
+              require_equal(got.bytes, wanted.bytes, err) &&
+              decodes_as_the_cpu(lane, &env, wanted, host.shape, err);
     buffer_release(wanted.buffer);
     buffer_release(got.buffer);
     gpu_image_release(&device);
@@ -93,6 +123,11 @@ static bool selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct err
 const struct gpu_codec gpu_codec_webp = {
     .format = &codec_webp,
     .selftest = selftest,
+    .can_decode = webp_can_decode,
+    .decode_seconds = webp_decode_seconds,
+    .prepare_cost = webp_prepare_cost,
+    .prepare = webp_prepare,
+    .decode = webp_decode_on_device,
     .can_encode = can_encode,
     .encode_seconds = encode_seconds,
     .encode = encode,

@@ -1,4 +1,4 @@
-/* Reading the boxes of an ISO base media file (ISO/IEC 14496-12). */
+/* Reading the boxes of an ISO base media file (ISO/IEC 14496-12), such as HEIF and AVIF. */
 #pragma once
 
 #include "compute/base/bytes.h"

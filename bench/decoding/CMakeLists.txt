@@ -1,0 +1,2 @@
+add_executable(bench_decoding main.c)
+target_link_libraries(bench_decoding PRIVATE rasterd_compute)

@@ -1,0 +1,4 @@
+#pragma once
+
+/* For the parts of a hot loop, which are then compiled for the instruction set of their caller. */
+#define INLINED static inline __attribute__((always_inline))

@@ -1,0 +1,149 @@
+/*
+ * From a JPEG's planes to its pixels. Halved chroma weighs 3 to 1 along each axis, with roundings
+ * that alternate as libjpeg's do. Cb and Cr go through that together, as the halves of a word.
+ */
+#pragma once
+
+#include "kernels/gpu/thread.h"
+#include "kernels/maths/jpeg_decode.h"
+
+#define IN_BOTH_HALVES 0x10001u
+
+struct planar_picture {
+    GLOBAL const u8 *planes;
+    struct jpeg_grid grid;
+    struct shape shape;
+};
+
+K_FN GLOBAL const u8 *plane_row(struct planar_picture picture, i32 component, i32 y)
+{
+    struct jpeg_plane plane = jpeg_plane_of(picture.grid, component);
+    return picture.planes + 8 * (8 * (u64)plane.first_block + (u32)(y * plane.blocks_across));
+}
+
+K_FN u32 chroma_at(struct planar_picture picture, i32 x, i32 y)
+{
+    return plane_row(picture, 1, y)[x] | (u32)plane_row(picture, 2, y)[x] << 16;
+}
+
+/* Four columns from `x` on, which is a multiple of four. Those after `last` repeat it. */
+K_FN void read_four_columns(struct planar_picture picture, i32 x, i32 y, i32 last, u32 *columns)
+{
+    u32 cb = *(GLOBAL const u32 *)(plane_row(picture, 1, y) + x);
+    u32 cr = *(GLOBAL const u32 *)(plane_row(picture, 2, y) + x);
+    UNROLL
+    for (i32 i = 0; i < 4; i++)
+        columns[i] = pick_bytes(cb, cr, 0x400 + 0x101 * (u32)min_int(i, last - x)) & 0xff00ff;
+}
+
+/* The six halved columns around the eight pixels from `x` on. */
+K_FN void read_halved_columns(struct planar_picture picture, i32 x, i32 y, u32 *columns)
+{
+    i32 first = x >> 1, last = (picture.shape.width - 1) >> 1;
+    columns[0] = chroma_at(picture, max_int(first - 1, 0), y);
+    read_four_columns(picture, first, y, last, columns + 1);
+    columns[5] = chroma_at(picture, min_int(first + 4, last), y);
+}
+
+/* `chroma` becomes 256 times the eight pixels', with fractions. */
+K_FN void widen_columns(const u32 *near, const u32 *far, i32 down, u32 *chroma)
+{
+    u32 columns[6];
+    UNROLL
+    for (i32 i = 0; i < 6; i++)
+        columns[i] = 3 * near[i] + far[i];
+    UNROLL
+    for (u32 i = 0; i < 8; i++) {
+        u32 rounding = down == 2 ? 8 - i % 2 : 4 + 4 * (i % 2);
+        chroma[i] = 48 * columns[1 + i / 2] + 16 * columns[i / 2 + i % 2 * 2] +
+                    16 * rounding * IN_BOTH_HALVES;
+    }
+}
+
+/* Likewise, for any sampling but 4:2:0. libjpeg repeats chroma that is reduced more than twice. */
+K_FN void read_chroma(struct planar_picture picture, i32 x, i32 y, u32 *chroma)
+{
+    struct jpeg_grid grid = picture.grid;
+    u32 near[8], far[8];
+    if (grid.across > 2 || grid.down > 2) {
+        UNROLL
+        for (i32 i = 0; i < 8; i++)
+            chroma[i] = chroma_at(picture, (x + i) / grid.across, y / grid.down) << 8;
+    } else if (grid.across == 2) {
+        read_halved_columns(picture, x, y, near);
+        widen_columns(near, near, 1, chroma);
+    } else {
+        i32 near_y = grid.down == 2 ? y >> 1 : y;
+        i32 far_y = grid.down == 2 ? jpeg_far_sample(y, picture.shape.height) : y;
+        UNROLL
+        for (i32 i = 0; i < 8; i += 4) {
+            read_four_columns(picture, x + i, near_y, x + i + 3, near + i);
+            read_four_columns(picture, x + i, far_y, x + i + 3, far + i);
+        }
+        UNROLL
+        for (i32 i = 0; i < 8; i++)
+            chroma[i] = 64 * (3 * near[i] + far[i] + (u32)(1 + y % 2) * IN_BOTH_HALVES);
+    }
+}
+
+K_FN u64 read_luma(struct planar_picture picture, i32 x, i32 y)
+{
+    return *(GLOBAL const u64 *)(plane_row(picture, 0, y) + x);
+}
+
+K_FN void store_colors(struct view dst, struct planar_picture picture, i32 x, i32 y,
+                       const u32 *chroma)
+{
+    u64 luma = read_luma(picture, x, y);
+    i32 samples[24];
+    UNROLL
+    for (i32 i = 0; i < 8; i++)
+        jpeg_to_rgb((i32)byte_of((u32)(luma >> (i / 4 * 32)), i % 4), (i32)byte_of(chroma[i], 1),
+                    (i32)byte_of(chroma[i], 3), samples + 3 * i);
+    /* Twenty-four bytes do not divide a stride, so the last ones could reach into the next row. */
+    GLOBAL u64 *out = (GLOBAL u64 *)(dst.pixels + (i64)y * dst.at.stride + 3 * x);
+    UNROLL
+    for (i32 i = 0; i < 3; i++)
+        if (8 * i < 3 * (picture.shape.width - x))
+            out[i] = clamp_to_bytes(samples + 8 * i);
+}
+
+/* The thread's rows share the rows of chroma. */
+K_FN void convert_420(struct view dst, struct planar_picture picture, i32 x, i32 top)
+{
+    i32 last = (picture.shape.height - 1) >> 1;
+    u32 rows[JPEG_PIXELS_ROWS / 2 + 2][6], chroma[8];
+    UNROLL
+    for (i32 i = 0; i < JPEG_PIXELS_ROWS / 2 + 2; i++)
+        read_halved_columns(picture, x, clamp_int((top >> 1) - 1 + i, 0, last), rows[i]);
+    UNROLL
+    for (i32 i = 0; i < JPEG_PIXELS_ROWS; i++) {
+        widen_columns(rows[1 + i / 2], rows[i / 2 + i % 2 * 2], 2, chroma);
+        if (top + i < picture.shape.height)
+            store_colors(dst, picture, x, top + i, chroma);
+    }
+}
+
+/* One picture, whose planes are in src0. */
+K_ENTRY void k_jpeg_pixels(TASK_PARAMETERS, struct jpeg_pixels_args args)
+{
+    struct view dst = TASK.dst;
+    struct planar_picture picture = {src0 + 64 * (u64)args.first_block, args.grid, dst.at.shape};
+    i32 x = 8 * thread_x(), top = JPEG_PIXELS_ROWS * thread_y();
+    if (x >= picture.shape.width || top >= picture.shape.height)
+        return;
+    bool is_grey = !has_color(picture.shape.channels);
+    if (!is_grey && args.grid.across == 2 && args.grid.down == 2) {
+        convert_420(dst, picture, x, top);
+        return;
+    }
+    for (i32 y = top; y < min_int(top + JPEG_PIXELS_ROWS, picture.shape.height); y++) {
+        u32 chroma[8];
+        if (is_grey) {
+            *(GLOBAL u64 *)(dst.pixels + (i64)y * dst.at.stride + x) = read_luma(picture, x, y);
+        } else {
+            read_chroma(picture, x, y, chroma);
+            store_colors(dst, picture, x, y, chroma);
+        }
+    }
+}
