@@ -1,11 +1,11 @@
 /** The brush's controls, and a stroke that shows what they give. */
 
-import { request } from "./client.js";
+import { BrushGallery, sampleStroke } from "./brush_gallery.js";
 import { byId, find, make, showBlob } from "./dom.js";
-import { wave } from "./examples.js";
 import { field } from "./fields.js";
 import { keepLatest } from "./latest.js";
 import { complain } from "./notices.js";
+import { clamp } from "./numbers.js";
 
 const SWATCHES = {
   Ink: "#1d1b20",
@@ -18,58 +18,74 @@ const SWATCHES = {
   Blue: "#1f3a8a",
   Violet: "#8a4fb5",
 };
-const PLAIN_RADIUS = "10";
+const SETTINGS_KEY = "rasterd-brush";
+const [LEAST_RADIUS, MOST_RADIUS] = [0.5, 500];
 /** MyPaint's brushes are made for a pen that is seldom pressed hard. */
 const RESTING_PRESSURE = 0.6;
 
 /** @type {Record<string, import("./client.js").Param>} */
 const PARAMS = {
   Brush: { name: "brush", type: "brush" },
-  Size: { name: "radius", type: "number", min: 0.5, max: 200, help: "The radius, in pixels." },
+  Size: {
+    name: "radius",
+    type: "number",
+    min: LEAST_RADIUS,
+    max: MOST_RADIUS,
+    help: "The radius, in pixels.",
+  },
   Opacity: { name: "opacity", type: "number", min: 0, max: 1, help: "auto is the brush's own." },
   "Pen pressure": { name: "pressure", type: "boolean", help: "Follows a stylus's pressure." },
+  Tolerance: {
+    name: "tolerance",
+    type: "number",
+    min: 0,
+    max: 1,
+    help: "How far a colour may differ, and still be filled.",
+  },
+  "All layers": {
+    name: "all_layers",
+    type: "boolean",
+    help: "Finds the area in all the layers together, to colour under or over a drawing.",
+  },
 };
 
 export class Brush {
   /** @type {import("./chain.js").Values} */
-  #values = { radius: PLAIN_RADIUS, opacity: "1", pressure: "true" };
-  #erases = false;
-  #color = find("color", HTMLInputElement);
+  #values = { radius: "10", opacity: "1", pressure: "true", tolerance: "0.1", color: "#1f3a8a" };
+  #picker = find("color", HTMLInputElement);
+  #fields;
+  #colorChosen;
+  erases = false;
   preview = keepLatest(
-    (signal) => this.#drawPreview(signal),
+    async (signal) =>
+      showBlob(find("brush-preview", HTMLImageElement), await sampleStroke(this.settings, signal)),
     (error) => complain("This brush cannot paint", error),
   );
 
-  /** @param {string[]} brushes */
-  constructor(brushes) {
-    /** @param {string} name */
-    const changed = (name) => {
-      if (name === "brush") {
-        const isPlain = !this.#values.brush;
-        Object.assign(this.#values, {
-          radius: isPlain ? PLAIN_RADIUS : "",
-          opacity: isPlain ? "1" : "",
-        });
-        for (const { refresh } of fields) refresh();
-      }
-      this.preview();
-    };
-    const context = { size: { width: 400, height: 400 }, brushes };
-    const fields = Object.entries(PARAMS).map(([label, param]) =>
-      field(param, this.#values, context, changed, label),
+  /**
+   * @param {string[]} brushes
+   * @param {() => void} colorChosen
+   */
+  constructor(brushes, colorChosen) {
+    this.#colorChosen = colorChosen;
+    const last = JSON.parse(sessionStorage.getItem(SETTINGS_KEY) ?? "{}");
+    if (!last.brush || brushes.includes(last.brush)) Object.assign(this.#values, last);
+    const context = { size: { width: 1200, height: 1200 }, brushes };
+    this.#fields = Object.entries(PARAMS).map(([label, param]) =>
+      field(param, this.#values, context, (name) => this.#changed(name), label),
     );
-    byId("brush-fields").append(...fields.map(({ row }) => row));
+    byId("brush-fields").append(...this.#fields.map(({ row }) => row));
 
     for (const [name, value] of Object.entries(SWATCHES)) {
       const swatch = make("button", { value, title: name, "aria-label": name });
       swatch.style.setProperty("--color", value);
-      swatch.onclick = () => this.#useColor(value);
-      this.#color.before(swatch);
+      swatch.onclick = () => this.useColor(value);
+      this.#picker.before(swatch);
     }
-    this.#color.oninput = () => this.#useColor(this.#color.value);
-    this.#markSwatch();
-    byId("tool-brush").onclick = () => this.erase(false);
-    byId("tool-eraser").onclick = () => this.erase(true);
+    this.#picker.oninput = () => this.useColor(this.#picker.value);
+    this.#showColor();
+    const gallery = new BrushGallery(brushes, (brush) => this.#set("brush", brush));
+    byId("browse-brushes").onclick = () => gallery.open(this.#values.brush ?? "");
   }
 
   /** Zero where the brush chooses. */
@@ -79,15 +95,14 @@ export class Brush {
 
   /** Parameters of `stroke`. */
   get settings() {
-    const { brush, radius, opacity } = this.#values;
-    const all = {
-      brush,
-      radius,
-      opacity,
-      color: this.#color.value,
-      erase: this.#erases ? "1" : "",
-    };
+    const { brush, radius, opacity, color } = this.#values;
+    const all = { brush, radius, opacity, color, erase: this.erases ? "1" : "" };
     return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
+  }
+
+  get floodSettings() {
+    const { color, tolerance, all_layers } = this.#values;
+    return { color, tolerance: Number(tolerance), seesAllLayers: all_layers === "true" };
   }
 
   /** @param {Event} event */
@@ -97,46 +112,48 @@ export class Brush {
     return this.#values.brush ? RESTING_PRESSURE : 1;
   }
 
-  /** @param {boolean} erases */
-  erase(erases) {
-    this.#erases = erases;
-    byId("tool-brush").ariaPressed = String(!erases);
-    byId("tool-eraser").ariaPressed = String(erases);
-    this.preview();
+  /** @param {number} factor */
+  resize(factor) {
+    const radius = clamp(this.radius * factor, LEAST_RADIUS, MOST_RADIUS);
+    this.#set("radius", String(Number(radius.toPrecision(2))));
   }
 
-  /** @param {string} value */
-  #useColor(value) {
-    this.#color.value = value;
-    this.#markSwatch();
-    this.erase(false);
-  }
-
-  #markSwatch() {
-    for (const swatch of byId("swatches").querySelectorAll("button")) {
-      swatch.ariaPressed = String(swatch.value === this.#color.value);
-    }
+  /** @param {string} color As #rrggbb. */
+  useColor(color) {
+    this.#set("color", color);
+    this.#showColor();
+    this.#colorChosen();
   }
 
   /**
-   * The ground is striped, so that brushes which only smudge or erase show too.
-   * @param {AbortSignal} signal
+   * @param {string} name
+   * @param {string} value
    */
-  async #drawPreview(signal) {
-    const [width, height] = [600, 130];
-    const stripes = Uint8Array.from({ length: 30 }, (_, at) => (at % 2 ? 238 : 250));
-    const points = wave({ width, height }).map((point, index, all) => [
-      ...point,
-      Math.sin((Math.PI * (index + 0.5)) / all.length),
-      0.03,
-    ]);
-    const ops = JSON.stringify([
-      { op: "resize", width, height, fit: "fill", filter: "nearest" },
-      { op: "convert", channels: 4 },
-      { op: "stroke", points, ...this.settings },
-    ]);
-    const query = { ops, input_shape: `${stripes.length}x1x1`, format: "png" };
-    const response = await request("v1/process", { method: "POST", query, body: stripes, signal });
-    showBlob(find("brush-preview", HTMLImageElement), await response.blob());
+  #set(name, value) {
+    this.#values[name] = value;
+    this.#refresh();
+    this.#changed(name);
+  }
+
+  /** @param {string} name */
+  #changed(name) {
+    if (name === "brush") {
+      // A MyPaint brush's own opacity is part of its character.
+      this.#values.opacity = this.#values.brush ? "" : "1";
+      this.#refresh();
+    }
+    sessionStorage.setItem(SETTINGS_KEY, JSON.stringify(this.#values));
+    this.preview();
+  }
+
+  #refresh() {
+    for (const { refresh } of this.#fields) refresh();
+  }
+
+  #showColor() {
+    this.#picker.value = this.#values.color;
+    for (const swatch of byId("swatches").querySelectorAll("button")) {
+      swatch.ariaPressed = String(swatch.value === this.#values.color);
+    }
   }
 }

@@ -55,6 +55,18 @@ export function readStep(call, ops) {
 export const readChain = (text, ops) => splitAtCommas(text).map((call) => readStep(call, ops));
 
 /**
+ * A step that the page adds for its own ends, and that gets no controls.
+ * @param {string} name
+ * @param {Values} values
+ * @returns {Step}
+ */
+export function hiddenStep(name, values = {}) {
+  const params = Object.keys(values).map((key) => ({ name: key, type: "" }));
+  const op = { name, help: "", example: "", ends_chain: false, params };
+  return { key: 0, op, values, enabled: true };
+}
+
+/**
  * The names and values of the parameters that are not at their defaults.
  * @param {Step} step
  */

@@ -27,6 +27,15 @@ const RIVALS = {
   "resize.gravity": ["focus"],
   "crop.gravity": ["focus"],
   "crop.focus": ["x", "y"],
+  "perspective.matrix": ["from"],
+  "perspective.from": ["matrix"],
+};
+
+/** @type {Record<string, string | undefined>} Parameters that only one `method` heeds. */
+const METHODS = {
+  "threshold.level": "fixed",
+  "threshold.radius": "adaptive",
+  "threshold.offset": "adaptive",
 };
 
 export class ChainEditor {
@@ -174,16 +183,24 @@ export class ChainEditor {
   #body(step) {
     const { op, values } = step;
     if (!op.params.length) return [make("p", { class: "muted" }, op.help)];
+    const hideUnheeded = () => {
+      const method = values.method ?? op.params.find(({ name }) => name === "method")?.default;
+      for (const [index, { name }] of op.params.entries()) {
+        fields[index].row.hidden = (METHODS[`${op.name}.${name}`] ?? method) !== method;
+      }
+    };
     /** @param {string} name */
     const changed = (name) => {
       for (const rival of RIVALS[`${op.name}.${name}`] ?? []) {
         values[rival] = "";
         fields[op.params.findIndex((param) => param.name === rival)].refresh();
       }
+      hideUnheeded();
       this.#changed();
     };
     const fields = op.params.map((param) => field(param, values, this.#context, changed));
-    const isShort = fields.length <= FIELDS_IN_SIGHT;
+    hideUnheeded();
+    const isShort = op.params.filter(({ name }) => name !== "mask").length <= FIELDS_IN_SIGHT;
     const inSight = op.params.map((param) => isShort || param.required || values[param.name]);
     const main = fields.filter((_, index) => inSight[index]).map(({ row }) => row);
     const rest = fields.filter((_, index) => !inSight[index]).map(({ row }) => row);

@@ -32,6 +32,7 @@ import { askForToken, savedToken } from "./token.js";
  * @property {number} compute_units
  * @property {number} memory
  * @property {number} memory_used
+ * @property {string} takes
  * @property {number} jobs
  *
  * @typedef {{devices: Device[], missing: {executor: string, why: string}[]}} Devices
@@ -55,10 +56,14 @@ export class Problem extends Error {
   }
 }
 
+export const unreachable = () =>
+  new Problem("unreachable", "The daemon does not answer. Is it still running?");
+
 /** @param {Response} response */
 async function readProblem(response) {
   // A proxy's error is no problem+json.
-  const { code = "unknown", detail } = await response.json().catch(() => ({}));
+  const guess = response.status === 502 || response.status === 503 ? "unreachable" : "unknown";
+  const { code = guess, detail } = await response.json().catch(() => ({}));
   return new Problem(code, detail ?? `The server answered with status ${response.status}.`);
 }
 
@@ -74,7 +79,7 @@ async function send(url, init, token) {
     return await fetch(url, { ...init, headers });
   } catch (error) {
     if (init.signal?.aborted) throw error;
-    throw new Problem("unreachable", "The daemon does not answer. Is it still running?");
+    throw unreachable();
   }
 }
 
@@ -112,7 +117,7 @@ export async function request(path, { query, unattended, ...init } = {}) {
 export const requestJson = async (path, options) => (await request(path, options)).json();
 
 /**
- * @param {Response} response
+ * @param {{headers: Headers}} response
  * @returns {Size}
  */
 export const sizeOf = ({ headers }) => ({

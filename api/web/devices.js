@@ -21,6 +21,7 @@ function deviceCard(device) {
   const facts = {
     Why: device.why,
     Type: device.type.toUpperCase(),
+    Takes: device.takes === "integers" ? "Only jobs in integers" : "",
     Platform: device.platform,
     Driver: device.driver,
     "Compute units": device.compute_units && formatCount(device.compute_units),

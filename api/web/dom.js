@@ -32,13 +32,20 @@ export function make(tag, attributes = {}, ...children) {
   return element;
 }
 
-/** @param {string} name A symbol of index.html, without its prefix. */
-export function icon(name) {
-  const namespace = "http://www.w3.org/2000/svg";
-  const svg = document.createElementNS(namespace, "svg");
-  svg.appendChild(document.createElementNS(namespace, "use")).setAttribute("href", `#i-${name}`);
-  return svg;
+/**
+ * @param {string} tag
+ * @param {Record<string, string>} attributes
+ * @param {Node[]} children
+ */
+export function makeSvg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
 }
+
+/** @param {string} name A symbol of index.html, without its prefix. */
+export const icon = (name) => makeSvg("svg", {}, makeSvg("use", { href: `#i-${name}` }));
 
 /**
  * @param {string} name

@@ -21,6 +21,9 @@ export const PRESETS = {
     "blend(source=logo,opacity=0.9,gravity=northeast,x=32,y=32)",
   ],
   Edges: () => ["grayscale", "convolve(kernel=-1,-1,-1,-1,8,-1,-1,-1,-1,scale=2)", "invert"],
+  Scan: () => ["median", "threshold(method=adaptive,offset=0.04)"],
+  Levels: () => ["levels(clip=0.02)"],
+  Histogram: () => ["stats"],
 };
 
 /**
@@ -58,6 +61,9 @@ export function firstCall(op, size) {
     pixelate: `size=${part(width, 1 / 40)}`,
     round: `radius=${part(radius, 0.5)}`,
     text: `text="Hello, world",size=${part(radius, 0.5)},color=white,outline=black,gravity=center`,
+    perspective: `from=${x >> 1},${y >> 2},${width - (x >> 1)},${y >> 2},${width},${height},0,${height}`,
+    normalize: "mean=0.45,std=0.225",
+    stats: "bins=256",
     pick: `x=${x},y=${y}`,
   };
   return lists[op.name] ? `${op.name}(${lists[op.name]})` : op.example;

@@ -199,7 +199,8 @@ function listControl(param, set) {
         return;
       }
       const numbers = value.split(",");
-      const across = param.name === "matrix" ? 3 : Math.sqrt(numbers.length);
+      const across =
+        { matrix: 3, from: 4, kernel: Math.sqrt(numbers.length) }[param.name] ?? Infinity;
       const parted = numbers.map((number, index) => number + ((index + 1) % across ? ", " : "\n"));
       area.value = parted.join("").replace(/[,\s]+$/, "");
       area.rows = area.value.split("\n").length;

@@ -12,6 +12,27 @@
 /** @param {Point[]} path */
 const ends = (path) => [path[0], path[path.length - 1]];
 
+/**
+ * The points that lie furthest towards each corner, clockwise from the top left.
+ * @param {Point[]} path
+ */
+const cornersOf = (path) =>
+  [
+    [-1, -1],
+    [1, -1],
+    [1, 1],
+    [-1, 1],
+  ].map(([right, down]) =>
+    path.reduce((a, b) => (right * (b.x - a.x) + down * (b.y - a.y) > 0 ? b : a)),
+  );
+
+/** @type {Gesture} */
+const CLICK = {
+  label: "Click a point",
+  outline: (path) => path.slice(-1),
+  read: (path) => ends(path)[1],
+};
+
 /** @type {Record<string, Gesture | undefined>} */
 export const GESTURES = {
   crop: {
@@ -26,6 +47,11 @@ export const GESTURES = {
       const [x, y] = [Math.min(a.x, b.x), Math.min(a.y, b.y)];
       return { x, y, width, height, gravity: "", focus: "" };
     },
+  },
+  perspective: {
+    label: "Trace the four sides",
+    outline: (path) => [...cornersOf(path), cornersOf(path)[0]],
+    read: (path) => ({ from: cornersOf(path).flatMap(({ x, y }) => [x, y]), matrix: "" }),
   },
   gradient: {
     label: "Drag a line",
@@ -56,9 +82,6 @@ export const GESTURES = {
     outline: (path) => path,
     read: (path) => ({ points: path.flatMap(({ x, y }) => [x, y]) }),
   },
-  pick: {
-    label: "Click a point",
-    outline: (path) => path.slice(-1),
-    read: (path) => ends(path)[1],
-  },
+  flood: CLICK,
+  pick: CLICK,
 };

@@ -1,69 +1,48 @@
-/** The states of a painting, for undo and redo. */
+/** The states of a painting, for undo and redo. A history is a value, and is never changed. */
+
+import { imagesOf } from "./composition.js";
 
 /**
- * @typedef {object} Layer
- * @property {number} key
- * @property {string} name
- * @property {string} image Its name in the daemon.
- * @property {string} mode
- * @property {number} opacity
- * @property {boolean} visible
- *
- * @typedef {readonly Readonly<Layer>[]} Stack Bottom first.
+ * @typedef {import("./composition.js").State} State
+ * @typedef {{states: State[], place: number}} History
  */
 
 const UNDO_STEPS = 40;
-const SAME_CHANGE_MS = 1000;
 
-export class History {
-  /** @type {Stack[]} */
-  #stacks;
-  #place = 0;
-  #last = { topic: "", time: 0 };
+/**
+ * @param {History} history
+ * @param {number} steps Negative to undo.
+ */
+export const canGo = ({ states, place }, steps) => place + steps in states;
 
-  /** @param {Stack} stack */
-  constructor(stack) {
-    this.#stacks = [stack];
-  }
-
-  get stack() {
-    return this.#stacks[this.#place];
-  }
-
-  /** Those that any state needs. */
-  get images() {
-    return new Set(this.#stacks.flat().map((layer) => layer.image));
-  }
-
-  /** @param {number} steps Negative to undo. */
-  canGo(steps) {
-    return this.#place + steps in this.#stacks;
-  }
-
-  /** @param {number} steps */
-  go(steps) {
-    if (this.canGo(steps)) this.#place += steps;
-    this.#last.topic = "";
-  }
-
-  /**
-   * @param {Stack} stack
-   * @param {string} topic Quick changes of one topic, such as a slider's, are undone together.
-   */
-  push(stack, topic = "") {
-    const time = performance.now();
-    const merges = topic && topic === this.#last.topic && time - this.#last.time < SAME_CHANGE_MS;
-    const earlier = this.#stacks.slice(0, this.#place + (merges ? 0 : 1));
-    this.#stacks = [...earlier.slice(-UNDO_STEPS), stack];
-    this.#place = this.#stacks.length - 1;
-    this.#last = { topic, time };
-  }
+/**
+ * @param {History} history
+ * @param {State} state
+ * @returns {History}
+ */
+export function pushed({ states, place }, state) {
+  const earlier = states.slice(0, place + 1).slice(-UNDO_STEPS);
+  return { states: [...earlier, state], place: earlier.length };
 }
 
 /**
- * @param {Stack} stack
- * @param {number} key
- * @param {Partial<Layer>} change
+ * With another present state, and no new step.
+ * @param {History} history
+ * @param {State} state
+ * @returns {History}
  */
-export const withChange = (stack, key, change) =>
-  stack.map((layer) => (layer.key === key ? { ...layer, ...change } : layer));
+export function amended({ states, place }, state) {
+  return { states: Object.assign([...states], { [place]: state }), place };
+}
+
+/**
+ * Undone to before the last step that brought in this image.
+ * @param {History} history
+ * @param {string} image
+ * @returns {History}
+ */
+export function before({ states, place }, image) {
+  const has = states.slice(0, place + 1).map((state) => imagesOf(state).includes(image));
+  const step = has.map((is, index) => is && !has[index - 1]).lastIndexOf(true);
+  return { states, place: step > 0 ? step - 1 : place };
+}

@@ -1,7 +1,7 @@
 /** One stateless request, and the picture to show for its answer. */
 
 import { drawBlurHash } from "./blurhash.js";
-import { imagesNamed, writeChain } from "./chain.js";
+import { hiddenStep, imagesNamed, writeChain } from "./chain.js";
 import { request, sizeOf } from "./client.js";
 import { SourcePicture } from "./sources.js";
 
@@ -11,6 +11,7 @@ import { SourcePicture } from "./sources.js";
  * @property {import("./chain.js").Step[]} steps
  * @property {Map<string, File>} images
  * @property {Record<string, string>} options
+ * @property {boolean} [isStretched] Whether its picture is shown through `levels`.
  *
  * @typedef {{blob: Blob, size: import("./client.js").Size}} Picture
  *
@@ -22,6 +23,9 @@ import { SourcePicture } from "./sources.js";
  */
 
 const SHOWN_BY_BROWSERS = /^image\/(jpeg|png|webp|gif|avif)$/;
+
+/** The options that change what the input's picture is. */
+export const READING_OPTIONS = ["page", "input_layout", "alpha"];
 
 /** What a browser sends for an <img>, so that format=auto gives the page the same answer. */
 const ACCEPT = { Accept: "image/avif,image/webp,*/*" };
@@ -66,19 +70,44 @@ export function sendJob(job, signal) {
 }
 
 /**
- * The picture that a job's steps make, in a format that a browser shows. It forgives what it can,
- * so that a file opens, and the answer's own error can name the option that it needs.
+ * Options that forgive what they can, so that a file opens, and the answer's own error can name the
+ * option that it needs.
+ * @param {Job} job
+ */
+function forgiving({ options }) {
+  const reading = Object.entries(options).filter(([name]) => READING_OPTIONS.includes(name));
+  return { ...Object.fromEntries(reading), nodata: options.nodata ?? "0", lenient: "true" };
+}
+
+/**
+ * What `info` tells of the picture that a job's steps make.
+ * @param {Job} job
+ * @param {AbortSignal} [signal]
+ */
+export async function inspect(job, signal) {
+  const steps = [...job.steps, hiddenStep("info")];
+  return (await sendJob({ ...job, steps, options: forgiving(job) }, signal)).json();
+}
+
+/**
+ * The picture that a job's steps make, in a format that a browser shows. Of channels that are data,
+ * it has the first three, or else the first.
  * @param {Job} job
  * @param {AbortSignal} [signal]
  * @returns {Promise<Picture>}
  */
 export async function preview(job, signal, format = "png") {
-  const { page = "0", nodata = "0" } = job.options;
-  const options = { format, page, nodata, lenient: "true" };
-  const key = JSON.stringify(queryOf({ ...job, options }));
+  const options = { format, ...forgiving(job) };
+  const key = JSON.stringify([queryOf({ ...job, options }), job.isStretched]);
   const last = lastPreviews.get(job.source);
   if (last?.key === key) return last.picture;
-  const response = await sendJob({ ...job, options }, signal);
+  const steps = [...job.steps];
+  if (job.options.alpha === "false") {
+    const { channels } = await inspect(job, signal);
+    steps.push(hiddenStep("convert", { channels: channels < 3 ? "1" : "3" }));
+  }
+  if (job.isStretched) steps.push(hiddenStep("levels"));
+  const response = await sendJob({ ...job, steps, options }, signal);
   const picture = { blob: await response.blob(), size: sizeOf(response) };
   lastPreviews.set(job.source, { key, picture });
   return picture;
@@ -106,10 +135,11 @@ export async function runJob(job, signal) {
     findings = JSON.parse(String(parts.get("corners")));
     blob = /** @type {File} */ (parts.get("image"));
   }
-  if (SHOWN_BY_BROWSERS.test(blob.type)) {
+  const isShownAsItIs = !job.isStretched && job.options.alpha !== "false";
+  if (isShownAsItIs && SHOWN_BY_BROWSERS.test(blob.type)) {
     return { response, body, findings, picture: { blob, size: sizeOf(response) } };
   }
-  if (blob.type === "image/jxl") {
+  if (isShownAsItIs && blob.type === "image/jxl") {
     // The daemon reads its own answer, so that what the compression lost can be seen.
     const written = { ...job, source: new File([blob], "answer"), steps: [], options: {} };
     return { response, body, findings, picture: await preview(written, signal) };

@@ -1,21 +1,44 @@
 /**
- * A painting's images in the daemon. None is changed once its stroke has ended, so a name stands
- * for fixed pixels. The daemon forgets a group that lies idle, so each also has a PNG copy here.
+ * A painting's images in the daemon. Each is made from its recipe when it is first needed, and again
+ * if the daemon has lost it. While the daemon is away, work waits for it.
  */
 
-import { request, requestJson } from "./client.js";
+import { Problem, request, requestJson, unreachable } from "./client.js";
+import { inputsOf, readBlank, uniqueName } from "./recipes.js";
 
-export const PAPER = "paper";
+/** @typedef {{headers: Headers, bytes: ArrayBuffer}} Answer */
+
+const GROUP_KEY = "rasterd-group";
+const RETRY_MS = 500;
+const MOST_REPAIRS = 3;
+const AWAY = ["unreachable", "draining", "overloaded"];
+const REPAIRABLE = ["not_found", "stroke_conflict", "store_full"];
+/** With `exact`, a JPEG gives the same pixels on whichever device reads it next. */
+const READING = { ops: "srgb,convert(type=u8,channels=4)", exact: "true" };
 
 export class LayerStore {
-  /** @type {Map<string, Promise<Blob | undefined>>} */
-  #copies = new Map();
-  #made = 0;
-  #group = `v1/images/page-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
+  /** @type {Set<string> | undefined} What the daemon is thought to have. */
+  #present;
+  /** @type {Map<string, Promise<unknown>>} */
+  #making = new Map();
+  /** @type {Set<string[]>} The images of each piece of work under way. */
+  #inUse = new Set();
+  #group;
+  #recipes;
+  #isAway;
 
-  /** @param {import("./client.js").Size} size */
-  constructor(size) {
-    this.size = size;
+  /**
+   * @param {import("./recipes.js").Recipes} recipes
+   * @param {(isAway: boolean) => void} isAway Hears whether the daemon answers.
+   */
+  constructor(recipes, isAway) {
+    this.#recipes = recipes;
+    this.#isAway = isAway;
+    this.#group = `v1/images/page-${localStorage.getItem(GROUP_KEY) ?? newGroup()}`;
+  }
+
+  get inUse() {
+    return [...this.#inUse].flat();
   }
 
   /**
@@ -23,107 +46,175 @@ export class LayerStore {
    * @param {string} image
    * @param {Record<string, string>} query
    * @param {BodyInit} [body]
+   * @returns {Promise<Answer>}
    */
-  call(method, image, query, body) {
+  async call(method, image, query, body) {
     const options = { method, query: { priority: "high", ...query }, body };
-    return request(`${this.#group}/${image}`, { ...options, cache: "no-store" });
+    const response = await request(`${this.#group}/${image}`, { ...options, cache: "no-store" });
+    const bytes = await response.arrayBuffer().catch(() => Promise.reject(unreachable()));
+    return { headers: response.headers, bytes };
+  }
+
+  /**
+   * @param {import("./recipes.js").View} view
+   * @param {Record<string, string>} options
+   */
+  render(view, options = {}) {
+    const query = { ...options, ops: JSON.stringify(view.ops) };
+    return this.using(inputsOf(view), () => this.call("GET", view.image, query));
+  }
+
+  /**
+   * Does work that needs these images, from its start again if need be.
+   * @template T
+   * @param {string[]} images
+   * @param {(group: string) => Promise<T>} work
+   * @returns {Promise<T>}
+   */
+  async using(images, work) {
+    this.#inUse.add(images);
+    try {
+      for (let repairs = 0; ; repairs++) {
+        this.#present ??= await this.#patiently(() => this.#list());
+        for (const image of images) await this.#provide(image);
+        try {
+          return await this.#patiently(() => work(this.#group));
+        } catch (error) {
+          if (!hasCode(error, REPAIRABLE) || repairs === MOST_REPAIRS) throw error;
+          this.#present = await this.#patiently(() => this.#list());
+          // Undo steps make room: they can be made again.
+          if (hasCode(error, ["store_full"])) await this.keepOnly([]);
+        }
+      }
+    } finally {
+      this.#inUse.delete(images);
+    }
+  }
+
+  /**
+   * Stores a file at once, since only the daemon can tell its size.
+   * @param {Blob} file
+   */
+  async upload(file) {
+    const image = uniqueName();
+    const answer = await this.using([], () => this.call("PUT", image, READING, file));
+    this.#present?.add(this.#recipes.add(file, image));
+    return { image, answer };
+  }
+
+  /**
+   * Makes an image by editing a copy of another, which shares its pixels. The copy gets the name
+   * only when it is finished, so no name in the daemon ever stands for half a stroke.
+   * @param {string} image
+   * @param {string} from
+   * @param {(draft: string) => Promise<unknown>} edit
+   */
+  async derive(image, from, edit) {
+    const draft = uniqueName();
+    const using = [draft];
+    this.#inUse.add(using);
+    try {
+      await this.call("PUT", draft, { from });
+      await edit(draft);
+      await this.call("PUT", image, { from: draft });
+      this.#present?.add(image);
+    } finally {
+      this.#inUse.delete(using);
+      this.#present?.add(draft);
+    }
+  }
+
+  /**
+   * Has whoever needs the image wait for work that makes it. If that fails, the recipe is used.
+   * @param {string} image
+   * @param {Promise<unknown>} work
+   */
+  expect(image, work) {
+    const ended = () => this.#making.delete(image);
+    this.#making.set(image, work.then(ended, ended));
+  }
+
+  /**
+   * Deletes every image but these and those in use.
+   * @param {string[]} images
+   */
+  async keepOnly(images) {
+    for (const image of this.#present ?? []) {
+      if (images.includes(image) || this.inUse.includes(image)) continue;
+      this.#present?.delete(image);
+      const deleted = request(`${this.#group}/${image}`, { method: "DELETE", unattended: true });
+      await deleted.catch(() => {}); // The next listing shows what is left.
+    }
+  }
+
+  async #list() {
+    /** @type {{images: {name: string}[]}} */
+    const { images } = await requestJson(this.#group, { cache: "no-store" }).catch((error) =>
+      hasCode(error, ["not_found"]) ? { images: [] } : Promise.reject(error),
+    );
+    return new Set(images.map(({ name }) => name));
+  }
+
+  /**
+   * @template T
+   * @param {() => Promise<T>} work
+   */
+  async #patiently(work) {
+    for (;;) {
+      const result = work();
+      const isAway = await result.then(
+        () => false,
+        (error) => hasCode(error, AWAY),
+      );
+      this.#isAway(isAway);
+      if (!isAway) return result;
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
   }
 
   /** @param {string} image */
-  #putBlank(image) {
-    const { width, height } = this.size;
-    const color = image === PAPER ? "white" : "transparent";
-    return this.call("PUT", image, { width: `${width}`, height: `${height}`, type: "u8", color });
-  }
-
-  /** @param {(image: string) => Promise<unknown>} put */
-  async #create(put) {
-    const image = `image${++this.#made}`;
-    await put(image);
-    this.#copies.set(image, Promise.resolve(undefined));
-    return image;
-  }
-
-  putPaper() {
-    return this.#putBlank(PAPER);
-  }
-
-  blank() {
-    return this.#create((image) => this.#putBlank(image));
+  async #provide(image) {
+    while (this.#making.has(image)) await this.#making.get(image);
+    if (this.#present?.has(image)) return;
+    const recipe = this.#recipes.get(image);
+    const made = this.using(inputsOf(recipe), () => this.#make(image, recipe));
+    this.expect(image, made);
+    await made;
   }
 
   /**
-   * It shares the original's pixels until they are painted over, so it costs next to nothing.
-   * @param {string} from
-   */
-  duplicate(from) {
-    return this.#create((image) => this.call("PUT", image, { from }));
-  }
-
-  /** @param {File} file */
-  async upload(file) {
-    const { width, height } = this.size;
-    const ops = `resize(width=${width},height=${height},fit=cover),srgb,convert(type=u8,channels=4)`;
-    const image = await this.#create((name) => this.call("PUT", name, { ops }, file));
-    this.keepCopy(image);
-    return image;
-  }
-
-  /**
-   * Fetches the PNG copy in the background.
    * @param {string} image
+   * @param {import("./recipes.js").Recipe | undefined} recipe
    */
-  keepCopy(image) {
-    const copy = this.call("GET", image, { priority: "normal" }).then((answer) => answer.blob());
-    this.#copies.set(image, copy);
-    copy.catch(() => {}); // It matters only to whoever needs the copy.
-  }
-
-  /**
-   * Gives nothing for a blank image, and fails if the copy could not be fetched.
-   * @param {string} image
-   */
-  async copyOf(image) {
-    return this.#copies.get(image);
-  }
-
-  /**
-   * Deletes every image but these.
-   * @param {Set<string>} used
-   */
-  async keepOnly(used) {
-    for (const [image, copy] of this.#copies) {
-      if (used.has(image)) continue;
-      this.#copies.delete(image);
-      await copy.catch(() => {});
-      // What cannot be deleted now goes with its group.
-      await request(`${this.#group}/${image}`, { method: "DELETE", unattended: true }).catch(
-        () => {},
-      );
+  async #make(image, recipe) {
+    if (recipe instanceof Blob) {
+      await this.call("PUT", image, READING, recipe);
+    } else if (recipe) {
+      const chain = JSON.stringify(recipe.ops);
+      await this.derive(image, recipe.image, (draft) => this.call("POST", draft, {}, chain));
+    } else {
+      await this.call("PUT", image, { ...readBlank(image), type: "u8" });
     }
+    this.#present?.add(image);
   }
+}
 
-  /**
-   * Puts back those of these images that the daemon no longer has.
-   * @param {Set<string>} used
-   * @returns {Promise<boolean>} Whether every one had its copy.
-   */
-  async restore(used) {
-    /** @type {{images: {name: string}[]}} */
-    const { images } = await requestJson(this.#group).catch(() => ({ images: [] }));
-    let whole = true;
-    for (const image of [PAPER, ...used]) {
-      if (images.some(({ name }) => name === image)) continue;
-      const copy = await this.copyOf(image).catch(() => {
-        whole = false;
-      });
-      await (copy ? this.call("PUT", image, {}, copy) : this.#putBlank(image));
-    }
-    return whole;
-  }
+/** @param {Answer} answer */
+export const jsonOf = ({ bytes }) => JSON.parse(new TextDecoder().decode(bytes));
 
-  /** Frees the daemon's memory. The request outlives the page. */
-  discard() {
-    request(this.#group, { method: "DELETE", keepalive: true, unattended: true }).catch(() => {});
-  }
+/** @param {Answer} answer */
+export const blobOf = ({ headers, bytes }) =>
+  new Blob([bytes], { type: headers.get("Content-Type") ?? "" });
+
+/**
+ * @param {unknown} error
+ * @param {string[]} codes
+ */
+const hasCode = (error, codes) => error instanceof Problem && codes.includes(error.code);
+
+/** One for each browser, so that a reload or another tab finds the images that are there. */
+function newGroup() {
+  const name = uniqueName();
+  localStorage.setItem(GROUP_KEY, name);
+  return name;
 }

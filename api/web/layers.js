@@ -1,28 +1,29 @@
 /** The list of layers, and the controls of the chosen one. */
 
-import { buttonById, byId, iconButton, make, replaceRows, showBlob } from "./dom.js";
+import { chosenLayer, MOST_LAYERS, withLayer } from "./composition.js";
+import { buttonById, byId, find, iconButton, make, replaceRows, showBlob } from "./dom.js";
+import { addLayer, canMerge, mergeDown, removeLayer, swapLayers } from "./edits.js";
 import { field } from "./fields.js";
-import { chooseFile } from "./files.js";
-import { withChange } from "./history.js";
+import { keepLatest } from "./latest.js";
+import { blobOf } from "./layer_store.js";
 
-/**
- * @typedef {import("./history.js").Layer} Layer
- * @typedef {import("./history.js").Stack} Stack
- */
+/** @typedef {import("./composition.js").Layer} Layer */
 
-const MOST_LAYERS = 12;
+const THUMBNAIL = { op: "resize", width: 108, height: 72, filter: "box", enlarge: false };
 
 export class Layers {
-  #chosenKey = 0;
-  #made = 0;
-  /** Changes of mode or opacity that wait their turn. */
-  #settling = 0;
   /** @type {import("./chain.js").Values} */
   #values = {};
-  /** @type {Map<string, HTMLElement>} By image. */
+  /** @type {Map<string, HTMLImageElement>} By the layer's key. */
   #thumbnails = new Map();
+  #name = find("layer-name", HTMLInputElement);
   #painting;
   #fields;
+  /** Whatever stops a thumbnail also stops the canvas, which tells of it. */
+  updateThumbnails = keepLatest(
+    () => this.#drawThumbnails(),
+    () => {},
+  );
 
   /**
    * @param {import("./painting.js").Painting} painting
@@ -33,150 +34,120 @@ export class Layers {
     const params = ops.find((op) => op.name === "blend")?.params ?? [];
     this.#fields = params
       .filter(({ name }) => name === "mode" || name === "opacity")
-      .map((param) => field(param, this.#values, painting.store, (name) => this.#set(name)));
+      .map((param) => field(param, this.#values, painting.state, (name) => this.#set(name)));
     byId("layer-fields").append(...this.#fields.map(({ row }) => row));
-    byId("add-layer").onclick = () => this.#add(() => painting.store.blank());
-    byId("add-picture").onclick = () => chooseFile((file) => this.addPicture(file));
-  }
-
-  /** @returns {Layer | undefined} */
-  get chosen() {
-    const { stack } = this.#painting.history;
-    return stack.find(({ key }) => key === this.#chosenKey) ?? stack.at(-1);
-  }
-
-  /**
-   * @param {string} image
-   * @param {string} [name]
-   * @returns {Layer}
-   */
-  newLayer(image, name) {
-    const key = ++this.#made;
-    this.#chosenKey = key;
-    return { key, name: name ?? `Layer ${key}`, image, mode: "normal", opacity: 1, visible: true };
-  }
-
-  /** @param {File} file */
-  addPicture(file) {
-    return this.#add(() => this.#painting.store.upload(file), file.name);
+    byId("add-layer").onclick = () => painting.edit(addLayer(painting.state));
+    byId("merge").onclick = () => painting.edit(mergeDown(painting.state, painting.recipes));
+    this.#name.oninput = () => {
+      const name = this.#name.value.trim();
+      if (name) painting.edit(withLayer(painting.state, { name }), "name");
+    };
+    this.#name.onblur = () => this.#showChosen();
   }
 
   render() {
-    const { stack, images } = this.#painting.history;
-    for (const [image, thumbnail] of this.#thumbnails) {
-      if (images.has(image)) continue;
-      URL.revokeObjectURL(thumbnail.querySelector("img")?.src ?? "");
-      this.#thumbnails.delete(image);
+    const { state } = this.#painting;
+    for (const [key, thumbnail] of this.#thumbnails) {
+      if (state.layers.some((layer) => layer.key === key)) continue;
+      URL.revokeObjectURL(thumbnail.src);
+      this.#thumbnails.delete(key);
     }
-    const rows = stack.map((layer, index) => this.#row(layer, index, stack.length));
-    replaceRows(byId("layers"), rows.reverse(), byId("add-layer"));
-    const isClosed = !stack.length || stack.length >= MOST_LAYERS;
-    buttonById("add-layer").disabled = buttonById("add-picture").disabled = isClosed;
+    const rows = state.layers.map((layer, index) => this.#row(layer, index));
+    replaceRows(byId("layers"), [this.#paperRow(), ...rows].reverse(), byId("add-layer"));
+    const isFull = state.layers.length >= MOST_LAYERS;
+    buttonById("add-layer").disabled = buttonById("add-picture").disabled = isFull;
+    buttonById("merge").disabled = !canMerge(state);
+    this.#showChosen();
+  }
 
-    // A control that is in use may be ahead of the painting.
-    Object.assign(this.#values, {
-      mode: this.chosen?.mode,
-      opacity: `${this.chosen?.opacity ?? 1}`,
-    });
+  /** A box that is being typed in is left alone. */
+  #showChosen() {
+    const { name, mode, opacity } = chosenLayer(this.#painting.state);
+    if (!this.#name.matches(":focus")) this.#name.value = name;
+    Object.assign(this.#values, { mode, opacity: String(opacity) });
     for (const { row, refresh } of this.#fields) {
-      if (this.#settling === 0 && !row.querySelector("[type=number]:focus")) refresh();
+      if (!row.querySelector("[type=number]:focus")) refresh();
     }
   }
 
   /** @param {string} name */
   #set(name) {
-    const key = this.chosen?.key ?? 0;
+    if (byId("layer-fields").querySelector(":invalid")) return;
     const value = this.#values[name];
     const change = name === "mode" ? { mode: value } : { opacity: Number(value || 1) };
-    if (byId("layer-fields").querySelector(":invalid")) return;
-    this.#settling++;
-    const apply = (/** @type {Stack} */ stack) => {
-      this.#settling--;
-      return withChange(stack, key, change);
-    };
-    this.#painting.edit(apply, `${name} of ${key}`);
+    this.#painting.edit(withLayer(this.#painting.state, change), name);
   }
 
-  /**
-   * The new layer goes above the chosen one.
-   * @param {() => Promise<string>} makeImage
-   * @param {string} [name]
-   */
-  #add(makeImage, name) {
-    return this.#painting.edit(async (stack) => {
-      if (stack.length >= MOST_LAYERS) throw new Error(`this page keeps to ${MOST_LAYERS} of them`);
-      const place = stack.findIndex(({ key }) => key === this.chosen?.key) + 1;
-      const layer = this.newLayer(await makeImage(), name);
-      return [...stack.slice(0, place), layer, ...stack.slice(place)];
-    });
-  }
-
-  /** @param {string} image */
-  #thumbnail(image) {
-    const known = this.#thumbnails.get(image);
-    if (known) return known;
-    const thumbnail = make("span", { class: "thumbnail" });
-    this.#thumbnails.set(image, thumbnail);
-    this.#painting.store.copyOf(image).then(
-      (copy) => copy && showBlob(thumbnail.appendChild(make("img", { alt: "" })), copy),
-      () => this.#thumbnails.delete(image),
-    );
-    return thumbnail;
+  async #drawThumbnails() {
+    const { state, store } = this.#painting;
+    for (const { key, image } of state.layers) {
+      const thumbnail = this.#thumbnails.get(key);
+      if (!thumbnail || thumbnail.dataset.image === image) continue;
+      const answer = await store.render({ image, ops: [THUMBNAIL] }, { priority: "normal" });
+      showBlob(thumbnail, blobOf(answer));
+      thumbnail.dataset.image = image;
+    }
   }
 
   /**
    * @param {Layer} layer
    * @param {number} index
-   * @param {number} count
    */
-  #row(layer, index, count) {
+  #row(layer, index) {
+    const painting = this.#painting;
+    const { state } = painting;
     const { key, name, visible } = layer;
+    const thumbnail = this.#thumbnails.get(key) ?? make("img", { alt: "" });
+    this.#thumbnails.set(key, thumbnail);
     const facts = visible ? `${layer.mode} · ${Math.round(100 * layer.opacity)}%` : "hidden";
-    const choose = make(
-      "button",
-      { class: "choose", "aria-current": layer === this.chosen },
-      this.#thumbnail(layer.image),
-      make("span", {}, make("span", {}, name), make("span", { class: "muted" }, facts)),
-    );
-    choose.onclick = () => {
-      this.#chosenKey = key;
-      this.render();
-    };
-    /** @param {(stack: Stack) => Stack} change */
-    const editing = (change) => () => this.#painting.edit(change);
-    const toggle = editing((stack) => withChange(stack, key, { visible: !visible }));
-    const remove = editing((stack) =>
-      stack.length > 1 ? stack.filter((other) => other.key !== key) : stack,
-    );
+    const attributes = { class: "choose", "aria-current": key === state.chosen };
+    const choose = make("button", attributes, ...caption(name, facts, thumbnail));
+    choose.onclick = () => (key === state.chosen ? undefined : painting.choose(key));
+    choose.ondblclick = () => this.#name.select();
+    const swap = (/** @type {number} */ to) => () => painting.edit(swapLayers(state, index, to));
+    const count = state.layers.length;
     return make(
       "li",
       { class: "layer", "data-key": key },
       choose,
-      iconButton(visible ? "eye" : "eye-shut", `${visible ? "Hide" : "Show"} ${name}`, toggle),
+      eye(name, visible, () => painting.edit(withLayer(state, { visible: !visible }, key))),
+      iconButton("up", `Move ${name} up`, swap(index + 1), index + 1 < count),
+      iconButton("down", `Move ${name} down`, swap(index - 1), index > 0),
       iconButton(
-        "up",
-        `Move ${name} up`,
-        editing((stack) => moved(stack, key, 1)),
-        index + 1 < count,
+        "close",
+        `Remove ${name}`,
+        () => painting.edit(removeLayer(state, key)),
+        count > 1,
       ),
-      iconButton(
-        "down",
-        `Move ${name} down`,
-        editing((stack) => moved(stack, key, -1)),
-        index > 0,
-      ),
-      iconButton("close", `Remove ${name}`, remove, count > 1),
+    );
+  }
+
+  #paperRow() {
+    const { state } = this.#painting;
+    const { hasPaper } = state;
+    return make(
+      "li",
+      { class: "paper", "data-key": "paper" },
+      make("span", { class: "choose" }, ...caption("Paper", hasPaper ? "white" : "hidden")),
+      eye("the paper", hasPaper, () => this.#painting.edit({ ...state, hasPaper: !hasPaper })),
     );
   }
 }
 
 /**
- * @param {Stack} stack
- * @param {number} key
- * @param {number} by
+ * @param {string} name
+ * @param {string} facts
+ * @param {HTMLElement[]} picture
  */
-function moved(stack, key, by) {
-  const from = stack.findIndex((layer) => layer.key === key);
-  if (!stack[from] || !stack[from + by]) return stack;
-  return Object.assign([...stack], { [from]: stack[from + by], [from + by]: stack[from] });
-}
+const caption = (name, facts, ...picture) => [
+  make("span", { class: "thumbnail" }, ...picture),
+  make("span", {}, make("span", {}, name), make("span", { class: "muted" }, facts)),
+];
+
+/**
+ * @param {string} name
+ * @param {boolean} visible
+ * @param {() => void} toggle
+ */
+const eye = (name, visible, toggle) =>
+  iconButton(visible ? "eye" : "eye-shut", `${visible ? "Hide" : "Show"} ${name}`, toggle);

@@ -5,7 +5,7 @@ import { field } from "./fields.js";
 
 /**
  * What the daemon's `info` tells of the input, and whether that is a source's picture.
- * @typedef {{format: string, type: string, frames: number, isByUrl: boolean}} Input
+ * @typedef {{format: string, type: string, frames: number, has_alpha?: boolean, isByUrl: boolean}} Input
  *
  * @typedef {import("./client.js").Param & Conditions} Option
  * @typedef {object} Conditions
@@ -62,6 +62,22 @@ const OPTIONS = [
     help: "max spends time on a smaller file.",
   },
   {
+    name: "layout",
+    type: "choice",
+    choices: ["hwc", "chw"],
+    default: "hwc",
+    formats: ["npy"],
+    help: "chw has the channels first, as PyTorch does.",
+  },
+  {
+    name: "dtype",
+    type: "choice",
+    choices: ["u8", "u16", "f16", "f32"],
+    unset: "as the picture",
+    formats: ["npy"],
+    help: "The type of the array's samples.",
+  },
+  {
     name: "metadata",
     type: "choice",
     choices: ["none", "copyright", "all"],
@@ -85,6 +101,21 @@ const OPTIONS = [
     default: 0,
     suits: ({ frames }) => frames > 1,
     help: "The frame or page to read, from 0.",
+  },
+  {
+    name: "input_layout",
+    type: "choice",
+    choices: ["hwc", "chw"],
+    default: "hwc",
+    suits: ({ format, isByUrl }) => format === "npy" && !isByUrl,
+    help: "chw reads an array that has its channels first.",
+  },
+  {
+    name: "alpha",
+    type: "boolean",
+    default: true,
+    suits: ({ format, has_alpha }) => has_alpha || ["npy", "tiff"].includes(format),
+    help: "Without it, every channel is data, and none weights another.",
   },
   {
     name: "nodata",
@@ -136,9 +167,13 @@ export class OutputOptions {
     this.#render();
   }
 
-  /** @param {Input} input */
-  fitToInput(input) {
+  /**
+   * @param {Input} input
+   * @param {Record<string, string>} needed The options without which it cannot be read.
+   */
+  fitToInput(input, needed) {
     this.#input = input;
+    Object.assign(this.#values, { input_layout: "" }, needed);
     if (Number(this.#values.page) >= input.frames) this.#values.page = "";
     this.#render();
   }

@@ -1,116 +1,190 @@
-/** The Paint view: joins the pen, the brush and the layers to a painting in the daemon. */
+/** The Paint view: joins the tools, the layers and the screen to a painting. */
 
 import { Brush } from "./brush.js";
-import { buttonById, byId, find } from "./dom.js";
-import { saveFile } from "./files.js";
+import { chosenLayer, MOST_LAYERS } from "./composition.js";
+import { buttonById, byId, showText } from "./dom.js";
+import { eraseSelection, isEmpty, liftSelection, reframe, selectedPart } from "./edits.js";
 import { Layers } from "./layers.js";
-import { announce, progressOn } from "./notices.js";
-import { formatSize, formatTime } from "./numbers.js";
+import { wordsFor } from "./notices.js";
+import { formatCount, formatSize } from "./numbers.js";
 import { Painting } from "./painting.js";
-import { attachPen } from "./pen.js";
-import { Stroke } from "./stroke.js";
+import { PaintingFiles, unsizedState } from "./painting_files.js";
+import { Pen } from "./pen.js";
+import { rectOf } from "./rects.js";
+import { Screen } from "./screen.js";
+import { Tools } from "./tools.js";
+import { placeOn, Viewport } from "./viewport.js";
 
-const LANDSCAPE = { width: 1200, height: 800 };
-const PORTRAIT = { width: 720, height: 800 };
+const ZOOM_STEP = Math.SQRT2;
+const RADIUS_STEP = 1.25;
 
 export class PaintView {
-  /** @type {import("./history.js").Stack | undefined} */
-  #exported;
-  #painting;
+  /** @type {Promise<void> | undefined} */
+  #resumed;
+  #painting = new Painting(unsizedState(), {
+    changed: () => this.#render(),
+    kept: showKeeping,
+    daemonAway(isAway) {
+      byId("daemon-away").hidden = !isAway;
+    },
+  });
+  #viewport = new Viewport(byId("canvas"), () => this.#showZoom());
+  #screen = new Screen(this.#painting, this.#viewport, () => {
+    this.#layers.updateThumbnails();
+    this.#painting.compact();
+  });
+  #files = new PaintingFiles(this.#painting, this.#screen, () => this.#pen.lift());
   #layers;
   #brush;
+  /** @type {Tools} */
+  #tools;
+  /** @type {Pen} */
   #pen;
 
   /** @param {import("./client.js").Abilities} abilities */
   constructor({ ops, brushes }) {
-    const size = innerWidth < 600 ? PORTRAIT : LANDSCAPE;
-    const canvas = Object.assign(find("canvas", HTMLCanvasElement), size);
-    byId("canvas-area").style.setProperty("--aspect", String(size.width / size.height));
-    this.#painting = new Painting(canvas, {
-      changed: () => this.#render(),
-      patched(patch, ms) {
-        byId("patch-facts").textContent = `Last patch: ${formatSize(patch)} in ${formatTime(ms)}`;
-      },
-      watch: progressOn(byId("paint-progress")),
-    });
-    this.#layers = new Layers(this.#painting, ops);
-    this.#brush = new Brush(brushes);
-    this.#pen = attachPen(canvas, this.#brush, () => this.#beginStroke());
+    const [painting, viewport] = [this.#painting, this.#viewport];
+    this.#layers = new Layers(painting, ops);
+    this.#brush = new Brush(
+      brushes,
+      () => this.#tools.current === "eraser" && this.#tools.choose("brush"),
+    );
+    this.#tools = new Tools({ painting, viewport, screen: this.#screen, brush: this.#brush });
+    this.#pen = new Pen(viewport, this.#tools);
 
-    byId("undo").onclick = () => this.#travel(-1);
-    byId("redo").onclick = () => this.#travel(1);
-    byId("clear").onclick = () => this.#clear();
-    byId("export").onclick = () => this.#export();
+    byId("undo").onclick = () => painting.travel(-1);
+    byId("redo").onclick = () => painting.travel(1);
+    byId("zoom-in").onclick = () => viewport.zoomTo(viewport.zoom * ZOOM_STEP);
+    byId("zoom-out").onclick = () => viewport.zoomTo(viewport.zoom / ZOOM_STEP);
+    byId("zoom-actual").onclick = () => viewport.zoomTo(1);
+    byId("zoom-fit").onclick = () => viewport.fit();
+    this.#offerSelection();
+    for (const button of document.querySelectorAll("dialog [data-closes]")) {
+      button.addEventListener("click", () => button.closest("dialog")?.close());
+    }
+    // A stroke ends before anything else changes the painting.
+    byId("paint-view").addEventListener(
+      "click",
+      (event) => event.target !== byId("canvas") && this.#pen.lift(),
+      true,
+    );
     addEventListener("keydown", (event) => this.#takeShortcut(event));
-    addEventListener("beforeunload", (event) => this.#isUnsaved && event.preventDefault());
-    addEventListener("pagehide", () => this.#stack.length && this.#painting.store.discard());
+    addEventListener("beforeunload", (event) => {
+      this.#pen.lift();
+      if (!painting.isKept) event.preventDefault();
+    });
   }
 
   enter() {
-    this.#painting.begin((image) => [this.#layers.newLayer(image)]);
+    this.#resumed ??= this.#screen.watch(this.#painting.sync());
     this.#brush.preview();
+    return this.#resumed.then(() => {
+      byId("paint-view").inert = false;
+      this.#render();
+    });
   }
 
   /** @param {File} file */
-  open(file) {
-    return this.#layers.addPicture(file);
+  async open(file) {
+    await this.#resumed;
+    return this.#files.open(file, false);
   }
 
-  get #stack() {
-    return this.#painting.history.stack;
+  #offerSelection() {
+    const painting = this.#painting;
+    /** @type {Record<string, (state: import("./composition.js").State) => typeof state>} */
+    const edits = {
+      erase: (state) => eraseSelection(state, painting.recipes),
+      lift: (state) => liftSelection(state, painting.recipes),
+      crop: (state) => reframe(state, state.selection ?? rectOf(state.size)),
+      none: (state) => ({ ...state, selection: undefined }),
+    };
+    for (const [name, edit] of Object.entries(edits)) {
+      byId(`selection-${name}`).onclick = () => {
+        painting.edit(edit(painting.state));
+        if (name === "lift") this.#tools.choose("move");
+        byId("canvas").focus({ preventScroll: true });
+      };
+    }
   }
 
-  get #isUnsaved() {
-    return this.#painting.history.canGo(-1) && this.#stack !== this.#exported;
+  /** A view that is out of sight has no size to fit the canvas to. */
+  get #isShown() {
+    return !byId("paint-view").inert && !byId("paint-view").hidden;
   }
 
   #render() {
-    const { history } = this.#painting;
-    buttonById("undo").disabled = !history.canGo(-1);
-    buttonById("redo").disabled = !history.canGo(1);
-    if (history.canGo(-1)) byId("paint-invitation").hidden = true;
+    if (!this.#isShown) return;
+    const { state } = this.#painting;
+    const { size, selection } = state;
+    buttonById("undo").disabled = !this.#painting.canGo(-1);
+    buttonById("redo").disabled = !this.#painting.canGo(1);
+    byId("paint-invitation").hidden = !isEmpty(state);
+    byId("canvas-size").textContent = formatSize(size);
+    placeOn(byId("paper"), rectOf(size));
+    placeOn(byId("layer-outline"), chosenLayer(state).bounds);
+    placeOn(byId("selection"), selection);
+    byId("selection-bar").hidden = !selection;
+    byId("selection-size").textContent = selection ? formatSize(selection) : "";
+    const isClosed = !selectedPart(state) || !chosenLayer(state).visible;
+    buttonById("selection-erase").disabled = isClosed;
+    buttonById("selection-lift").disabled = isClosed || state.layers.length >= MOST_LAYERS;
     this.#layers.render();
+    this.#viewport.frame(size);
+    this.#screen.update();
   }
 
-  #beginStroke() {
-    const layer = this.#layers.chosen;
-    if (!layer) this.enter();
-    else if (!layer.visible) announce(`${layer.name} is hidden. Show it to paint on it.`);
-    if (!layer?.visible) return undefined;
-    byId("paint-invitation").hidden = true;
-    const stroke = new Stroke(this.#brush.settings);
-    this.#painting.paint(layer.key, stroke);
-    return stroke;
-  }
-
-  /** @param {number} steps */
-  #travel(steps) {
-    this.#pen.lift();
-    this.#painting.travel(steps);
-  }
-
-  #clear() {
-    this.#painting.edit(async () => [this.#layers.newLayer(await this.#painting.store.blank())]);
-  }
-
-  #export() {
-    this.#painting.flatten((png) => {
-      saveFile(png, "painting.png");
-      this.#exported = this.#stack;
-    });
+  #showZoom() {
+    if (!this.#isShown) return;
+    const percent = 100 * this.#viewport.zoom;
+    byId("zoom-actual").textContent =
+      `${formatCount(percent < 10 ? percent : Math.round(percent))}%`;
+    this.#screen.update();
   }
 
   /** @param {KeyboardEvent} event */
   #takeShortcut(event) {
     const target = /** @type {Element} */ (event.target);
-    if (byId("paint-view").hidden || target.closest("dialog, [type=number]")) return;
-    const key = event.key.toLowerCase();
-    if (event.ctrlKey || event.metaKey) {
-      if (key !== "z" && key !== "y") return;
+    const isTyping = target.closest("dialog, [type=number], [type=text]");
+    if (!this.#isShown || isTyping || event.altKey) return;
+    const key = event.key.toUpperCase();
+    const press = (/** @type {string} */ id) => () => byId(id).click();
+    const { state } = this.#painting;
+    /** @type {Record<string, (() => void) | undefined>} */
+    const actions = {
+      "Control+Z": press(event.shiftKey ? "redo" : "undo"),
+      "Control+Y": press("redo"),
+      "Control+A": () => {
+        this.#pen.lift();
+        this.#painting.edit({ ...this.#painting.state, selection: rectOf(state.size) });
+      },
+      "+": press("zoom-in"),
+      "=": press("zoom-in"),
+      "-": press("zoom-out"),
+      0: press("zoom-fit"),
+      1: press("zoom-actual"),
+      "[": () => this.#brush.resize(1 / RADIUS_STEP),
+      "]": () => this.#brush.resize(RADIUS_STEP),
+      DELETE: press("selection-erase"),
+      BACKSPACE: press("selection-erase"),
+      ESCAPE: state.selection && press("selection-none"),
+    };
+    const hasControl = event.ctrlKey || event.metaKey;
+    if (!hasControl && target.closest("select")) return;
+    const action = actions[hasControl ? `Control+${key}` : key];
+    if (action) {
       event.preventDefault();
-      this.#travel(key === "y" || event.shiftKey ? 1 : -1);
-    } else if ((key === "b" || key === "e") && !event.altKey && !target.closest("select")) {
-      this.#brush.erase(key === "e");
+      action();
+    } else if (!hasControl) {
+      this.#tools.chooseByKey(key);
     }
   }
+}
+
+/** @param {unknown} [error] Why the journal cannot take the painting. */
+function showKeeping(error) {
+  const isFull = error instanceof DOMException && error.name === "QuotaExceededError";
+  const reason = isFull ? "its storage is full" : wordsFor(error);
+  const words = `This browser cannot keep your latest changes (${reason}). Export as OpenRaster before you leave.`;
+  showText(byId("not-kept"), error ? words : "");
 }

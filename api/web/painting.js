@@ -1,174 +1,165 @@
-/** A stack of layers in the daemon, and the canvas that mirrors it. Its work is done in order. */
+/**
+ * A painting and its history. A change takes effect at once and goes into the browser's journal;
+ * the daemon and the screen catch up.
+ */
 
-import { Problem, sizeOf } from "./client.js";
-import { History, withChange } from "./history.js";
-import { LayerStore, PAPER } from "./layer_store.js";
+import { imagesOf } from "./composition.js";
+import { amended, before, canGo, pushed } from "./history.js";
+import { Journal } from "./journal.js";
+import { keepLatest } from "./latest.js";
+import { blobOf, LayerStore } from "./layer_store.js";
 import { announce, complain } from "./notices.js";
+import { Recipes } from "./recipes.js";
 
 /**
- * @typedef {import("./history.js").Stack} Stack
+ * @typedef {import("./composition.js").State} State
+ * @typedef {import("./history.js").History} History
  *
  * @typedef {object} Observer
- * @property {() => void} changed The stack, or the place in the history.
- * @property {(size: import("./client.js").Size, ms: number) => void} patched
- * @property {<T>(work: Promise<T>) => Promise<T>} watch
+ * @property {() => void} changed The state, or the place in the history.
+ * @property {(error?: unknown) => void} kept The journal has the painting, or cannot take it.
+ * @property {(isAway: boolean) => void} daemonAway
  */
 
-/** After these, doing the work again from its start can succeed. */
-const RECOVERABLE = ["not_found", "stroke_conflict", "unreachable"];
-
-/**
- * The chain that lays the layers on the paper.
- * @param {Stack} stack
- */
-function flattening(stack) {
-  const shown = stack.filter((layer) => layer.visible);
-  return shown.map(({ image, mode, opacity }) => ({ op: "blend", source: image, mode, opacity }));
-}
+/** Past this many recipes, an image that undo cannot go behind is kept as a file instead. */
+const LONGEST_REPLAY = 40;
 
 export class Painting {
-  history = new History([]);
-  /** @type {Promise<unknown>} */
-  #queue = Promise.resolve();
-  #waiting = 0;
-  /** @type {Stack | undefined} What the canvas shows, if that is known. */
-  #drawn;
-  #screen;
+  recipes = new Recipes();
+  /** @type {History} */
+  #history;
+  /** @type {History} The last that needs no writing. */
+  #kept;
+  /** @type {unknown} */
+  #topic;
+  #mayCompact = true;
+  #journal = new Journal(() => this.sync());
   #observer;
+  /** Takes in what the journal has, and writes what it lacks. */
+  sync = keepLatest(
+    () => this.#sync(),
+    (error) => this.#observer.kept(error ?? "the browser gave no reason"),
+  );
 
   /**
-   * @param {HTMLCanvasElement} canvas
+   * @param {State} state Stands until the journal gives another.
    * @param {Observer} observer
    */
-  constructor(canvas, observer) {
-    this.store = new LayerStore({ width: canvas.width, height: canvas.height });
-    this.#screen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  constructor(state, observer) {
+    this.#history = this.#kept = { states: [state], place: 0 };
     this.#observer = observer;
+    this.store = new LayerStore(this.recipes, observer.daemonAway);
   }
 
-  /** @param {(image: string) => Stack} firstStack Is given a blank image. */
-  begin(firstStack) {
-    return this.#enqueue("Cannot make the canvas", async () => {
-      if (this.history.stack.length) return;
-      await this.store.putPaper();
-      this.history = new History(firstStack(await this.store.blank()));
-    });
+  get state() {
+    return this.#history.states[this.#history.place];
   }
 
-  /**
-   * @param {(stack: Stack) => Stack | Promise<Stack>} change
-   * @param {string} [topic] See History.push.
-   */
-  edit(change, topic) {
-    return this.#enqueue("The layers are unchanged", async () => {
-      const stack = await this.#observer.watch(Promise.resolve(change(this.history.stack)));
-      if (stack !== this.history.stack) this.history.push(stack, topic);
-    });
+  get isKept() {
+    return this.#kept === this.#history;
+  }
+
+  /** @param {number} steps Negative to undo. */
+  canGo(steps) {
+    return canGo(this.#history, steps);
   }
 
   /** @param {number} steps Negative to undo. */
   travel(steps) {
-    return this.#enqueue("Cannot undo", async () => this.history.go(steps));
+    if (this.canGo(steps)) this.#set({ ...this.#history, place: this.#history.place + steps });
+  }
+
+  /** @param {string} key A layer's. */
+  choose(key) {
+    this.#set(amended(this.#history, { ...this.state, chosen: key }));
   }
 
   /**
-   * The stroke goes on a duplicate of the layer. The original is the undo step, and is also what a
-   * stroke that broke off starts from again.
-   * @param {number} key
-   * @param {import("./stroke.js").Stroke} stroke
+   * Makes an undo step, and undoes it if the daemon refuses to make its images.
+   * @param {State} state
+   * @param {unknown} [topic] Changes of one topic in a row, such as a slider's, are one step.
    */
-  paint(key, stroke) {
-    return this.#enqueue("The stroke was not painted", async () => {
-      const layer = this.history.stack.find((found) => found.key === key);
-      if (!layer) return;
-      await this.#redraw();
-      const image = await this.store.duplicate(layer.image);
-      const stack = withChange(this.history.stack, key, { image });
-      const view = { image: PAPER, ops: flattening(stack) };
-      this.#drawn = undefined;
-      for await (const piece of stroke.pieces()) {
-        await this.#observer.watch(this.#patch(image, JSON.stringify({ ops: [piece], view })));
-      }
-      this.#drawn = stack;
-      this.history.push(stack);
-      this.store.keepCopy(image);
-    });
-  }
-
-  /** @param {(png: Blob) => void} take */
-  flatten(take) {
-    return this.#enqueue("Cannot export", async () => {
-      take(await this.#observer.watch(this.#view("png").then((response) => response.blob())));
-    });
-  }
-
-  /**
-   * Only the last task in line redraws and tidies, so a dragged slider costs few redraws.
-   * @param {string} failure
-   * @param {() => Promise<void>} task
-   */
-  #enqueue(failure, task) {
-    const { canvas } = this.#screen;
-    this.#waiting++;
-    canvas.ariaBusy = "true";
-    this.#queue = this.#queue.then(async () => {
-      await this.#persist(task).catch((error) => complain(failure, error));
-      this.#observer.changed();
-      if (this.#waiting === 1) {
-        const redrawn = this.#persist(() => this.#redraw());
-        await redrawn.catch((error) => complain("The canvas is out of date", error));
-        await this.store.keepOnly(this.history.images);
-      }
-      canvas.ariaBusy = String(--this.#waiting > 0);
-    });
-    return this.#queue;
-  }
-
-  /** @param {() => Promise<void>} task */
-  async #persist(task) {
-    try {
-      await task();
-    } catch (error) {
-      if (!(error instanceof Problem && RECOVERABLE.includes(error.code))) throw error;
-      if (error.code === "not_found") {
-        const whole = await this.#observer.watch(this.store.restore(this.history.images));
-        const outcome = whole ? "it is restored" : "some of it could not be restored";
-        announce(`The daemon had dropped the canvas; ${outcome}.`);
-        if (!whole) this.#drawn = undefined;
-      }
-      await task();
+  edit(state, topic) {
+    const known = imagesOf(this.state);
+    this.note(state, topic);
+    for (const image of imagesOf(state).filter((image) => !known.includes(image))) {
+      this.store
+        .using([image], async () => {})
+        .catch((error) => {
+          this.#set(before(this.#history, image));
+          complain("The change is undone", error);
+        });
     }
   }
 
-  /** @param {string} format */
-  #view(format) {
-    const ops = JSON.stringify(flattening(this.history.stack));
-    return this.store.call("GET", PAPER, { ops, format });
+  /**
+   * As `edit`, but asks nothing of the daemon.
+   * @param {State} state
+   * @param {unknown} [topic]
+   */
+  note(state, topic) {
+    if (state === this.state) return;
+    const goesOn = topic && topic === this.#topic;
+    this.#set((goesOn ? amended : pushed)(this.#history, state), topic);
   }
 
-  async #redraw() {
-    const { stack } = this.history;
-    if (this.#drawn === stack || !stack.length) return;
-    await this.#observer.watch(this.#view("rgba8").then((response) => this.#draw(response)));
-    this.#drawn = stack;
+  /** Frees what no state needs. */
+  async tidy() {
+    const images = this.#history.states.flatMap(imagesOf);
+    const needed = this.recipes.behind([...images, ...this.store.inUse]);
+    for (const image of this.recipes.keys()) if (!needed.has(image)) this.recipes.delete(image);
+    await this.store.keepOnly(images);
+  }
+
+  /** Bounds the time that it takes to put the painting back. */
+  async compact() {
+    const oldest = imagesOf(this.#history.states[0]);
+    const image = oldest.find((image) => this.recipes.behind([image]).size > LONGEST_REPLAY);
+    if (!image || !this.#mayCompact) return;
+    this.#mayCompact = false;
+    try {
+      const file = blobOf(await this.store.render({ image, ops: [] }, { priority: "normal" }));
+      await this.#journal.replace(image, file);
+      this.recipes.set(image, file);
+      this.#mayCompact = true;
+    } catch {
+      // The recipes still hold everything, in less room.
+    }
   }
 
   /**
-   * @param {string} image
-   * @param {string} edit
+   * @param {History} history
+   * @param {unknown} [topic]
    */
-  async #patch(image, edit) {
-    const start = performance.now();
-    const response = await this.store.call("POST", image, { format: "rgba8" }, edit);
-    if (response.status === 204) return;
-    await this.#draw(response);
-    this.#observer.patched(sizeOf(response), performance.now() - start);
+  #set(history, topic) {
+    this.#history = history;
+    this.#topic = topic;
+    this.sync();
+    this.#observer.changed();
   }
 
-  /** @param {Response} response */
-  async #draw(response) {
-    const samples = new Uint8ClampedArray(await response.arrayBuffer());
-    const [x, y] = ["Rasterd-X", "Rasterd-Y"].map((name) => Number(response.headers.get(name)));
-    this.#screen.putImageData(new ImageData(samples, sizeOf(response).width), x, y);
+  async #sync() {
+    const news = await this.#journal.readNews();
+    if (news) this.#adopt(news.history, news.recipes);
+    const history = this.#history;
+    if (history !== this.#kept) {
+      const needed = this.recipes.behind(history.states.flatMap(imagesOf));
+      if (await this.#journal.write(history, needed)) this.#kept = history;
+      else this.sync();
+    }
+    this.#observer.kept();
+  }
+
+  /**
+   * @param {History} history
+   * @param {[string, import("./recipes.js").Recipe][]} recipes
+   */
+  #adopt(history, recipes) {
+    for (const [image, recipe] of recipes) this.recipes.set(image, recipe);
+    if (!this.isKept) announce("Another tab changed the painting too. Undo shows what it made.");
+    this.#history = this.isKept ? history : pushed(history, this.state);
+    this.#kept = history;
+    this.#topic = undefined;
+    this.#observer.changed();
   }
 }

@@ -1,16 +1,18 @@
 /** The Process view: a picture, a chain, and the daemon's answer, kept up to date. */
 
 import { queryInAddress, showInAddress, writeQuery } from "./address.js";
-import { readChain, readStep, writeChain } from "./chain.js";
+import { readChain, writeChain } from "./chain.js";
 import { ChainEditor } from "./chain_editor.js";
 import { requestJson } from "./client.js";
 import { curlCommand, curlNote } from "./curl.js";
 import { buttonById, byId, showText } from "./dom.js";
 import { BundledFile, chooseFile, saveFile } from "./files.js";
-import { preview, resultName, runJob, sendJob } from "./job.js";
+import { showHistograms } from "./histogram.js";
+import { inspect, preview, READING_OPTIONS, resultName, runJob } from "./job.js";
 import { keepLatest } from "./latest.js";
 import { announce, clearNotices, complain, progressOn, wordsFor } from "./notices.js";
 import { counted, formatBytes, formatSize } from "./numbers.js";
+import { readFirst, readOriginal } from "./original.js";
 import { OutputOptions } from "./output.js";
 import { Race } from "./race.js";
 import { offerSources, SourcePicture } from "./sources.js";
@@ -22,11 +24,10 @@ import { showWarnings } from "./warnings.js";
 /**
  * @typedef {import("./chain.js").Step} Step
  * @typedef {import("./job.js").Job} Job
+ * @typedef {import("./original.js").Original} Original
  */
 
 const DEVICE_POLL_MS = 1000;
-/** A larger photo would take seconds to come as a PNG. */
-const MOST_PIXELS_AS_PNG = 4e6;
 
 export async function loadBundled() {
   const [sample, logo] = await Promise.all(["sample.jpg", "logo.png"].map(BundledFile.load));
@@ -57,10 +58,24 @@ function describe({ body, picture, findings }) {
   return findings ? "After" : `After · ${formatSize(picture.size)} · ${formatBytes(body.size)}`;
 }
 
+/**
+ * Corners are drawn on the picture, statistics below it, and anything else is shown as it came.
+ * @param {any} findings
+ * @param {Job} job
+ */
+function showFindings(findings, job) {
+  const stats = Array.isArray(findings?.channels) ? findings : undefined;
+  showHistograms(stats, job.options.alpha === "false");
+  const isText = findings && !findings.corners && !stats;
+  showText(byId("findings"), isText ? JSON.stringify(findings, null, 2) : "");
+}
+
 export class ProcessView {
   #viewer = new Viewer();
   #race = new Race();
-  #output = new OutputOptions((name) => (name === "page" ? this.#turnPage() : this.#update()));
+  #output = new OutputOptions((name) =>
+    READING_OPTIONS.includes(name) ? this.#readAgain() : this.#update(),
+  );
   #watch = progressOn(byId("process-progress"));
   #refresh = keepLatest(
     (signal) => this.#run(signal),
@@ -78,7 +93,10 @@ export class ProcessView {
   #ops;
   #context;
   #editor;
-  #info;
+  /** Whether the input has more than 8 bits, of which a browser shows only the highest. */
+  #isDeep = false;
+  #isStretched = false;
+  #readings = 0;
 
   /**
    * @param {import("./client.js").Abilities} abilities
@@ -87,16 +105,19 @@ export class ProcessView {
   constructor({ ops, brushes }, { sample, logo }) {
     this.#source = sample;
     this.#ops = ops;
-    this.#info = readStep("info", ops);
     this.#context = { size: { width: 1, height: 1 }, brushes, images: new Map([["logo", logo]]) };
     this.#editor = new ChainEditor(ops, this.#context, {
       changed: () => this.#update(),
-      sizeAfter: (steps) => this.#inspect(this.#job(steps)).catch(() => this.#context.size),
+      sizeAfter: (steps) => inspect(this.#job(steps)).catch(() => this.#context.size),
       trace: (steps, gesture) => this.#trace(steps, gesture),
     });
     byId("open").onclick = () => chooseFile((file) => this.open(file));
     byId("copy").onclick = () => copyText("curl", "command");
     byId("copy-img").onclick = () => copyText("img-element", "element");
+    byId("stretch").onclick = () => {
+      this.#setStretched(!this.#isStretched);
+      this.#readAgain();
+    };
     offerSources((picture) => this.open(picture));
     byId("download").onclick = async () => {
       await this.#upToDate;
@@ -132,8 +153,8 @@ export class ProcessView {
   async open(source) {
     this.#wanted = source;
     try {
-      const { info, picture } = await this.#watch(this.#read(source));
-      if (this.#wanted === source) this.#show(source, info, picture);
+      const original = await this.#watch(readFirst({ ...this.#job([]), source }));
+      if (this.#wanted === source) this.#show(source, original);
       return true;
     } catch (error) {
       if (this.#wanted === source) complain(`Cannot open ${source.name}`, error);
@@ -143,63 +164,52 @@ export class ProcessView {
 
   /**
    * @param {Job["source"]} source
-   * @param {import("./output.js").Input} info
-   * @param {import("./job.js").Picture} picture
+   * @param {Original} original
    */
-  #show(source, info, picture) {
+  #show(source, original) {
     const isByUrl = source instanceof SourcePicture;
     const isSample = source instanceof BundledFile;
     if (!isSample) clearNotices();
     this.#source = source;
-    this.#showBefore(picture);
-    const facts = [formatSize(picture.size), info.format.toUpperCase()];
-    if (info.frames > 1) facts.push(`${info.frames} pictures`);
-    if (!isByUrl) facts.push(formatBytes(source.size));
+    this.#isDeep = original.info.type !== "u8";
+    this.#setStretched(false);
+    this.#showOriginal(original);
     byId("drop-hint").hidden = !isSample;
     byId("source-name").textContent = isSample ? "Sample" : source.name;
-    byId("source-facts").textContent = facts.join(" · ");
     byId("race-card").hidden = isByUrl;
     byId("img-card").hidden = !isByUrl;
-    this.#output.fitToInput({ ...info, isByUrl });
+    this.#output.fitToInput({ ...original.info, isByUrl }, original.options);
     this.#editor.fitToPicture();
-    if (this.#output.values.page) this.#turnPage();
+    const { values } = this.#output;
+    if (READING_OPTIONS.some((name) => values[name] !== original.options[name])) this.#readAgain();
   }
 
-  /** @param {import("./job.js").Picture} picture */
-  #showBefore(picture) {
+  /** @param {Original} original */
+  #showOriginal({ info, picture }) {
     this.#context.size = picture.size;
     this.#viewer.showBefore(picture);
+    const facts = [formatSize(picture.size), info.format.toUpperCase()];
+    if (info.type !== "u8") facts.push(info.type);
+    if (info.frames > 1) facts.push(`${info.frames} pictures`);
+    if (this.#source instanceof File) facts.push(formatBytes(this.#source.size));
+    byId("source-facts").textContent = facts.join(" · ");
   }
 
-  /**
-   * Browsers show few of the formats, so the daemon draws the original of all but a JPEG file.
-   * @param {Job["source"]} source
-   * @param {Record<string, string>} options
-   */
-  async #read(source, options = {}) {
-    const job = { ...this.#job([]), source, options };
-    const info = await this.#inspect(job);
-    if (info.format === "jpeg" && source instanceof File) {
-      return { info, picture: { blob: new Blob([source], { type: "image/jpeg" }), size: info } };
-    }
-    const isLargePhoto = !info.has_alpha && info.width * info.height > MOST_PIXELS_AS_PNG;
-    return { info, picture: await preview(job, undefined, isLargePhoto ? "jpeg" : "png") };
+  /** @param {boolean} isStretched */
+  #setStretched(isStretched) {
+    this.#isStretched = isStretched;
+    byId("stretch").ariaPressed = String(isStretched);
   }
 
-  /** The original follows the page that is chosen. The answer tells of one that is not there. */
-  async #turnPage() {
+  /** The original follows how it is read and shown. The answer tells of a way that fails. */
+  async #readAgain() {
     this.#update();
-    const { source, options } = this.#job([]);
-    const read = await this.#watch(this.#read(source, options)).catch(() => undefined);
-    if (read && source === this.#source && options.page === this.#output.values.page) {
-      this.#showBefore(read.picture);
+    const turn = ++this.#readings;
+    const job = this.#job([]);
+    const original = await this.#watch(readOriginal(job)).catch(() => undefined);
+    if (original && turn === this.#readings && job.source === this.#source) {
+      this.#showOriginal(original);
     }
-  }
-
-  /** @param {Job} job */
-  async #inspect(job) {
-    const options = { page: job.options.page ?? "0", lenient: "true" };
-    return (await sendJob({ ...job, steps: [...job.steps, this.#info], options })).json();
   }
 
   async #findDevices() {
@@ -224,6 +234,7 @@ export class ProcessView {
       steps: steps.map((step) => ({ ...step, values: { ...step.values } })),
       images: this.#context.images,
       options: this.#output.values,
+      isStretched: this.#isStretched,
     };
   }
 
@@ -261,10 +272,9 @@ export class ProcessView {
     const { response, body, picture, findings } = result;
     this.#showError("");
     this.#viewer.showAfter(picture, body.type === "application/json" ? findings?.corners : []);
-    showText(
-      byId("findings"),
-      findings && !findings.corners ? JSON.stringify(findings, null, 2) : "",
-    );
+    showFindings(findings, job);
+    const isDeep = this.#isDeep || /u16|f/.test(response.headers.get("Rasterd-Type") ?? "");
+    byId("stretch").hidden = !isDeep && !this.#isStretched;
     showTiming(response);
     showWarnings(response);
     byId("result-facts").textContent = describe(result);
@@ -283,6 +293,7 @@ export class ProcessView {
     this.#editor.blame(detail);
     if (!detail) return;
     showWarnings();
+    showHistograms();
     this.#download = undefined;
     this.#race.reset();
   }

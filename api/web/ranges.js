@@ -21,6 +21,8 @@ function usefulRange(name, { width, height }) {
   const ranges = {
     amount: [0, 5, 1],
     angle: [-180, 180, 1],
+    bins: [1, 4096, 2],
+    clip: [0, 0.2, 3],
     gamma: [0.2, 4, 2],
     k: [0, 0.25, 1],
     max_corners: [1, 10000, 3],
@@ -28,6 +30,7 @@ function usefulRange(name, { width, height }) {
     nodata: [0, 1, 1],
     offset: [-1, 1, 1],
     outline_width: [0, 20, 2],
+    padding: [0, 16, 1],
     piece: [0, 10, 1],
     scale: [0.05, 4, 2],
     sigma: [0.1, 40, 2],

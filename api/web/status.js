@@ -51,7 +51,11 @@ function showGauges({ sum, time, requests, failures }, spans) {
    */
   const budget = (title, used, limit, note = "") =>
     gauge(title, formatBytes(used), `of ${formatBytes(limit)}${note}`, used / limit);
-  const stored = `, in ${counted(sum("store_images"), "image")}`;
+  const inMemory = sum("store_bytes");
+  const diskLimit = sum("store_disk_limit_bytes");
+  const stored = diskLimit
+    ? ` on disk; ${formatBytes(inMemory)} in memory`
+    : `, in ${counted(sum("store_images"), "image")}`;
   byId("gauges").replaceChildren(
     gauge(
       "Image requests",
@@ -70,7 +74,9 @@ function showGauges({ sum, time, requests, failures }, spans) {
     ),
     gauge("Queue", formatCount(waiting), `of ${counted(room, "place")}`, waiting / room),
     budget("Job memory", sum("memory_reserved_bytes"), sum("memory_limit_bytes")),
-    budget("Store", sum("store_bytes"), sum("store_limit_bytes"), stored),
+    diskLimit
+      ? budget("Store", sum("store_disk_bytes"), diskLimit, stored)
+      : budget("Store", inMemory, sum("store_limit_bytes"), stored),
   );
 }
 

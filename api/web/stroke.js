@@ -6,10 +6,19 @@ export class Stroke {
   #ended = false;
   #time = 0;
   #wake = () => {};
+  #settings;
 
-  /** @param {Record<string, string | number | boolean>} settings Parameters of `stroke`. */
+  /** @param {Record<string, unknown>} settings Parameters of `stroke`. */
   constructor(settings) {
-    this.settings = settings;
+    this.#settings = settings;
+  }
+
+  /**
+   * One call that gives the pixels of all the pieces so far.
+   * @returns {import("./recipes.js").Call}
+   */
+  get whole() {
+    return { op: "stroke", ...this.#settings, points: [...this.#points] };
   }
 
   /**
@@ -43,7 +52,7 @@ export class Stroke {
       const points = this.#points.slice(sent);
       sent += points.length;
       more = !this.#ended;
-      yield { op: "stroke", ...(piece ? { piece } : this.settings), points, more };
+      yield { op: "stroke", ...(piece ? { piece } : this.#settings), points, more };
     }
   }
 }

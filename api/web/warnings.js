@@ -12,8 +12,11 @@ const SENTENCES = {
   "option-ignored": "An option has no effect on this answer.",
 };
 
-/** @param {Response} [response] Without one, the warnings are taken away. */
-export function showWarnings(response) {
+/** @param {{headers: Headers}} [response] */
+export function warningsOf(response) {
   const tokens = response?.headers.get("Rasterd-Warning")?.split(/,\s*/) ?? [];
-  showText(byId("warnings"), tokens.map((token) => SENTENCES[token] ?? token).join(" "));
+  return tokens.map((token) => SENTENCES[token] ?? token).join(" ");
 }
+
+/** @param {Response} [response] Without one, the warnings are taken away. */
+export const showWarnings = (response) => showText(byId("warnings"), warningsOf(response));

@@ -8,7 +8,7 @@ import threading
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-pytest.register_assert_rewrite("daemon", "tab")
+pytest.register_assert_rewrite("daemon", "easel", "tab")
 
 from daemon import PATIENCE, Daemon  # noqa: E402
 from tab import Tab  # noqa: E402

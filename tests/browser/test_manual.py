@@ -5,41 +5,17 @@ what they write stays out of the checkout.
 """
 
 import json
-import os
 import re
-import subprocess
-import sys
-from typing import NamedTuple
 
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from daemon import BINARY, PATIENCE, ROOT, Daemon, environment
+from daemon import BINARY, ROOT, Daemon
+from manual import Block, blocks_of, run
 from tab import LOGO, SAMPLE, pixels
 
 pytestmark = pytest.mark.slow
-
-NOT_COMMANDS = {"text", "json"}
-FENCE_OR_HEADING = re.compile(r"^```(\w*)\n(.*?)^```$|^#+ ([^\n]*)", re.MULTILINE | re.DOTALL)
-
-
-class Block(NamedTuple):
-    heading: str
-    language: str
-    code: str
-
-    def on_port(self, port):
-        return self.code.replace("localhost:8080", f"localhost:{port}")
-
-
-def blocks_of(page):
-    blocks, heading = [], ""
-    for language, code, title in FENCE_OR_HEADING.findall((ROOT / page).read_text()):
-        heading = title or heading
-        if code and language not in NOT_COMMANDS:
-            blocks.append(Block(heading, language, code))
-    return blocks
 
 
 @pytest.fixture
@@ -48,22 +24,6 @@ def checkout(tmp_path):
         if entry.is_dir() and entry.name not in {"photos", "small"}:
             (tmp_path / entry.name).symlink_to(entry)
     return tmp_path
-
-
-def run(block, port, folder):
-    """Gives its output."""
-    runners = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
-    done = subprocess.run(
-        [*runners[block.language], block.on_port(port)],
-        cwd=folder,
-        env=environment({"no_proxy": "localhost", "PATH": f"{BINARY.parent}:{os.environ['PATH']}"}),
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=PATIENCE,
-    )
-    assert done.returncode == 0, f"{block.code}\n{done.stderr}"
-    return done.stdout
 
 
 def test_the_readme(checkout):

@@ -13,34 +13,15 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from daemon import PATIENCE, Daemon, from_npy, to_npy
-from tab import LOGO, SAMPLE, encoded, noise, pixels
+from process_view import PICTURE, add_step, choose, clear_chain, open_picture
+from tab import LOGO, SAMPLE, encoded, pixels
 
 pytestmark = pytest.mark.slow
-
-PICTURE = noise(120, 80)
 
 
 @pytest.fixture
 def tab(visit, server):
     return visit(server.url).settle()
-
-
-def open_picture(tab, name="noise.png", data=None):
-    tab.choose_file(lambda: tab.press("Open a picture"), name, data or encoded(PICTURE))
-    expect(tab.page.locator("#source-name")).to_have_text(name)
-    tab.settle()
-
-
-def clear_chain(tab):
-    while tab.page.locator(".step").count():
-        tab.page.locator("#steps [aria-label^=Remove]").first.click()
-
-
-def add_step(tab, name):
-    tab.press("Add an operation")
-    tab.page.keyboard.type(name)
-    tab.page.keyboard.press("Enter")
-    expect(tab.page.locator(".step h3:focus")).to_have_text(name)
 
 
 def run_copied_command(tab, folder):
@@ -264,11 +245,6 @@ def test_what_an_answer_left_out_is_said_until_it_no_longer_holds(tab):
     expect(tab.page.locator("#warnings")).to_contain_text("first frame")
     open_picture(tab)
     expect(tab.page.locator("#warnings")).to_be_hidden()
-
-
-def choose(tab, **options):
-    for name, value in options.items():
-        tab.control(name, "#output").select_option(value)
 
 
 @pytest.mark.parametrize("extension", ["heic", "avif", "jxl"])

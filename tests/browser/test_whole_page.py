@@ -67,12 +67,13 @@ def test_it_asks_for_the_token_and_keeps_it_out_of_the_command(visit):
         tab.page.close()
 
 
-def test_status_shows_devices_and_requests_and_a_daemon_that_has_gone(visit):
-    with Daemon("--executors", "openmp", "--queue", "77") as own:
+def test_status_shows_devices_and_requests_and_a_daemon_that_has_gone(visit, tmp_path):
+    with Daemon("--executors", "openmp", "--queue", "77", "--store-dir", tmp_path) as own:
         tab = visit(own.url + "/#status")
         gauges = tab.page.locator("#gauges .card")
         expect(tab.page.locator("#devices h3")).to_have_text([own.devices()[0]["name"]])
         expect(gauges.filter(has_text="Queue")).to_contain_text("of 77 places")
+        expect(gauges.filter(has_text="Store")).to_contain_text("on disk")
         expect(tab.page.locator("#chart-empty")).to_be_visible()
 
         own.post("/v1/invert", data=b"no picture")
