@@ -14,18 +14,16 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from multiprocessing.pool import Pool
 from pathlib import Path
 from urllib.parse import urlencode
 
-import jobs_peers as peers
 import pyvips
-from jobs_daemon import START_SECONDS, Daemon, command_line, describe_machine, save, serving
+from jobs_daemon import START_SECONDS, Daemon, describe_machine, save
 from jobs_wrk import CORES, Post, loading, wait_out
-from web import FILES, QUALITY, Case, Expected, Job, prepare
+from web import QUALITY, Case, Expected, Job, prepare, site, site_command_line
 
 ROWS = ["large:jpeg", "small:jpeg", "large:webp", "small:webp"]
 LEAST_PSNR = 27
@@ -128,24 +126,15 @@ def measure_libvips(workers: Pool, cases: list[Case], seconds: float) -> Result:
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = site_command_line(__doc__, ROWS)
     parser.set_defaults(executors="openmp")
-    parser.add_argument("photo", type=Path, help="a JPEG of about 12 MP")
     parser.add_argument("--thumbor", type=Path, help="(default: it is left out)")
-    parser.add_argument("--row", action="append", choices=ROWS, help="(default: all)")
-    parser.add_argument("--seconds", type=float, default=5, help="for each measurement")
-    parser.add_argument("--connections", type=int, default=max(4 * CORES, FILES))
     args = parser.parse_args()
-    os.environ["VIPS_CONCURRENCY"] = "1"  # There is a worker for each core.
     results = {}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        peers.start_workers() as workers,
-        serving(args.rasterd, args.executors, "--sources", f"files={folder}") as daemon,
-    ):
+    with site(args) as (folder, workers, daemon):
         machine = describe_machine(daemon)
         print("Images a second, and the CPU time for each")
-        for row, cases in prepare(workers, args.photo, args.row or ROWS, Path(folder)).items():
+        for row, cases in prepare(workers, args.photo, args.row or ROWS, folder).items():
             results[row] = found = {
                 "rasterd": measure_rasterd(daemon, cases, args),
                 "libvips": measure_libvips(workers, cases, args.seconds),

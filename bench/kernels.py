@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 ROOT = Path(__file__).resolve().parents[1]
 SIZE = (4000, 3000)
 TURN = [0.984808, -0.173648, 290.857, 0.173648, 0.984808, -324.508]  # 10 degrees about the centre.
+TILT = [0.97, -0.09, 190, 0.08, 0.99, -170, -2e-5, 1.5e-5, 1]  # A page, seen a little aslant.
 
 Pixels = NDArray[Any]
 
@@ -43,8 +44,43 @@ def opencv_affine(image: Pixels, out: Pixels) -> object:
     return cv2.warpAffine(image, np.reshape(TURN, (2, 3)), SIZE, out, borderValue=(255, 255, 255))
 
 
+def opencv_perspective(image: Pixels, out: Pixels) -> object:
+    return cv2.warpPerspective(image, np.reshape(TILT, (3, 3)), SIZE, out, borderValue=(255,) * 4)
+
+
 def opencv_box(image: Pixels, _: Pixels) -> object:
     return cv2.resize(image, (SIZE[0] // 4, SIZE[1] // 4), interpolation=cv2.INTER_AREA)
+
+
+def opencv_histograms(image: Pixels, _: Pixels) -> object:
+    return [cv2.calcHist([image], [channel], None, [256], [0, 256]) for channel in range(3)]
+
+
+def opencv_adaptive(image: Pixels, out: Pixels) -> object:
+    mean, binary = cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY
+    return cv2.adaptiveThreshold(image, 255, mean, binary, 31, 5.1, out)
+
+
+def median_case(radius: int, channels: int = 3) -> Case:
+    return Case(
+        f"median {radius}{' grey' * (channels == 1)}",
+        f"median(radius={radius})",
+        lambda a, b: cv2.medianBlur(a, 2 * radius + 1, b),
+        f"median{radius}x{channels}",
+        channels,
+    )
+
+
+def erode_case(radius: int, shape: str, channels: int = 3) -> Case:
+    kind = cv2.MORPH_ELLIPSE if shape == "disc" else cv2.MORPH_RECT
+    window = cv2.getStructuringElement(kind, (2 * radius + 1, 2 * radius + 1))
+    return Case(
+        f"erode {radius} {shape}{' grey' * (channels == 1)}",
+        f"morphology(mode=erode,radius={radius},shape={shape})",
+        lambda a, b: cv2.erode(a, window, b),
+        f"{shape}{radius}x{channels}",
+        channels,
+    )
 
 
 CASES = [
@@ -59,6 +95,12 @@ CASES = [
         lambda a, b: cv2.GaussianBlur(a, (19, 19), 3, b),
         "gaussian",
     ),
+    *(median_case(radius) for radius in (1, 2, 3, 7)),
+    *(median_case(radius, 1) for radius in (1, 7)),
+    *(erode_case(radius, shape) for shape in ("square", "disc") for radius in (1, 3, 7)),
+    *(erode_case(radius, "square", 1) for radius in (1, 7)),
+    Case("adaptive threshold", "threshold(method=adaptive)", opencv_adaptive, channels=1),
+    Case("stats", "stats", opencv_histograms),
     Case("pool 2 x 2", "pool"),
     Case("resize box", "resize(scale=0.25,filter=box)", opencv_box, "box"),
     Case("resize lanczos3", "resize(scale=0.25)", None, "lanczos"),
@@ -68,6 +110,16 @@ CASES = [
     Case("blend RGBA", "blend(source=top)", None, "blend", channels=4),
     Case(
         "affine", f"affine(matrix={','.join(map(str, TURN))},color=white)", opencv_affine, "affine"
+    ),
+    *(
+        Case(
+            f"perspective{kind}",
+            f"perspective(matrix={','.join(map(str, TILT))},color=white)",
+            opencv_perspective,
+            f"perspective{channels}",
+            channels,
+        )
+        for kind, channels in [("", 3), (" grey", 1), (" RGBA", 4)]
     ),
     Case("harris", "harris(threshold=0.1)", opencv_harris, "harris"),
 ]
@@ -94,7 +146,8 @@ def time_opencv(case: Case, picture: Pixels, threads: int) -> float | None:
         return None
     cv2.setNumThreads(threads)
     clock = time.thread_time if threads == 1 else time.perf_counter
-    copies = [(picture[..., :3].copy(), picture[..., :3].copy()) for _ in range(4)]
+    samples = picture[..., 1] if case.channels == 1 else picture[..., : case.channels]
+    copies = [(samples.copy(), samples.copy()) for _ in range(4)]
     seconds = []
     for i in range(7):
         start = clock()

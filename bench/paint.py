@@ -3,7 +3,8 @@
 
 For each executor: a stroke's piece and an undo copy on canvases of three sizes, 10,000 dabs, and
 a 12 MP blend. The peer, bench_mypaint, is looked for beside the daemon. With --load, it times
-only pieces with priority=high, while wrk saturates the daemon with thumbnails.
+only pieces with priority=high, while wrk saturates the daemon with thumbnails. With
+--store-dir, it times what that setting adds to a piece and to the daemon's start.
 """
 
 import http.client
@@ -13,6 +14,7 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +36,7 @@ DAB_SIDE, DAB_COUNT, DAB_RADIUS = 4096, 10_000, 50
 MYPAINT_FULL = 1 << 15
 ROUNDS = 5
 LOAD_SECONDS, PEN_INTERVAL = 10, 1 / 120
+STORE_GROUPS, STORE_SIDE = 2000, 384  # 1.2 GB
 
 Pixels = NDArray[Any]
 
@@ -250,6 +253,80 @@ def report_under_load(binary: Path, executors: str | None, photo: Path) -> dict[
     return {"piece_ms": median, "piece_p99_ms": p99, "thumbnails_per_second": rate}
 
 
+def time_sync(file: int) -> float:
+    """The cheapest sync that there is: of one block that the file has already."""
+    start = time.perf_counter()
+    os.pwrite(file, os.urandom(4096), 0)
+    os.fdatasync(file)
+    return (time.perf_counter() - start) * 1e3
+
+
+def report_lasting_pieces(binary: Path, executors: str | None, top: Path) -> dict[str, float]:
+    """A daemon with a store-dir, one without, and a bare sync take turns."""
+    times: dict[str, list[float]] = {}
+    more_cpu: dict[str, float] = {}
+    with (
+        serving(binary, executors) as plain,
+        serving(binary, executors, "--store-dir", str(top / "pieces")) as lasting,
+        (top / "block").open("wb") as block,
+    ):
+        daemons, path = {"memory": plain, "disk": lasting}, f"{GROUP}/canvas"
+        clients = {name: Client(f"127.0.0.1:{daemon.port}") for name, daemon in daemons.items()}
+        for kind in ("f32", "u8"):
+            for client in clients.values():
+                client.send("PUT", path, width=4096, height=4096, color="white", type=kind)
+            before = lasting.cpu_seconds() - plain.cpu_seconds()
+            for piece in range(2 * PIECES):
+                body, patches = stroke_piece(piece, None), set()
+                for name, client in clients.items():
+                    reply = client.send("POST", path, body, format="rgba8")
+                    times.setdefault(f"{kind} {name}", []).append(reply.ms)
+                    patches.add(reply.body)
+                if len(patches) != 1:
+                    sys.exit(f"piece {piece} differs with a store-dir")
+                times.setdefault(f"{kind} fdatasync", []).append(time_sync(block.fileno()))
+            more = lasting.cpu_seconds() - plain.cpu_seconds() - before
+            more_cpu[kind] = more * 1e3 / (2 * PIECES)
+    for name, each in times.items():
+        median, p99 = np.percentile(each, [50, 99])
+        print(f"  {name:14} median {median:6.3f} ms  p99 {p99:6.2f} ms")
+    medians = {name: statistics.median(each) for name, each in times.items()}
+    for kind, cpu in more_cpu.items():
+        more = medians[f"{kind} disk"] - medians[f"{kind} memory"] - medians[f"{kind} fdatasync"]
+        print(f"On {kind}, store-dir adds one fdatasync and {more:.2f} ms to a piece")
+        print(f"  and {cpu:.2f} ms of CPU time, the sync's and the checkpoints' included")
+    return medians | {f"{kind} more CPU": cpu for kind, cpu in more_cpu.items()}
+
+
+def time_start(binary: Path, folder: Path) -> float:
+    """Until it listens."""
+    settings = ["--listen", "127.0.0.1:0", "--executors", "openmp", "--store-dir", str(folder)]
+    start = time.perf_counter()
+    with subprocess.Popen([str(binary), *settings], stderr=subprocess.PIPE, text=True) as process:
+        listens = any("listening on" in line for line in process.stderr or ())
+        ms = (time.perf_counter() - start) * 1e3
+        process.kill()
+    if not listens:
+        sys.exit(f"rasterd did not start on {folder}")
+    return ms
+
+
+def report_start(binary: Path, top: Path) -> dict[str, float]:
+    pixels = np.random.default_rng(1).bytes(STORE_SIDE * STORE_SIDE * 4)
+    settings = ("--store-dir", str(top / "large"), "--store-memory", "64M")
+    with serving(binary, "openmp", *settings) as daemon:
+        client, shape = Client(f"127.0.0.1:{daemon.port}"), f"{STORE_SIDE}x{STORE_SIDE}x4"
+        for group in range(STORE_GROUPS):
+            client.send("PUT", f"/v1/images/g{group}/image", pixels, input_shape=shape)
+    rounds = [[time_start(binary, top / name) for name in ("empty", "large")] for _ in range(21)]
+    empty, large = (float(ms) for ms in np.median(rounds, axis=0))
+    size = (top / "large" / "images.db").stat().st_size / 1e9
+    print(
+        f"Start: {empty:.1f} ms empty, {large:.1f} ms with {STORE_GROUPS} groups in {size:.1f} GB"
+    )
+    return {"start_empty_ms": empty, "start_large_ms": large}
+
+
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--url", help="of a running daemon, in place of starting --rasterd")
@@ -257,11 +334,17 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, help="bench_mypaint, if it is elsewhere")
     parser.add_argument("--brush", action="append", help="also time pieces with this brush")
     parser.add_argument("--load", type=Path, metavar="PHOTO", help="a JPEG to make thumbnails of")
+    parser.add_argument("--store-dir", type=Path, metavar="FOLDER", help="on the disk to measure")
     args = parser.parse_args()
     os.environ["RASTERD_THREADS"] = str(args.threads)
+    if args.url and (args.load or args.store_dir):
+        parser.error("--load and --store-dir start daemons of their own; leave --url out")
+    if args.store_dir:
+        with tempfile.TemporaryDirectory(dir=args.store_dir) as top:
+            pieces = report_lasting_pieces(args.rasterd, args.executors, Path(top))
+            save(args.json, pieces | report_start(args.rasterd, Path(top)))
+        return
     if args.load:
-        if args.url:
-            parser.error("--load starts a daemon of its own; leave --url out")
         save(args.json, report_under_load(args.rasterd, args.executors, args.load))
         return
 

@@ -7,12 +7,14 @@ In the row "large-folder", rasterd reads the files by URL, and also converts the
 """
 
 import argparse
+import contextlib
 import io
 import itertools
 import math
 import os
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from multiprocessing.pool import Pool
 from pathlib import Path
@@ -168,6 +170,27 @@ def prepare(workers: Pool, photo: Path, rows: list[str], folder: Path) -> dict[s
     return {row: list(zip(jobs[row], checks[row].get())) for row in rows}
 
 
+@contextlib.contextmanager
+def site(args: argparse.Namespace) -> Iterator[tuple[Path, Pool, Daemon]]:
+    """An empty folder, a libvips worker for each core, and a daemon with that source, "files"."""
+    os.environ["VIPS_CONCURRENCY"] = "1"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        peers.start_workers() as workers,
+        serving(args.rasterd, args.executors, "--sources", f"files={folder}") as daemon,
+    ):
+        yield Path(folder), workers, daemon
+
+
+def site_command_line(description: str | None, rows: list[str]) -> argparse.ArgumentParser:
+    parser = command_line(description)
+    parser.add_argument("photo", type=Path, help="a JPEG of about 12 MP")
+    parser.add_argument("--row", action="append", choices=rows, help="(default: all)")
+    parser.add_argument("--seconds", type=float, default=5, help="for each measurement")
+    parser.add_argument("--connections", type=int, default=max(4 * CORES, FILES))
+    return parser
+
+
 def show(results: dict[str, dict[str, Any]]) -> None:
     print(f"{'':23}{'libvips':>8}{'rasterd':>9}{'ratio':>7}{'CPU ms':>8}{'p99 ms':>8}{'bytes':>7}")
     for name, result in results.items():
@@ -182,12 +205,8 @@ def show(results: dict[str, dict[str, Any]]) -> None:
 
 
 def arguments() -> argparse.Namespace:
-    parser = command_line(__doc__)
-    parser.add_argument("photo", type=Path, help="a JPEG of about 12 MP")
-    parser.add_argument("--row", action="append", choices=CHOICES, help="(default: all)")
+    parser = site_command_line(__doc__, CHOICES)
     parser.add_argument("--heic", type=Path, nargs="+", help="photos from a phone, for that row")
-    parser.add_argument("--seconds", type=float, default=5, help="for each measurement")
-    parser.add_argument("--connections", type=int, default=max(4 * CORES, FILES))
     parser.add_argument(
         "--option", action="append", default=[], metavar="NAME=VALUE", help="for every request"
     )
@@ -204,19 +223,14 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     args = arguments()
     chosen = args.row or [row for row in CHOICES if args.heic or row != HEIC_ROW]
-    os.environ["VIPS_CONCURRENCY"] = "1"  # There is a worker for each core.
     results = {}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        peers.start_workers() as workers,
-        serving(args.rasterd, args.executors, "--sources", f"files={folder}") as daemon,
-    ):
+    with site(args) as (folder, workers, daemon):
         machine = describe_machine(daemon)
         machine["libvips"] = ".".join(str(pyvips.version(part)) for part in range(3))
         for number, file in zip(range(FILES), itertools.cycle(args.heic or [])):
-            Path(folder, f"large-heic-{number}").write_bytes(file.read_bytes())
+            (folder / f"large-heic-{number}").write_bytes(file.read_bytes())
         needed = {row for name in chosen for row in (ROWS if name == "mix" else [name])}
-        cases = prepare(workers, args.photo, sorted(needed), Path(folder))
+        cases = prepare(workers, args.photo, sorted(needed), folder)
         try:
             for name in chosen:
                 print(f"measuring {name}", flush=True)
