@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(rasterd VERSION 0.1.0 LANGUAGES C
+project(rasterd VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "HTTP image-processing daemon for CUDA, OpenCL and OpenMP")
 
 option(RASTERD_CUDA "Build the CUDA executor if nvcc is found" ON)
