@@ -124,9 +124,10 @@ install_build_needs() {
     fi
 }
 
-# configure FOLDER [CMAKE OPTION...]. A folder that exists keeps its generator.
+# configure FOLDER [CMAKE OPTION...]. A folder that exists keeps its generator. It forgets its GPUs,
+# so that a package never inherits the choice of an earlier build for one card.
 configure() {
-    CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$@" >&2
+    CMAKE_GENERATOR=Ninja cmake -S "$root" -UCMAKE_CUDA_ARCHITECTURES -B "$@" >&2
 }
 
 # build FOLDER [TARGET...]

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shlex
+import struct
 import subprocess
 
 import pytest
@@ -110,6 +111,32 @@ def test_the_deb_holds_everything_and_serves(tmp_path):
     assert (program, config) == ("/usr/bin/rasterd", "/etc/rasterd/rasterd.conf")
     with serving(tmp_path, f"{root}{program}", flag, f"{root}{config}") as url:
         assert client().get(f"{url}/v1/brushes").json()["brushes"]
+
+
+def gpu_code(section):
+    """Yields the kind and generation of each entry in nvcc's containers: 1 is PTX, 2 machine code."""
+    while section:
+        magic, _, header, size = struct.unpack_from("<IHHQ", section)
+        assert magic == 0xBA55ED50
+        entries, section = section[header : header + size], section[header + size :]
+        while entries:
+            kind, _, header, size, generation = struct.unpack_from("<HHIQ12xI", entries)
+            yield {1: "compute", 2: "sm"}[kind] + f"_{generation}"
+            entries = entries[header + size :]
+
+
+def test_it_has_machine_code_from_turing_to_blackwell_and_ptx(prefix, tmp_path):
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    if (
+        "\nRASTERD_CUDA:BOOL=ON\n" not in cache
+        or "\nCMAKE_CUDA_ARCHITECTURES:STRING=\n" not in cache
+    ):
+        pytest.skip("this build has no CUDA, or was told which GPUs to compile for")
+    section = tmp_path / "section"
+    run("objcopy", "-O", "binary", "-j", ".nv_fatbin", prefix / "bin/rasterd", section)
+    known = run(tool("nvcc"), "--list-gpu-code").split()
+    wanted = {f"sm_{generation}" for generation in (75, 80, 86, 90, 100, 120)}.intersection(known)
+    assert set(gpu_code(section.read_bytes())) >= wanted | {"compute_75"}
 
 
 def test_a_moved_bundle_serves_with_its_own_libraries(tmp_path):

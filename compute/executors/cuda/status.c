@@ -32,8 +32,8 @@ const char *cuda_advice(cudaError_t status)
 {
     switch (status) {
     case cudaErrorNoKernelImageForDevice:
-        return "; this build has no code for so old a card, which can serve through NVIDIA's "
-               "OpenCL driver, or in a build with its generation in CMAKE_CUDA_ARCHITECTURES";
+        return "; this build has no code for the card, which can serve through NVIDIA's OpenCL "
+               "driver, or in a build that is made beside it with CUDAARCHS=native";
     case cudaErrorUnsupportedPtxVersion:
         return "; the NVIDIA driver is older than the toolkit that made this build, so update it";
     case cudaErrorSystemDriverMismatch:
