@@ -21,6 +21,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 LONG = 3600  # Seconds for a download or a build.
+FIRST_RELEASE = "9d1c809"
 URL = "http://127.0.0.1:8080"  # Inside the booted root, which has a network of its own.
 
 
@@ -181,11 +182,27 @@ def test_the_services_workers_are_confined_and_one_may_be_killed(machine):
     assert (machine.run(draw), machine.service("MainPID")) == (drawn, daemon)
 
 
-def test_an_upgrade_keeps_the_settings_and_restarts(machine):
-    before = machine.service("MainPID")
-    machine.run("echo 'queue = 7' >/etc/rasterd/rasterd.conf; dpkg --install /opt/rasterd.deb")
-    assert (machine.root / "etc/rasterd/rasterd.conf").read_text() == "queue = 7\n"
-    assert machine.service("MainPID") not in (before, "0")
+def test_an_upgrade_from_the_first_release_keeps_its_settings_and_serves(machine, builder):
+    run("git", "clone", ROOT, builder / "first")
+    run("git", "-C", builder / "first", "checkout", FIRST_RELEASE)
+    inside(builder, "/first/scripts/package")
+    (package,) = builder.glob("first/dist/rasterd_0.1.0_*.deb")
+    shutil.copy(package, machine.root / "opt/first.deb")
+    machine.run("dpkg --purge rasterd; dpkg --install /opt/first.deb")
+    config = machine.root / "etc/rasterd/rasterd.conf"
+    settings = config.read_text().replace("#token = a-long-random-string", "token = secret")
+    config.write_text(settings)
+    machine.run("systemctl restart rasterd")
+    assert 'rasterd_build_info{version="0.1.0"}' in machine.run(f"curl -sS {URL}/metrics")
+
+    # The packaged file has changed too, so dpkg asks, and gets its default answer.
+    machine.run("echo | dpkg --install /opt/rasterd.deb")
+    assert config.read_text() == settings
+    metrics = machine.run(f"curl -sS {URL}/metrics")
+    assert 'rasterd_build_info{version="0.1.0"}' not in metrics
+    assert "rasterd_sandbox_confined 1" in metrics
+    assert machine.run(f"curl -so /dev/null -w '%{{http_code}}' {URL}/v1/ops") == "401"
+    machine.assert_serves("openmp", "--oauth2-bearer secret")
 
 
 def test_stored_images_outlast_the_service(machine):

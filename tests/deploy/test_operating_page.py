@@ -36,7 +36,7 @@ def leads_somewhere(link):
     if not anchor or not file.exists():
         return file.exists()
     headings = re.findall(r"^#+ (.*)$", file.read_text(), re.MULTILINE)
-    return anchor in [heading.lower().replace(" ", "-") for heading in headings]
+    return anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
 def test_the_page_links_to_files_and_headings_that_exist():
