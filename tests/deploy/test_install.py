@@ -114,7 +114,7 @@ def test_the_deb_holds_everything_and_serves(tmp_path):
 
 
 def gpu_code(section):
-    """Yields the kind and generation of each entry in nvcc's containers: 1 is PTX, 2 machine code."""
+    """Names each entry of nvcc's containers, whose kinds are 1 for PTX and 2 for machine code."""
     while section:
         magic, _, header, size = struct.unpack_from("<IHHQ", section)
         assert magic == 0xBA55ED50
