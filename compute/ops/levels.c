@@ -20,9 +20,17 @@ static bool plan_op(struct plan *plan, const void *op_args, struct error *err)
     if (range[0] == range[1])
         return true;
     struct shape shape = plan_shape(plan);
-    struct point_call stretch = {{POINT_RANGE, .type = shape.type, .channels = 1,
-                                  .v = {range[0], (float)(1 / ((double)range[1] - range[0]))}}};
-    return plan_point(plan, &stretch, 1, shape.type, shape.channels, err);
+    /* Floats are first scaled if the width or its inverse might overflow. That is exact. */
+    double width = (double)range[1] - range[0];
+    float gain = width > 0x1p100 ? 0x1p-32f : width < 0x1p-100 ? 0x1p32f : 1;
+    struct point_call calls[] = {
+        {{POINT_LINEAR, .v = {gain, 0}}},
+        {{POINT_RANGE, .type = shape.type, .channels = 1,
+          .v = {gain * range[0], (float)(1 / (gain * width))}}},
+    };
+    int first = gain == 1;
+    return plan_point(plan, calls + first, COUNT_OF(calls) - first, shape.type, shape.channels,
+                      err);
 }
 
 const struct op op_levels = {

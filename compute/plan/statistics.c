@@ -199,22 +199,39 @@ static int otsu_bin(const struct color_counts *colors)
     return best;
 }
 
+/* A bin can be narrower than the gap between two floats, so its edge is found by bisection. */
+static float first_float_after(const struct histogram_args *args, int bin)
+{
+    u32 within = key_of_level(float_bits(-FLT_MAX), SAMPLE_F32);
+    u32 after = key_of_level(float_bits(FLT_MAX), SAMPLE_F32);
+    while (after - within > 1) {
+        u32 middle = within + (after - within) / 2;
+        if (histogram_bin(args, level_of_key(middle, SAMPLE_F32), SAMPLE_F32) > bin)
+            after = middle;
+        else
+            within = middle;
+    }
+    return value_of_key(after, SAMPLE_F32);
+}
+
 bool plan_find_otsu(struct plan *plan, double *first_light, struct error *err)
 {
-    double low = 0, step = 1;
-    if (plan_shape(plan).type == SAMPLE_F32) {
+    bool has_floats = plan_shape(plan).type == SAMPLE_F32;
+    struct histogram_args args = {HISTOGRAM_MAX_BINS};
+    if (has_floats) {
         struct summary channels[2] = {{.min = 0}, {.min = 0}};
         if (!summarize_floats(plan, 1, channels, err))
             return false;
         bool varies = channels->min < channels->max;
-        low = varies ? channels->min : 0;
-        step = varies ? fmax((channels->max - low) / HISTOGRAM_MAX_BINS, FLT_MIN) : FLT_MIN;
+        double step = varies ? ((double)channels->max - channels->min) / args.bins : 0;
+        args.low = varies ? channels->min : 0;
+        args.scale = (float)(1 / fmax(step, FLT_MIN));
     }
     struct color_counts colors;
-    if (!count_colors(plan, (struct histogram_args){.low = (float)low, (float)(1 / step)}, &colors,
-                      err))
+    if (!count_colors(plan, args, &colors, err))
         return false;
-    *first_light = low + step * (otsu_bin(&colors) + 1);
+    int last_dark = otsu_bin(&colors);
+    *first_light = has_floats ? first_float_after(&args, last_dark) : (float)(last_dark + 1);
     buffer_release(colors.tally);
     return true;
 }

@@ -48,9 +48,11 @@ K_FN i32 histogram_bin(const struct histogram_args *args, u32 level, i32 type)
         return (i32)(level * (u32)args->bins >> key_bits(type));
     if (!level_is_finite(level, type))
         return -1;
-    if (args->rule == HISTOGRAM_EVEN)
-        return (i32)min_float(max_float(0.0f, (bits_float(level) - args->low) * args->scale),
-                              (float)(args->bins - 1));
+    if (args->rule == HISTOGRAM_EVEN) {
+        /* The difference of two halves cannot overflow. */
+        float place = fmaf(0.5f, bits_float(level), -0.5f * args->low) * (2.0f * args->scale);
+        return (i32)min_float(max_float(0.0f, place), (float)(args->bins - 1));
+    }
     u32 key = key_of_level(level, type);
     if (args->rule == HISTOGRAM_HIGH_HALF)
         return (i32)(key >> 16);

@@ -70,6 +70,12 @@ def test_stats_of_floats_holds_at_any_scale(daemon, executor):
         assert list(np.float32(found["range"])) == [min(image.min(), 0), max(image.max(), 1)]
 
 
+def test_stats_counts_floats_that_span_more_than_the_largest(daemon, executor):
+    image = np.float32([np.linspace(-3e38, 3e38, 12)])
+    found = stats(daemon, image, "stats(bins=4)", executor=executor)
+    assert found["channels"][0]["histogram"] == [3, 3, 3, 3]
+
+
 def test_stats_leaves_out_what_is_not_finite(daemon, executor):
     image = noise(np.float32, 3)
     image[::3, ::2, 0] = 3e38
@@ -138,6 +144,13 @@ def test_levels_of_floats_is_not_misled_by_wild_samples(daemon, executor):
     assert_within(to_unit(result), stretched(daemon.run(image, DOUBLE), 0.005), np.float32)
 
 
+@pytest.mark.parametrize("scale", [1e-44, 1e-40, 1e-35, 1e35, 3e38])
+def test_levels_of_floats_holds_at_any_scale(daemon, executor, scale):
+    image = np.float32([np.linspace(-scale, scale, 12)])
+    result = daemon.run(image, "levels(clip=0)", executor=executor)
+    assert_within(to_unit(result), stretched(image, 0), np.float32)
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 def test_levels_keeps_a_flat_or_invisible_picture(daemon, dtype):
     invisible = noise(dtype, 4)
@@ -189,6 +202,15 @@ def test_otsu_of_floats_takes_their_own_range(daemon, executor):
     floats = image.astype(np.float32) * 7 - 1000
     result = daemon.run(floats, "threshold(method=otsu)", executor=executor)
     np.testing.assert_array_equal(result, ideal)
+
+
+@pytest.mark.parametrize(("low", "step"), [(1000, 1 / 256), (-290, 1 / 1024), (0.5, 2**-24)])
+def test_otsu_of_floats_in_a_narrow_range(daemon, executor, low, step):
+    for image in [page(1), np.uint8([[0, 0, 1, 1]])]:
+        _, ideal = cv2.threshold(image, 0, 1, cv2.THRESH_OTSU)
+        floats = np.float32(low + step * image.astype(float))
+        result = daemon.run(floats, "threshold(method=otsu)", executor=executor)
+        np.testing.assert_array_equal(result, ideal)
 
 
 @pytest.mark.parametrize(("radius", "levels"), [(1, 0), (5, 10), (15, 5.1), (40, -3), (255, 2)])
