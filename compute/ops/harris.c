@@ -69,8 +69,10 @@ static bool finish(const struct plan *plan, struct image *image, struct buffer *
         args->subpixel ? buffer_copy(plan->env.pool, refined, err)
                        : corners_select(&corners, (struct tally *)tally->data, &rule,
                                         args->max_corners, plan->env.pool, plan->env.deadline, err);
-    if (!storage)
+    if (!storage) {
+        error_add_context(err, "harris");
         return false;
+    }
     corners.peaks = (const struct peak *)storage->data;
     bool ok = !plan->finish_draws || corners_draw(&corners, image, plan->env.deadline, err);
     if (!ok || args->output == OUTPUT_OVERLAY)

@@ -93,8 +93,8 @@ struct buffer *corners_select(struct corners *corners, struct tally *tally,
     corners->max_response = from_ordered_bits(tally->greatest) + 0.0f;
     if (!isfinite(corners->max_response)) {
         set_error(err, ERR_BAD_PARAMETER,
-                  "harris: the samples are so large that the response overflows; scale them first "
-                  "with convert(range=low,high)");
+                  "the samples are so large that the response overflows; scale them first with "
+                  "convert(range=low,high)");
         return NULL;
     }
     struct peak *found = tally_peaks(tally);

@@ -96,6 +96,6 @@ K_FN void respond(float *restrict out, float *restrict greatest, const float *su
     for (int i = 0; i < count; i++) {
         float response = response_across(sums + i, pitch, k, radius);
         out[i] = canonical(response);
-        greatest[i] = max_float(greatest[i], response);
+        greatest[i] = harris_greatest(greatest[i], response);
     }
 }

@@ -91,7 +91,7 @@ K_FN float harris_column(struct task task, float k, i32 smooth, i32 window, SHAR
                                              harris_sum_across(sums + HARRIS_LINE, window),
                                              harris_sum_across(sums + 2 * HARRIS_LINE, window), k);
             *(GLOBAL float *)view_at(task.dst, x, y - margin) = canonical(response);
-            greatest = max_float(greatest, response);
+            greatest = harris_greatest(greatest, response);
         }
         own = next;
     }

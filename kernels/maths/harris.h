@@ -89,6 +89,13 @@ K_FN float harris_response(float xx, float yy, float xy, float k)
     return fmaf(-k * trace, trace, fmaf(xx, yy, -(xy * xy)));
 }
 
+/* An overflow may also end in NaN or minus infinity. The host knows it by an infinite greatest. */
+K_FN float harris_greatest(float so_far, float response)
+{
+    float finite_or_nan = fmaf(response, 0.0f, response);
+    return max_float(so_far, min_float(INFINITY, finite_or_nan));
+}
+
 /* Bits that compare as the floats do. All are above 0, which so stands for "none yet". */
 K_FN u32 ordered_bits(float value)
 {

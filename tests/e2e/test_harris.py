@@ -164,8 +164,16 @@ def test_bad_requests_are_named(daemon):
         "window",
         "odd",
     )
-    huge = to_npy(noise(np.float32, 1) * np.float32(1e30))
-    assert_problem(daemon.post("/v1/harris", data=huge), 400, "bad_parameter", "overflows")
+
+
+@pytest.mark.parametrize("options", [{}, {"window": 3}, {"subpixel": "true"}])
+def test_a_response_that_overflows_is_refused(daemon, executor, options):
+    square = np.pad(np.ones((20, 20), np.float32), 10)
+    for image in [noise(np.float32, 1) * 1e30, *(square * s for s in (1e10, 1e11, 1e25, 3e38))]:
+        params = options | {"executor": executor}
+        response = daemon.post("/v1/harris", params=params, data=to_npy(image))
+        assert_problem(response, 400, "bad_parameter", "overflows")
+        assert response.json()["detail"].startswith("harris: the samples")
 
 
 def test_thousands_of_equal_corners_come_in_reading_order(daemon, executor):
