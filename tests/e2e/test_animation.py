@@ -26,6 +26,7 @@ from animations import (
     of_frames,
     played,
     random_patches,
+    riff_chunk,
     visible,
     webp,
 )
@@ -337,7 +338,7 @@ def test_the_profile_stays_in_webp(cpu):
     assert answer(cpu, file).content.count(display_p3()) == 1
 
 
-@pytest.mark.parametrize("make", [gif, apng])
+@pytest.mark.parametrize("make", MAKERS)
 def test_a_cut_off_animation(cpu, make):
     whole = of_frames(make, SQUARE)
     file = whole[: len(whole) * 3 // 4]
@@ -346,6 +347,39 @@ def test_a_cut_off_animation(cpu, make):
     assert response.headers["Rasterd-Warning"] == "incomplete"
     assert_array_equal(played(response.content).frames, played(whole).frames[:4])
     assert_array_equal(page(cpu, file, 3), visible(SQUARE[3]))
+
+
+@pytest.mark.parametrize("lossless", [True, False])
+def test_a_webp_that_is_cut_off_anywhere_gives_its_whole_frames(cpu, lossless):
+    patches = [Patch(noise(3, 4, 4) // divisor, blends=False) for divisor in (1, 2, 3)]
+    whole = webp((4, 3), patches, lossless=lossless)
+    ends = [len(webp((4, 3), patches[:count], lossless=lossless)) for count in (1, 2, 3)]
+    frames = played(whole).frames
+    for size in range(ends[0], ends[2] - 1):
+        count = sum(end <= size for end in ends)
+        if size + 1 in ends:  # The missing byte may be padding.
+            continue
+        assert_problem(send(cpu, whole[:size]), 422, "damaged_image", "cut off", "lenient")
+        response = answer(cpu, whole[:size], lenient="true", **EXACT["webp"])
+        assert response.headers["Rasterd-Warning"] == "incomplete"
+        assert_array_equal(played(response.content).frames, frames[:count], f"{size} bytes")
+    assert_problem(send(cpu, whole[: ends[0] - 2], lenient="true"), 422, "damaged_image", "cut off")
+
+
+def test_a_webp_that_is_cut_off_after_its_frames_has_them_all(cpu):
+    first, *more = map(Image.fromarray, SQUARE)
+    whole = save(first, "WEBP", save_all=True, append_images=more, xmp=b" " * 99, lossless=True)
+    response = answer(cpu, whole[:-50])
+    assert "Rasterd-Warning" not in response.headers
+    assert_array_equal(played(response.content).frames, played(whole).frames)
+
+
+@pytest.mark.parametrize("options", [{}, {"xmp": b"<x/>"}])
+def test_frames_after_a_still_webp_are_ignored(cpu, options):
+    still = save(SQUARE[0], "WEBP", **options)
+    file = riff_chunk(b"RIFF", still[8:] + of_frames(webp, SQUARE)[30:])
+    assert answer(cpu, file, ops="info").json()["frames"] == 1
+    assert answer(cpu, file).content == answer(cpu, still).content
 
 
 @pytest.mark.parametrize("make", MAKERS)

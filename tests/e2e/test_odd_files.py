@@ -342,7 +342,10 @@ def test_frames_past_a_webps_end_are_ignored_and_missing_ones_are_noticed(daemon
     data = save(PHOTO, "WEBP", save_all=True, append_images=[PHOTO.rotate(90)])
     last = data.rindex(b"ANMF")
     assert daemon.post("/v1/info", data=data + data[last:]).json()["frames"] == 2
-    assert "cut off" in daemon.post("/v1/info", data=data[:last]).json()["detail"]
+    assert (
+        daemon.post("/v1/process", data=data[:last]).headers["Rasterd-Warning"] == "frames-dropped"
+    )
+    assert "cut off" in daemon.post("/v1/process?page=1", data=data[:last]).json()["detail"]
 
 
 def test_an_end_that_may_have_mattered_gets_a_warning(daemon):

@@ -1,4 +1,4 @@
-/* The frames of an animated WebP. A still one has no patches. */
+/* The frames of an animated WebP. */
 #pragma once
 
 #include "compute/codecs/animation/compose.h"

@@ -60,7 +60,9 @@ static bool find_patch(const struct codec_env *env, struct patch_cursor *cursor,
         if (bytes_match(chunk, 0, LITERAL("ANIM")) && is_whole && payload.size >= ANIM_BYTES)
             cursor->plays = (int)load_le16(payload.data + 4);
     }
-    return true;
+    /* A file that ends in a chunk after its frames has lost none of them. */
+    bool may_lack_frames = riff_true_size(file) >= cursor->at + chunk_bytes(ANMF_BYTES);
+    return !may_lack_frames || fail_cut_off(err, "WebP");
 }
 
 static bool decode_patch(const struct codec_env *env, const struct patch_cursor *cursor,

@@ -33,19 +33,22 @@ static size_t count_chunks(struct bytes file)
     return count;
 }
 
+static bool has_flag(const struct container *container, WebPFeatureFlags flag)
+{
+    return WebPDemuxGetI(container->demuxer, WEBP_FF_FORMAT_FLAGS) & flag;
+}
+
 /* Of a short file. The demuxer counts a chunk that lacks only its padding as incomplete. */
-static bool has_every_pixel(const struct container *container)
+static bool first_frame_is_whole(const struct container *container)
 {
     struct bytes data = {container->frame.fragment.bytes, container->frame.fragment.size};
     if (bytes_match(data, 0, LITERAL("ALPH")))
         data = bytes_from(data, chunk_bytes(load_le32(data.data + 4)));
-    return !(WebPDemuxGetI(container->demuxer, WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) &&
-           data.size >= CHUNK_HEADER_BYTES &&
+    return data.size >= CHUNK_HEADER_BYTES &&
            bytes_hold(data, CHUNK_HEADER_BYTES, load_le32(data.data + 4));
 }
 
-/* A simple file's one chunk, if it is whole. Then it does not matter what length the file claims.
- */
+/* A simple file's one chunk, if it is whole. The length that the file claims is then ignored. */
 static struct bytes lone_chunk(struct bytes file)
 {
     struct bytes chunk = bytes_from(file, RIFF_HEADER_BYTES);
@@ -71,7 +74,7 @@ static bool open_container(struct bytes file, struct container *container, struc
     container->demuxer = container->is_short ? WebPDemuxPartial(&data, NULL) : WebPDemux(&data);
     bool has_frame =
         container->demuxer && WebPDemuxGetFrame(container->demuxer, 1, &container->frame);
-    if (container->is_short && !(has_frame && has_every_pixel(container)))
+    if (container->is_short && !(has_frame && first_frame_is_whole(container)))
         return fail_cut_off(err, "WebP");
     if (!has_frame)
         return fail_damaged(err, "WebP", "its chunks hold no valid frame");
@@ -139,8 +142,7 @@ static bool describe(const struct codec_env *env, const struct container *contai
     header->is_lossless = bytes_match(data, 0, LITERAL("VP8L"));
     /* The orientation may have gone with the file's end. */
     struct bytes exif = find_chunk(container, "EXIF");
-    if (container->is_short && !exif.size &&
-        WebPDemuxGetI(container->demuxer, WEBP_FF_FORMAT_FLAGS) & EXIF_FLAG)
+    if (container->is_short && !exif.size && has_flag(container, EXIF_FLAG))
         header->warnings |= 1U << WARNING_INCOMPLETE;
     return image_header_set_profile(env, header, find_chunk(container, "ICCP"), err) &&
            exif_describe(env, exif, header, err) &&
@@ -154,8 +156,7 @@ struct bytes webp_lone_frame(struct bytes file)
     struct error ignored;
     struct bytes chunk = {0};
     if (open_container(file, &container, &ignored) && !container.frame.has_alpha &&
-        !(WebPDemuxGetI(container.demuxer, WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) &&
-        fills_canvas(&container))
+        !has_flag(&container, ANIMATION_FLAG) && fills_canvas(&container))
         chunk = (struct bytes){container.frame.fragment.bytes, container.frame.fragment.size};
     close_container(&container);
     if (chunk.size < CHUNK_HEADER_BYTES || !bytes_match(chunk, 0, LITERAL("VP8 ")) ||
@@ -175,8 +176,10 @@ static bool webp_read_header(const struct codec_env *env, struct file file,
     struct container container;
     bool ok =
         open_mended(env, file.bytes, &container, err) && describe(env, &container, header, err);
+    /* As in libwebp, a still has no frames, whatever chunks follow its pixels. */
+    bool is_animated = ok && has_flag(&container, ANIMATION_FLAG);
     close_container(&container);
-    return ok && animation_survey(&webp_patches, env, file, header, err);
+    return ok && (!is_animated || animation_survey(&webp_patches, env, file, header, err));
 }
 
 /* The decoder stops only when it runs out of data, so it is shown a little more at a time. */
