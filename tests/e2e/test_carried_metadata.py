@@ -154,6 +154,39 @@ def test_credits_reach_a_format_that_lacks_their_place(daemon, exiftool):
         assert exiftool.read(answer)["XMP:Rights"] == "© Zoë"
 
 
+OWN_XMP = {
+    "no credits": (packet("<dc:format>image/png</dc:format>"), "Ann", "Hers"),
+    "a creator": (packet("<dc:creator>Bob</dc:creator>"), "Bob", "Hers"),
+    "rights": (packet("", 'dc:rights="His"'), "Ann", "His"),
+    "other prefixes": (
+        packet("<dc:rights>His</dc:rights>").replace(b"dc:", b"d:").replace(b":dc=", b":d="),
+        "Ann",
+        "His",
+    ),
+    "malformed": (packet("<dc:rights>His</dc:rights>")[:-5], "Ann", "Hers"),
+}
+
+
+@pytest.mark.parametrize("choice", ["copyright", "all"])
+@pytest.mark.parametrize("name", OWN_XMP)
+def test_credits_join_xmp_that_lacks_them(daemon, exiftool, name, choice):
+    xmp, creator, rights = OWN_XMP[name]
+    iptc = b"\x1c\x02\x50\0\3Ann\x1c\x02\x74\0\4Hers"
+    for texts in (
+        [b"Author\0Ann", b"Copyright\0Hers"],
+        [b"raw profile type iptc\0\niptc\n%8d\n%s\n" % (len(iptc), iptc.hex().encode())],
+    ):
+        chunks = b"".join(png_chunk(b"tEXt", t) for t in [*texts, b"XML:com.adobe.xmp\0" + xmp])
+        answer = convert(daemon, png(noise(3, 3), 8, 0, chunks), "webp", metadata=choice)
+        found = exiftool.read(answer)
+        assert (found["XMP:Creator"], found["XMP:Rights"]) == (creator, rights)
+        assert [answer.count(text) for text in (b">Ann<", b">Hers<")] == [
+            creator == "Ann",
+            rights == "Hers",
+        ]
+        assert ("XMP:Format" in found) == (name == "no credits" and choice == "all")
+
+
 def test_xmp_is_filtered_by_namespace_at_every_depth(daemon, exiftool):
     names = 'xmlns:a="http://ns.adobe.com/exif/1.0/" xmlns:b="http://ns.adobe.com/xap/1.0/rights/"'
     body = '<!-- secret --><dc:rights a:GPSLatitude="secret">Mine<a:x>secret</a:x></dc:rights>'

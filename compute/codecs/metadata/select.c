@@ -55,12 +55,10 @@ static bool select_xmp(const struct selection *self, enum metadata_choice choice
 {
     if (choice == METADATA_NONE)
         return true;
-    struct bytes iptc = buffer_bytes(self->input->iptc);
+    struct bytes iptc = buffer_bytes(self->target->format->holds_iptc ? NULL : self->input->iptc);
+    struct xmp_credits others = {iptc_find(iptc, IPTC_BYLINE), iptc_find(iptc, IPTC_COPYRIGHT)};
     return xmp_filter(self->env, buffer_bytes(self->input->xmp), choice == METADATA_COPYRIGHT,
-                      block, err) &&
-           (*block || self->target->format->holds_iptc ||
-            xmp_of_credits(self->env->pool, iptc_find(iptc, IPTC_BYLINE),
-                           iptc_find(iptc, IPTC_COPYRIGHT), block, err));
+                      others, block, err);
 }
 
 static bool select_iptc(const struct selection *self, enum metadata_choice choice,

@@ -124,9 +124,36 @@ static struct packet begin_packet(struct buffer_pool *pool, struct error *err)
     return (struct packet){buffer_copy(pool, LITERAL(PACKET_START), err), err};
 }
 
+static void put_property(struct packet *packet, const char *start, struct bytes text,
+                         const char *end)
+{
+    if (!text.size)
+        return;
+    put(packet, start);
+    put_escaped(packet, (const char *)text.data, text.size);
+    put(packet, end);
+}
+
+static bool has_credits(struct xmp_credits texts)
+{
+    return texts.creator.size || texts.rights.size;
+}
+
+/* It declares its own prefixes, since the packet around it may have others. */
+static void put_credits(struct packet *packet, struct xmp_credits texts)
+{
+    put(packet, "<rdf:Description xmlns:rdf=\"" NS_RDF "\" xmlns:dc=\"" NS_DC "\" rdf:about=\"\">");
+    put_property(packet, "<dc:creator><rdf:Seq><rdf:li>", texts.creator,
+                 "</rdf:li></rdf:Seq></dc:creator>");
+    put_property(packet, "<dc:rights><rdf:Alt><rdf:li xml:lang=\"x-default\">", texts.rights,
+                 "</rdf:li></rdf:Alt></dc:rights>");
+    put(packet, "</rdf:Description>");
+}
+
 struct filter {
     XML_Parser parser;
     bool only_credits;
+    struct xmp_credits lacking; /* Those from outside that the packet has not had so far. */
     struct packet packet;
     struct packet declarations; /* Of the element that comes next. */
     int depth;                  /* The open elements. */
@@ -135,10 +162,15 @@ struct filter {
     bool says_something, is_whole;
 };
 
+static bool begins_with(const char *name, const char *start)
+{
+    return strncmp(name, start, strlen(start)) == 0;
+}
+
 static bool is_among(const char *name, const char *const *starts)
 {
     for (; *starts; starts++)
-        if (strncmp(name, *starts, strlen(*starts)) == 0)
+        if (begins_with(name, *starts))
             return true;
     return false;
 }
@@ -191,17 +223,27 @@ static void on_namespace(void *context, const char *prefix, const char *uri)
     put_value(&filter->declarations, uri);
 }
 
+/* An attribute lies one deeper than its element. */
+static void note_name(struct filter *filter, const char *name, int depth)
+{
+    filter->says_something |= !is_among(name, syntax);
+    if (depth == filter->property_depth && begins_with(name, NS_DC " creator "))
+        filter->lacking.creator.size = 0;
+    if (depth == filter->property_depth && begins_with(name, NS_DC " rights "))
+        filter->lacking.rights.size = 0;
+}
+
 static void put_start_tag(struct filter *filter, const char *name, const char **attributes)
 {
     struct packet *packet = &filter->packet;
     put(packet, "<");
     put_name(packet, name);
     put_bytes(packet, filter->declarations.buffer->data, filter->declarations.buffer->size);
-    filter->says_something |= !is_among(name, syntax);
+    note_name(filter, name, filter->depth);
     for (; *attributes; attributes += 2) {
         if (!keeps(filter, attributes[0]))
             continue;
-        filter->says_something |= !is_among(attributes[0], syntax);
+        note_name(filter, attributes[0], filter->depth + 1);
         put(packet, " ");
         put_name(packet, attributes[0]);
         put_value(packet, attributes[1]);
@@ -216,7 +258,7 @@ static void on_start(void *context, const char *name, const char **attributes)
         XML_StopParser(filter->parser, XML_FALSE);
         return;
     }
-    if (!filter->property_depth && is_among(name, (const char *[]){NS_RDF " RDF", NULL}))
+    if (!filter->property_depth && begins_with(name, NS_RDF " RDF"))
         filter->property_depth = filter->depth + 2;
     if (!filter->skipped_depth && !keeps(filter, name))
         filter->skipped_depth = filter->depth;
@@ -229,6 +271,10 @@ static void on_end(void *context, const char *name)
 {
     struct filter *filter = context;
     if (!filter->skipped_depth) {
+        if (filter->depth + 2 == filter->property_depth && has_credits(filter->lacking)) {
+            put_credits(&filter->packet, filter->lacking);
+            filter->lacking = (struct xmp_credits){0};
+        }
         put(&filter->packet, "</");
         put_name(&filter->packet, name);
         put(&filter->packet, ">");
@@ -298,19 +344,18 @@ static bool parse(const struct codec_env *env, struct filter *filter, struct byt
     return filter->packet.buffer && filter->declarations.buffer;
 }
 
-bool xmp_filter(const struct codec_env *env, struct bytes xmp, bool only_credits,
-                struct buffer **kept, struct error *err)
+static bool rewrite(const struct codec_env *env, struct bytes xmp, bool only_credits,
+                    struct xmp_credits others, struct buffer **kept, struct error *err)
 {
-    *kept = NULL;
-    if (!xmp.size)
-        return true;
     static const XML_Memory_Handling_Suite allocator = {allocate, reallocate, free};
     parser_budget = PARSER_BYTES + PARSER_GROWTH * xmp.size;
-    if (!quota_check(env->quota, parser_budget + RESULT_GROWTH * xmp.size, err))
+    size_t text_bytes = xmp.size + others.creator.size + others.rights.size;
+    if (!quota_check(env->quota, parser_budget + RESULT_GROWTH * text_bytes, err))
         return false;
     struct filter filter = {
         .parser = XML_ParserCreate_MM(NULL, &allocator, " "),
         .only_credits = only_credits,
+        .lacking = others,
         .packet = begin_packet(env->pool, err),
         .declarations = {buffer_new(env->pool, 0, err), err},
     };
@@ -323,30 +368,22 @@ bool xmp_filter(const struct codec_env *env, struct bytes xmp, bool only_credits
     return ok;
 }
 
-static void put_property(struct packet *packet, const char *start, struct bytes text,
-                         const char *end)
+static bool write_credits(struct buffer_pool *pool, struct xmp_credits texts, struct buffer **xmp,
+                          struct error *err)
 {
-    if (!text.size)
-        return;
-    put(packet, start);
-    put_escaped(packet, (const char *)text.data, text.size);
-    put(packet, end);
-}
-
-bool xmp_of_credits(struct buffer_pool *pool, struct bytes creator, struct bytes rights,
-                    struct buffer **xmp, struct error *err)
-{
-    *xmp = NULL;
-    if (!creator.size && !rights.size)
-        return true;
     struct packet packet = begin_packet(pool, err);
-    put(&packet, "<x:xmpmeta xmlns:x=\"" NS_META "\"><rdf:RDF xmlns:rdf=\"" NS_RDF "\">"
-                 "<rdf:Description rdf:about=\"\" xmlns:dc=\"" NS_DC "\">");
-    put_property(&packet, "<dc:creator><rdf:Seq><rdf:li>", creator,
-                 "</rdf:li></rdf:Seq></dc:creator>");
-    put_property(&packet, "<dc:rights><rdf:Alt><rdf:li xml:lang=\"x-default\">", rights,
-                 "</rdf:li></rdf:Alt></dc:rights>");
-    put(&packet, "</rdf:Description></rdf:RDF></x:xmpmeta>" PACKET_END);
+    put(&packet, "<x:xmpmeta xmlns:x=\"" NS_META "\"><rdf:RDF xmlns:rdf=\"" NS_RDF "\">");
+    put_credits(&packet, texts);
+    put(&packet, "</rdf:RDF></x:xmpmeta>" PACKET_END);
     *xmp = packet.buffer;
     return *xmp != NULL;
+}
+
+bool xmp_filter(const struct codec_env *env, struct bytes xmp, bool only_credits,
+                struct xmp_credits others, struct buffer **kept, struct error *err)
+{
+    *kept = NULL;
+    if (xmp.size && !rewrite(env, xmp, only_credits, others, kept, err))
+        return false;
+    return *kept || !has_credits(others) || write_credits(env->pool, others, kept, err);
 }

@@ -6,13 +6,16 @@
 /* 1 to 8; 1 if the packet has none. It only searches the text, so that any header can afford it. */
 int xmp_orientation(struct bytes xmp);
 
+/* The maker and the rights as a file has them outside XMP, in UTF-8 or Latin-1. Either may be
+ * empty. */
+struct xmp_credits {
+    struct bytes creator, rights;
+};
+
 /*
  * Sets *kept to a packet of the properties that stay true of a changed picture, or of those about
- * the maker and the rights. It is NULL if there are none, or if the XML is malformed or absurd.
+ * the maker and the rights. XML that is malformed or absurd has none. Each of `others` is added
+ * unless the packet has its own. *kept is NULL if that leaves nothing.
  */
 bool xmp_filter(const struct codec_env *env, struct bytes xmp, bool only_credits,
-                struct buffer **kept, struct error *err);
-
-/* Sets *xmp to a packet of two texts in UTF-8 or Latin-1; to NULL if both are empty. */
-bool xmp_of_credits(struct buffer_pool *pool, struct bytes creator, struct bytes rights,
-                    struct buffer **xmp, struct error *err);
+                struct xmp_credits others, struct buffer **kept, struct error *err);

@@ -113,20 +113,22 @@ static bool read_color_space(const struct codec_env *env, const struct found *fo
     return image_header_set_profile(env, header, profile, err);
 }
 
-/* PNG's own words for the maker and the rights become XMP, where there is none. */
+/* PNG's own words for the maker and the rights join its XMP. */
 static bool keep_texts(const struct codec_env *env, const struct found *found,
                        struct metadata *metadata, struct error *err)
 {
     struct bytes iptc = buffer_bytes(found->texts[TEXT_IPTC]);
     if (bytes_match(iptc, 0, LITERAL("8BIM")))
         iptc = iptc_in_resources(iptc);
-    struct buffer *credits;
-    bool ok = xmp_of_credits(env->pool, buffer_bytes(found->texts[TEXT_AUTHOR]),
-                             buffer_bytes(found->texts[TEXT_COPYRIGHT]), &credits, err) &&
-              keep_metadata(env, &metadata->xmp, buffer_bytes(found->texts[TEXT_XMP]), err) &&
-              keep_metadata(env, &metadata->xmp, buffer_bytes(credits), err) &&
+    struct bytes xmp = buffer_bytes(found->texts[TEXT_XMP]);
+    struct xmp_credits credits = {buffer_bytes(found->texts[TEXT_AUTHOR]),
+                                  buffer_bytes(found->texts[TEXT_COPYRIGHT])};
+    struct buffer *joined = NULL;
+    bool has_credits = credits.creator.size || credits.rights.size;
+    bool ok = (!has_credits || xmp_filter(env, xmp, false, credits, &joined, err)) &&
+              keep_metadata(env, &metadata->xmp, joined ? buffer_bytes(joined) : xmp, err) &&
               keep_metadata(env, &metadata->iptc, iptc, err);
-    buffer_release(credits);
+    buffer_release(joined);
     return ok;
 }
 

@@ -13,13 +13,18 @@
 #define RAW_LINE_BYTES 36
 #define FIRST_GUESS_RATIO 8
 
+/* Writers differ in the case of their keywords. */
+static bool keyword_begins(const struct png_cursor *chunk, const char *start, size_t size)
+{
+    return chunk->data.size >= size &&
+           strncasecmp((const char *)chunk->data.data, start, size) == 0;
+}
+
 bool png_is_text(const struct png_cursor *chunk, const char *keyword)
 {
-    size_t size = strlen(keyword) + 1;
     return (png_chunk_is(chunk, "tEXt") || png_chunk_is(chunk, "zTXt") ||
             png_chunk_is(chunk, "iTXt")) &&
-           chunk->data.size >= size &&
-           strncasecmp((const char *)chunk->data.data, keyword, size) == 0;
+           keyword_begins(chunk, keyword, strlen(keyword) + 1);
 }
 
 static struct bytes after(struct bytes bytes, int separator)
@@ -91,7 +96,7 @@ bool png_read_text(const struct codec_env *env, const struct png_cursor *chunk,
         if (!*text)
             return false;
     }
-    if (*text && bytes_match(chunk->data, 0, LITERAL(RAW_PROFILE)))
+    if (*text && keyword_begins(chunk, RAW_PROFILE, strlen(RAW_PROFILE)))
         unpack_raw_profile(*text);
     return !*text || quota_take(env->quota, (*text)->capacity, err);
 }
