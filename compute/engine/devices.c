@@ -5,6 +5,7 @@
 
 #include "compute/base/log.h"
 #include "compute/engine/faults.h"
+#include "compute/engine/opening.h"
 #include "compute/engine/selftest.h"
 #include "compute/engine/thread_pool.h"
 #include "compute/engine/trial.h"
@@ -69,23 +70,15 @@ static void settle(struct device *device, struct speeds speeds, const struct err
     pthread_cond_broadcast(&device->engine->changed);
 }
 
-static bool open_lanes(struct device *device, struct speeds *speeds, struct error *err)
+static bool start_gpu(struct device *device, struct speeds *speeds, struct error *err)
 {
     struct gpu_device *gpu = device->gpu;
     int count = 1 + (gpu->info.is_gpu ? GPU_LANES : 1);
-    struct gpu_runner runner;
-    for (int i = 0; i < count; i++) {
-        device->open_lanes[i] = gpu->backend->open_lane(gpu, i == 0, err);
-        if (!device->open_lanes[i])
-            return false;
-        runner = gpu_runner(device->engine->context.pool, device->open_lanes[i]);
-        if (!selftest_check(&runner.runner, err))
-            return false;
-    }
-    /* A decoder reads its data several times over, which pays only with a GPU's threads. */
-    if (gpu->info.is_gpu)
-        gpu_coders_open(&device->coders, device->open_lanes[0], device->engine->context.pool,
-                        device->engine->settings.nvdec);
+    struct opening opening = {device->engine->context.pool, device->open_lanes, count,
+                              &device->coders, device->engine->settings.nvdec};
+    if (!open_and_test(gpu, opening, err))
+        return false;
+    struct gpu_runner runner = gpu_runner(opening.pool, device->open_lanes[count - 1]);
     if (!selftest_measure(&runner.runner, gpu, speeds, err))
         return false;
     gpu->slowness = speeds->compute;
@@ -137,7 +130,7 @@ static void *open_device(void *argument)
 
     struct speeds speeds = {0};
     struct error err;
-    bool ok = device->gpu->backend->open(device->gpu, &err) && open_lanes(device, &speeds, &err);
+    bool ok = start_gpu(device, &speeds, &err);
     if (ok && is_tried)
         trial_record_success(device->gpu);
 

@@ -16,9 +16,8 @@
 
 #include "compute/base/hash.h"
 #include "compute/base/log.h"
+#include "compute/engine/opening.h"
 #include "compute/engine/report.h"
-#include "compute/engine/selftest.h"
-#include "compute/executors/gpu/coders.h"
 
 /* Not 0 or 1, with which a driver may end the process itself. */
 #define EXIT_SURVIVED 73
@@ -99,16 +98,11 @@ bool trial_finish(pid_t child, struct error *err)
 static void try_device(struct gpu_device *device)
 {
     struct error err;
-    struct buffer_pool *pool = buffer_pool_new(0);
-    struct gpu_lane *lane = pool && device->backend->open(device, &err)
-                                ? device->backend->open_lane(device, false, &err)
-                                : NULL;
-    if (!lane)
-        return;
-    struct gpu_runner runner = gpu_runner(pool, lane);
+    struct gpu_lane *lane;
     struct gpu_coders coders = {0};
-    if (selftest_check(&runner.runner, &err) && device->info.is_gpu)
-        gpu_coders_open(&coders, lane, pool, false);
+    struct opening opening = {buffer_pool_new(0), &lane, 1, &coders};
+    if (opening.pool)
+        open_and_test(device, opening, &err);
 }
 
 void trial_main(const char *device_id)
