@@ -34,12 +34,11 @@ struct server {
     int signals; /* Received so far. */
     double next_tick, next_sign_of_life;
     double last_accept, accept_again; /* The second is set when descriptors run out. */
-    bool has_been_ready, is_unfit;
-    struct error why_unfit;
+    bool has_been_ready;
+    struct error why_unfit; /* It has a code once exit-when-unfit is to stop the daemon. */
 };
 
-/* PoCL replaces signal handlers, so signals are blocked in every thread and read from a descriptor.
- */
+/* PoCL replaces signal handlers, so every thread blocks signals, and a descriptor reads them. */
 static bool catch_signals(struct server *server, struct error *err)
 {
     sigset_t stops;
@@ -199,8 +198,8 @@ static void turn(struct server *server, enum watch watch)
     clients_watch(&server->http.clients, watch, now);
     linger_expire(&server->http.lingerers, watch == WATCH_CLOSING ? INFINITY : now);
     report_to_systemd(server, now);
-    server->is_unfit = server->settings->exit_when_unfit &&
-                       !engine_is_fit(server->api->engine, &server->why_unfit);
+    if (server->settings->exit_when_unfit)
+        engine_is_fit(server->api->engine, &server->why_unfit);
 }
 
 /* Arrivals are read first, as they become connections. The library may lose one without a word. */
@@ -247,9 +246,9 @@ static bool serve_api(struct server *server, struct error *err)
     if (!http_start(&server->http, server->api, http, err))
         return false;
     announce(server);
-    while (!server->signals && !server->is_unfit)
+    while (!server->signals && !server->why_unfit.code)
         turn(server, WATCH_SERVING);
-    bool is_fit = !server->is_unfit;
+    bool is_fit = !server->why_unfit.code;
     if (!is_fit) {
         *err = server->why_unfit;
         error_add_context(err, "exit-when-unfit");
