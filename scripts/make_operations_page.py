@@ -65,7 +65,9 @@ def default(param: Json) -> str:
     value = param.get("default")
     if value is None:
         return "required" if param.get("required") else ""
-    return f"`{value if isinstance(value, str) else json.dumps(value).removesuffix('.0')}`"
+    if isinstance(value, float):
+        return f"`{value:.7g}`"
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
 
 
 def table(params: list[Json], prefix: str = "") -> list[str]:
