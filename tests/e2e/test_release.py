@@ -1,7 +1,9 @@
 """Everything that was released still holds. CONTRIBUTING.md says when to record an entry anew."""
 
+import pytest
+
 from daemon import PATIENCE, Daemon
-from release import as_words, interface, pixels, read_record
+from release import as_words, interface, optional, pixels, program, read_record, urls
 
 
 def assert_holds(observed, *sections):
@@ -29,18 +31,23 @@ def test_answers_metrics_and_the_health_probe():
     assert_holds(interface.answers(), "answer", "metric", "probe")
 
 
+def test_answers_to_picture_urls():
+    assert_holds(urls.answers(), "url")
+
+
 def test_settings():
-    assert_holds(interface.settings(), "setting")
+    assert_holds(program.settings(), "setting")
 
 
 def test_commands():
-    assert_holds(interface.commands(), "command")
+    assert_holds(program.commands(), "command")
 
 
 def test_pixels_of_operations_and_of_stored_images(executor):
     # PoCL compiles a kernel in its first job, which on a busy machine passes the usual deadline.
     with Daemon("--executors", executor, "--timeout", PATIENCE) as daemon:
         assert_holds(pixels.operations(daemon, executor), "pixels")
+        assert_holds(pixels.arrays(daemon, executor), "array")
         assert_holds(pixels.stored_images(daemon, executor), "stored")
 
 
@@ -50,3 +57,14 @@ def test_pixels_of_files_read(daemon):
 
 def test_pixels_of_files_written(daemon):
     assert_holds(pixels.writing(daemon), "write")
+
+
+def test_pixels_of_picture_urls():
+    assert_holds(urls.pictures(), "served")
+
+
+@pytest.mark.parametrize("feature", optional.FEATURES)
+def test_what_needs_an_optional_library(daemon, feature):
+    if why := optional.why_absent(daemon, feature):
+        pytest.skip(why)
+    assert_holds(optional.entries(daemon, feature), feature)

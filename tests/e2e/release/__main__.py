@@ -10,24 +10,34 @@ from pathlib import Path
 import numpy as np
 
 import daemon as harness
-from release import as_words, interface, pixels, read_record, write_record
+from release import as_words, interface, optional, pixels, program, read_record, urls, write_record
 
 
 def results():
     with harness.Daemon("--executors=openmp") as daemon:
         yield from pixels.operations(daemon, "openmp")
+        yield from pixels.arrays(daemon, "openmp")
         yield from pixels.stored_images(daemon, "openmp")
         yield from pixels.reading(daemon)
         yield from pixels.writing(daemon)
+    yield from urls.pictures()
 
 
 def everything():
     with harness.Daemon("--executors=openmp") as daemon:
         yield from interface.parameters(daemon)
         yield from interface.routes(daemon)
+        for feature in optional.FEATURES:
+            if why := optional.why_absent(daemon, feature):
+                print(f"The entries of {feature} stay as they are: {why}")
+                record = read_record().items()
+                yield from (entry for entry in record if entry[0].split()[0] == feature)
+            else:
+                yield from optional.entries(daemon, feature)
     yield from interface.answers()
-    yield from interface.settings()
-    yield from interface.commands()
+    yield from urls.answers()
+    yield from program.settings()
+    yield from program.commands()
     yield from results()
 
 

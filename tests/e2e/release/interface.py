@@ -1,63 +1,28 @@
-"""The interface of the build under test. Each function yields names of entries, and their words."""
+"""The HTTP interface of the build under test, as names of entries and their words."""
 
 import json
-import re
-import tempfile
-from pathlib import Path
 
+import animations
+import handmade
 from daemon import ROOT, Daemon, command, to_npy
-from release.pixels import picture
+from release.pixels import animation, pages, picture, saved
+from release.words import answer, metrics, pairs
 
 SMALL = to_npy(picture("u8x3"))
 ORIGIN = {"Origin": "https://app.example"}
-# Their defaults follow the machine.
-SIZED_SETTINGS = ["threads", "memory", "max-connections", "store-memory", "brush-dir"]
-# Two values of each setting: the ends of its range, where it has one.
-SETTINGS = {
-    "listen": ("[::1]:9", "unix:/run/rasterd.sock"),
-    "executors": ("openmp", "cuda:1,opencl"),
-    "require": ("openmp", "cuda:1,opencl"),
-    "isa": ("base", "avx2"),
-    "threads": ("1", "1024"),
-    "memory": ("1M", "1024T"),
-    "queue": ("1", "1000000"),
-    "timeout": ("1ms", "365d"),
-    "client-timeout": ("100ms", "1d"),
-    "max-connections": ("1", "1000000"),
-    "max-body": ("1", "1T"),
-    "max-pixels": ("1", "1000000000000"),
-    "max-ops": ("1", "4096"),
-    "max-dabs": ("1", "1000000000"),
-    "store-memory": ("0", "1024T"),
-    "store-ttl": ("1ms", "36500d"),
-    "exact": ("true", "off"),
-    "formats": ("jpeg,png,webp,tiff,gif", "bmp,tga,pnm,npy,raw"),
-    "cors-origins": ("*", "https://a.example,http://b.example:81"),
-    "asset-dir": ("/", "/usr"),
-    "brush-dir": ("/", "/usr"),
-    "drain-delay": ("500ms", "1d"),
-    "log-format": ("json", "text"),
-    "log-level": ("debug", "error"),
-}
-
-
-def _pairs(mapping, *keys):
-    return [f"{key}={mapping[key]}" for key in keys if mapping.get(key) is not None]
-
-
-def _fields(value, path=""):
-    """The path and the type of everything in a JSON value."""
-    if isinstance(value, dict):
-        return {word for key in value for word in _fields(value[key], f"{path}.{key}")}
-    if isinstance(value, list):
-        return {word for item in value for word in _fields(item, f"{path}[]")}
-    kinds = {bool: "boolean", int: "number", float: "number", str: "string", type(None): "null"}
-    return {f"{path}={kinds[type(value)]}"}
+OUTPUTS = json.dumps(
+    [
+        {"name": "small", "ops": "resize(width=20)", "format": "jpeg", "quality": 50},
+        {"name": "flipped", "ops": [{"op": "flip"}], "format": "webp", "lossless": True},
+        {"name": "facts", "ops": "info"},
+        {"name": "marked", "ops": "harris(output=both)"},
+    ]
+)
 
 
 def _parameter(param):
     return [
-        *_pairs(param, "type", "default", "min", "max", "odd"),
+        *pairs(param, "type", "default", "min", "max", "odd"),
         *(f"choice={choice}" for choice in param["choices"] or []),
         *([] if param["required"] else ["optional"]),
     ]
@@ -65,7 +30,7 @@ def _parameter(param):
 
 def parameters(daemon):
     for op in daemon.get("/v1/ops").json()["ops"]:
-        yield f"operation {op['name']}", _pairs(op, "ends_chain")
+        yield f"operation {op['name']}", pairs(op, "ends_chain")
         for param in op["params"]:
             name = f"parameter {op['name']}.{param['name']}"
             yield name, _parameter(param)
@@ -82,37 +47,27 @@ def routes(daemon):
         *_, section, name = item["$ref"].split("/")
         return document["components"][section][name]
 
+    def option(param):
+        schema = resolved(param["schema"])
+        choices = [f"choice={choice}" for choice in schema.get("enum", [])]
+        return pairs(schema, "type", "default", "minimum", "maximum") + choices
+
     for path, item in document["paths"].items():
         for method in item.keys() - {"parameters"}:
             call = item[method]
             words = {resolved(param)["name"] for param in call.get("parameters", [])}
             # The routes of the operations are made from one pattern, so one stands for the rest.
-            if "operations" not in call["tags"] or path in ("/v1/blur", "/v1/process"):
+            if "operations" not in call["tags"] or path in ("/v1/blur", "/v1/process", "/v1/batch"):
                 for status, response in call["responses"].items():
                     words |= {status, *resolved(response).get("headers", [])}
             yield f"route {method.upper()} {path}", words or ["exists"]
     for param in document["components"]["parameters"].values():
         if param["in"] == "query":
-            schema = resolved(param["schema"])
-            choices = [f"choice={choice}" for choice in schema.get("enum", [])]
-            limits = _pairs(schema, "type", "default", "minimum", "maximum")
-            yield f"option {param['name']}", limits + choices
-
-
-def _answer(response):
-    words = {f"status={response.status_code}"}
-    for header, value in response.headers.items():
-        header = header.lower()
-        if header.endswith(("allow", "-methods", "-headers", "vary", "server-timing")):
-            words |= {f"{header}={item.split(';')[0].strip()}" for item in value.split(",")}
-        elif header.startswith(("rasterd-", "content-type")) and header != "rasterd-revision":
-            words.add(f"{header}={value.split(';')[0]}")
-        elif header not in ("date", "connection", "content-length"):
-            words.add(header)
-    if response.content and "json" in response.headers["Content-Type"]:
-        words |= _fields(response.json())
-        words |= set(_pairs(response.json(), "code"))
-    return words
+            yield f"option {param['name']}", option(param)
+    for param in document["paths"]["/img/{source}/{path}"]["get"]["parameters"]:
+        if param.get("in") == "query":
+            yield f"option {param['name']} of /img/", option(param)
+    yield "option outputs.*", document["components"]["schemas"]["Output"]["properties"].keys()
 
 
 def _calls(daemon):
@@ -133,8 +88,19 @@ def _calls(daemon):
         "blur?executor=opencl",
         "resize?width=65535",
         "nothing",
+        "stats",
+        "placeholder",
+        "normalize",
+        "process?format=gif",
+        "process?format=auto",
+        "process?archive=zip",
+        "process?page=1",
+        "process?ops=crop(x=3,y=5),resize(scale=0.5),flip",
     ]:
         yield f"POST /v1/{target}", daemon.post(f"/v1/{target}", data=SMALL)
+    accept = {"Accept": "image/webp"}
+    yield "WebP accepted", daemon.post("/v1/process?format=auto", data=SMALL, headers=accept)
+    yield "resolution", daemon.post("/v1/info", data=saved("u8x3", "PNG", dpi=(300, 300)))
     yield "no body", daemon.post("/v1/blur")
     yield "no image", daemon.post("/v1/blur", data=b"These are only words.")
     yield "half an image", daemon.post("/v1/blur", data=SMALL[:200])
@@ -167,14 +133,43 @@ def _calls(daemon):
     yield "delete a group", daemon.delete("/v1/images/group")
 
 
-def _metrics(text):
-    for name, kind in re.findall(r"^# TYPE (\S+) (\S+)$", text, re.MULTILINE):
-        words = {kind}
-        for labels in re.findall(rf"^{name}(?:_bucket)?\{{(.*)\}}", text, re.MULTILINE):
-            for label, value in re.findall(r'(\w+)="([^"]*)"', labels):
-                varies = label in ("name", "driver", "version", "status")
-                words.add(label if varies else f"{label}={value}")
-        yield f"metric {name}", words
+def _calls_with_warnings(daemon):
+    for name, query, data in [
+        ("further frames", "", animation(animations.gif)),
+        ("all frames", "frames=all", animation(animations.apng)),
+        ("further pages", "", pages()),
+        ("further bands", "alpha=false&format=jpeg", to_npy(picture("u8x4"))),
+        (
+            "values past the range",
+            "format=png",
+            handmade.save(picture("f32x1")[..., 0] * 9, "TIFF"),
+        ),
+        ("lenient", "lenient=true", saved("u8x3", "PNG")[:4000]),
+        ("idle option", "format=png&quality=50", SMALL),
+    ]:
+        yield name, daemon.post(f"/v1/process?{query}", data=data)
+
+
+def _calls_with_many_files(daemon):
+    def post(target, *files, **data):
+        return daemon.post(target, files=[("image", file) for file in files], data=data)
+
+    yield "outputs", post("/v1/process?format=tiff", SMALL, outputs=OUTPUTS)
+    yield "outputs as a ZIP", post("/v1/process?archive=zip", SMALL, outputs=OUTPUTS)
+    yield "batch", post("/v1/batch", SMALL, SMALL[:200], saved("u8x1", "PNG"))
+    yield "batch as a ZIP", post("/v1/batch?archive=zip", SMALL, SMALL[:200])
+    yield "batch with outputs", post("/v1/batch", SMALL, SMALL[:200], outputs='[{"name":"a"}]')
+    yield "batch as a stack", post("/v1/batch?stack=true", SMALL, SMALL)
+    yield "batch as a stack with a bad file", post("/v1/batch?stack=true", SMALL, SMALL[:200])
+
+    group = "/v1/images/layers"
+    daemon.put(f"{group}/paper", data=SMALL)
+    view = daemon.get(f"{group}/paper", params={"outputs": '[{"name":"a"}]'})
+    yield "view with outputs", view
+    etag = {"If-Match": daemon.get(f"{group}/paper").headers["ETag"]}
+    yield "edit by an ETag", daemon.post(f"{group}/paper?ops=invert", headers=etag)
+    yield "edit by an old ETag", daemon.post(f"{group}/paper?ops=invert", headers=etag)
+    yield "OpenRaster", daemon.post(f"{group}?format=ora", json={"image": "paper", "ops": []})
 
 
 def answers():
@@ -183,52 +178,10 @@ def answers():
     flags += ["--brush-dir", ROOT / "tests/fuzz/seeds/brush"]
     with Daemon(*flags, "--cors-origins", ORIGIN["Origin"]) as daemon:
         daemon.session.headers["Authorization"] = "Bearer secret"
-        for name, response in _calls(daemon):
-            yield f"answer {name}", _answer(response)
-        yield from _metrics(daemon.get("/metrics").text)
+        for calls in _calls, _calls_with_warnings, _calls_with_many_files:
+            for name, response in calls(daemon):
+                yield f"answer {name}", answer(response)
+        for name, words in metrics(daemon.get("/metrics").text):
+            yield f"metric {name}", words
         health = command("health", "--listen", f"127.0.0.1:{daemon.port}")
         yield "probe health", [f"exit={health.returncode}", *health.stdout.split()]
-
-
-def _checked(*args, env=None):
-    printed = command("--check-config", *args, env=env).stdout.replace(", ", ",")
-    return dict(re.findall(r"^([\w-]+) = ?(.*)$", printed, re.MULTILINE))
-
-
-def _given_three_ways(values, folder):
-    file = Path(folder, "rasterd.conf")
-    file.write_text("".join(f"{name} = {value}\n" for name, value in values.items()))
-    variables = {f"RASTERD_{name.upper().replace('-', '_')}": values[name] for name in values}
-    yield "flag", _checked(*(f"--{name}={value}" for name, value in values.items()))
-    yield "variable", _checked(env=variables)
-    yield "file", _checked("--config", file)
-
-
-def settings():
-    words = {
-        name: [] if name in SIZED_SETTINGS else [f"default={value}"]
-        for name, value in _checked().items()
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        for values in zip(*SETTINGS.values()):
-            for way, read in _given_three_ways(dict(zip(SETTINGS, values)), folder):
-                for name in SETTINGS.keys() & read.keys():
-                    words[name].append(f"{way}={read[name]}")
-    for name in words:
-        yield f"setting {name}", words[name]
-
-
-def commands():
-    usage = command("--help")
-    yield "command --help", [f"exit={usage.returncode}", *re.findall(r"--[a-z-]+", usage.stdout)]
-    version = command("--version")
-    yield "command --version", [f"exit={version.returncode}", *version.stdout.split()[:1]]
-    table = command("devices", "--executors=openmp")
-    yield "command devices", [f"exit={table.returncode}", *table.stdout.split("\n")[0].split()]
-    devices = command("devices", "--json", "--executors=openmp")
-    yield "command devices --json", _fields(json.loads(devices.stdout))
-    for args in "--queue=0", "--nothing", "nothing":
-        yield (
-            f"command --check-config {args}",
-            [f"exit={command('--check-config', args).returncode}"],
-        )

@@ -1,13 +1,18 @@
 """The results of the build under test. Each function yields names of entries, and their arrays."""
 
 import hashlib
+import io
 import json
+import zipfile
+from xml.etree import ElementTree
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
+import animations
 import handmade
 from daemon import from_npy, to_npy
+from parts import parts_of
 from samples import psnr
 from stored import Stored
 
@@ -19,6 +24,8 @@ MODES = """multiply screen color-dodge color-burn overlay darken lighten hard-li
 GRAVITIES = "north northeast west center east southwest south southeast"
 DABS = '[[20,20,14,"ef476f"],[34,24,12,"ffd16680",0.9,0.5,3,60],[28,12,2.2],[30,30,9,"06d6a0",1,1]]'
 POINTS = "points=[[6,40,0.3],[20,8,0.8],[38,36,1],[60,10,0.5]]"
+ANIMATED = animations.gif, animations.apng, animations.webp
+CORNERS = "9,2,60,6,66,43,1,38"
 BRUSH = {"radius_logarithmic": 1.5, "opaque": 0.8, "hardness": 0.6, "dabs_per_actual_radius": 3}
 
 # Each runs on every kind of picture.
@@ -31,6 +38,10 @@ CHAINS = f"""
     flatten convert(type=u8) convert(type=u16) convert(type=f32) convert(channels=2) srgb
     blend(source=logo) fill(color=b5793c80) gradient(x0=0,y0=5,x1=30,y1=40) pick(x=20,y=20,radius=5)
     circle(x=30,y=20,radius=13.5) dabs(dabs={DABS}) stroke({POINTS})
+    median morphology(mode=erode) pixelate round threshold(method=otsu) normalize stats
+    adjust(contrast=0.6),levels
+    threshold(method=adaptive) perspective(from={CORNERS}) pad(left=3,top=5,color=black),trim
+    flood(x=20,y=20,color=ef476f,tolerance=0.3) resize(width=29,linear=true) invert(mask=grain)
 """.split()
 # Each runs on a few kinds.
 VARIANTS = [
@@ -58,6 +69,23 @@ VARIANTS = [
     stroke({POINTS},radius=7,color=ffd166,opacity=0.6,hardness=0.4,paint=normal)
     stroke({POINTS},erase=1) stroke({POINTS},tip=logo,texture=grain)
     resize(width=40),sharpen,adjust(contrast=1.2),invert,crop(x=4,y=4),blur,rotate(angle=270)
+    median(radius=2) median(radius=7) morphology(mode=dilate,radius=3,shape=disc)
+    morphology(mode=open) morphology(mode=close,radius=2) pixelate(size=5) round(radius=9.5)
+    levels(clip=0.1) threshold(method=adaptive,radius=4,offset=-0.05) stats(bins=7) placeholder
+    normalize(mean=0.45,std=0.225) convert(channels=3),normalize(mean=0.1,0.2,0.3,std=1,2,3)
+    pool(size=3,stride=2,padding=1,partial=false,mode=mean)
+    perspective(matrix=1,0.1,-3,0,1.1,2,0.002,0.001,1,filter=bicubic,width=50,height=60,color=white)
+    perspective(from={CORNERS},filter=nearest)
+    pad(left=3,right=8,top=5,color=white),trim(color=white,threshold=0.2,symmetric=x)
+    flood(x=5,y=5,color=transparent,tolerance=0.3,source=outline) flood(x=5,y=5,color=white)
+    resize(width=30,height=30,fit=outside) resize(width=40,height=40,fit=pad)
+    resize(width=40,height=40,fit=pad,gravity=north,color=ffd166)
+    resize(width=20,height=30,fit=cover,gravity=west)
+    resize(width=20,height=30,fit=cover,focus=0.3,0)
+    resize(width=20,height=30,fit=cover,gravity=smart) crop(width=20,height=20,gravity=smart)
+    crop(width=20,height=20,gravity=center) crop(width=20,height=20,gravity=southeast,x=2,y=3)
+    crop(width=20,height=20,focus=0.7,0.4) blend(source=logo,scale=0.3)
+    blend(source=logo,x=4,y=3,tile=true) blur(mask=logo) stroke({POINTS},mask=grain)
     """.split(),
     *(
         f"resize(width={width},filter={name})"
@@ -88,12 +116,23 @@ def _post(daemon, data, parts=None, **options):
     return response
 
 
+def _letters(values):
+    return np.frombuffer(" ".join(map(str, values)).encode(), np.uint8)
+
+
 def _result(daemon, data, parts=None, **options):
     """The pixels, or the numbers that were released of a JSON answer."""
     response = _post(daemon, data, parts, format="npy", **options)
     if response.headers["Content-Type"] != "application/json":
         return from_npy(response.content)
     found = response.json()
+    if "blurhash" in found:
+        keys = "width", "height", "color", "blurhash", "thumbhash"
+        return _letters(found[key] for key in keys)
+    if "channels" in found:
+        keys = "min", "max", "mean", "std"
+        rows = [[each[key] for key in keys] + each["histogram"] for each in found["channels"]]
+        return np.float32([found["width"], found["height"], *found["range"], *np.ravel(rows)])
     if "color" in found:
         return np.float32(found["color"])
     totals = [found[key] for key in ("width", "height", "max_response", "count", "truncated")]
@@ -104,6 +143,7 @@ def _result(daemon, data, parts=None, **options):
 def operations(daemon, executor):
     files = {kind: to_npy(picture(kind)) for kind in ALL_KINDS}
     named = {"logo": to_npy(picture("u8x4", 30, 20)), "grain": to_npy(picture("u8x1", 40, 33))}
+    named["outline"] = files["u8x1"]
     for chain in CHAINS + VARIANTS:
         parts = {name: file for name, file in named.items() if name in chain}
         results = {
@@ -114,7 +154,8 @@ def operations(daemon, executor):
 
     # Large enough for strips, tiles and the vector loops.
     large = {kind: to_npy(picture(kind, 701, 403)) for kind in ("u8x3", "u8x4")}
-    for chain in "blur(radius=9)", "gaussian(sigma=2)", "resize(width=160)", "harris":
+    chains = "blur(radius=9)", "gaussian(sigma=2)", "resize(width=160)", "harris", "median"
+    for chain in *chains, "levels(clip=0.1)", "placeholder":
         results = {
             kind: _result(daemon, file, ops=chain, executor=executor)
             for kind, file in large.items()
@@ -128,6 +169,35 @@ def operations(daemon, executor):
         chain = f"stroke({POINTS},brush=own,color=2a6f4e)"
         result = _result(daemon, files["u8x3"], parts, ops=chain, executor=executor)
         yield f"pixels {name} brush", {"u8x3": result}
+
+
+def arrays(daemon, executor):
+    """The options for tensors, and the answers that hold several results."""
+
+    def run(array, **options):
+        return _result(daemon, to_npy(array), executor=executor, **options)
+
+    rgb = picture("u8x3")
+    results = {name: run(rgb, dtype=name) for name in ("u16", "f32", "f16")}
+    yield "array dtype", results | {"u8": run(picture("f32x3"), dtype="u8")}
+    results = {kind: run(picture(kind), layout="chw") for kind in ("u8x1", "u8x3")}
+    yield "array layout", results | {"input": run(rgb.transpose(2, 0, 1), input_layout="chw")}
+    for chain in "blur", "pool(size=3,mode=mean)", "resize(width=29)":
+        results = {k: run(picture(k), ops=chain, alpha="false") for k in ("u8x4", "f32x2", "f32x7")}
+        yield f"array of data {chain}", results
+    holes = np.where(picture("u8x1") > 200, np.float32("nan"), picture("f32x1"))
+    yield "array nodata", {"f32x1": run(holes, nodata=-1)}
+
+    options = {"ops": "resize(width=20)", "format": "npy", "executor": executor}
+    files = [("image", to_npy(each)) for each in (rgb, rgb[::-1])]
+    results = {}
+    for layout in "hwc", "chw":
+        params = options | {"stack": "true", "layout": layout}
+        results[layout] = from_npy(daemon.post("/v1/batch", params=params, files=files).content)
+    yield "array stack", results
+    options["outputs"] = '[{"name":"same"},{"name":"flipped","ops":"flip"}]'
+    parts = parts_of(daemon.post("/v1/batch", params=options, files=files))
+    yield "array outputs", {name: from_npy(part.content) for name, part in parts.items()}
 
 
 def stored_images(daemon, executor):
@@ -160,12 +230,36 @@ def stored_images(daemon, executor):
         yield f"stored {name}", results
 
 
-def _saved(kind, container, size=(67, 45), **options):
+def saved(kind, container, size=(67, 45), **options):
     return handmade.save(Image.fromarray(picture(kind, *size).squeeze()), container, **options)
 
 
 def _exif(orientation):
     return b"Exif\0\0" + handmade.exif(orientation)
+
+
+def pages():
+    return saved("u8x3", "TIFF", save_all=True, append_images=[Image.new("L", (5, 4), 99)])
+
+
+def animation(make):
+    """Its frames have so few colours that a GIF loses none."""
+    frames = [np.roll(picture("u8x3", 20, 12) & 0xC0, 3 * index, 1) for index in range(3)]
+    return animations.of_frames(make, frames, plays=2, delays=[30, 50, 120])
+
+
+def photo_with_metadata():
+    tags, exif = ExifTags.Base, Image.Exif()
+    exif.update({tags.Artist: "A", tags.Copyright: "C", tags.Make: "M", tags.Orientation: 6})
+    exif[tags.GPSInfo] = {ExifTags.GPS.GPSLatitudeRef: "N"}
+    return saved("u8x3", "JPEG", exif=exif)
+
+
+def exif_tags(file):
+    """Which of that photo's tags the file still has."""
+    exif = Image.open(io.BytesIO(file)).getexif()
+    names = "Artist", "Copyright", "Make", "GPSInfo"
+    return np.array([ExifTags.Base[name] in exif for name in names])
 
 
 def reading(daemon):
@@ -184,14 +278,16 @@ def reading(daemon):
         ("TGA", ["u8x1", "u8x3", "u8x4"], {}),
         ("PPM", ["u8x1", "u8x3"], {}),
     ]:
-        results = {kind: read(_saved(kind, container, **options)) for kind in kinds}
+        results = {kind: read(saved(kind, container, **options)) for kind in kinds}
         yield f"read {container.lower()}", results
     bare = picture("u16x3").tobytes()
     yield "read raw", {"u16x3": read(bare, input_shape="67x45x3", input_type="u16")}
-    turned = {turn: read(_saved("u8x3", "JPEG", exif=_exif(turn))) for turn in range(1, 9)}
+    turned = {turn: read(saved("u8x3", "JPEG", exif=_exif(turn))) for turn in range(1, 9)}
     yield "read orientation", turned
-    wide = _saved("u8x3", "PNG", icc_profile=handmade.display_p3())
+    wide = saved("u8x3", "PNG", icc_profile=handmade.display_p3())
     yield "read profile", {chain: read(wide, ops=chain) for chain in ("flip", "srgb")}
+    files = {make.__name__: animation(make) for make in ANIMATED} | {"tiff": pages()}
+    yield "read page", {name: read(file, page=1) for name, file in files.items()}
 
     for name, kind, options in [
         ("420", "u8x3", {}),
@@ -201,11 +297,28 @@ def reading(daemon):
         ("progressive", "u8x3", {"progressive": True}),
         ("turned", "u8x3", {"exif": _exif(6)}),
     ]:
-        file = _saved(kind, "JPEG", (701, 403), **options)
+        file = saved(kind, "JPEG", (701, 403), **options)
         results = {width: read(file, ops=f"resize(width={width})") for width in (20, 70, 150, 400)}
         results["exact"] = read(file, ops="resize(width=70)", exact="true")
         results["cover"] = read(file, ops="resize(width=48,height=48,fit=cover)")
         yield f"read thumbnail {name}", results
+
+
+def _openraster(daemon):
+    Stored(daemon, "written", "paper").put(picture("u8x3"))
+    Stored(daemon, "written", "ink").put(picture("u8x4", 30, 20))
+    blend = {"op": "blend", "source": "ink", "mode": "multiply", "opacity": 0.5, "x": 9, "y": 4}
+    stack = {"image": "paper", "ops": [blend], "layers": [{"name": "ink", "title": "Black"}]}
+    response = daemon.post("/v1/images/written?format=ora", json=stack)
+    daemon.delete("/v1/images/written")
+    assert response.status_code == 200, response.text
+    archive = zipfile.ZipFile(io.BytesIO(response.content))
+    results = {"merged": handmade.load(archive.read("mergedimage.png"))}
+    for index, layer in enumerate(ElementTree.fromstring(archive.read("stack.xml")).iter("layer")):
+        results[f"layer{index}"] = handmade.load(archive.read(layer.get("src")))
+        results[f"place{index}"] = np.float32([layer.get(key) for key in ("x", "y", "opacity")])
+        results[f"names{index}"] = _letters(layer.get(key) for key in ("name", "composite-op"))
+    return results
 
 
 def writing(daemon):
@@ -234,3 +347,37 @@ def writing(daemon):
     is_close = psnr(lossy, picture("u8x1")) > 35
     alpha = decoded("u8x4", format="webp")[..., 3]
     yield "write lossy webp", {"close": np.array(is_close), "alpha": alpha}
+
+    for name, options in {
+        "subsampling=420": {"subsampling": 420, "quality": 95},
+        "subsampling=444": {"subsampling": 444},
+        "progressive": {"progressive": "true"},
+        "effort=max": {"effort": "max"},
+    }.items():
+        yield f"write jpeg {name}", {"u8x3": decoded("u8x3", format="jpeg", **options)}
+    tuned = decoded("u8x1", format="jpeg", tune="web", quality=95)
+    yield "write jpeg tune=web", {"close": np.array(psnr(tuned, picture("u8x1")) > 30)}
+    results = {name: decoded("u8x3", format=name, effort="max") for name in ("png", "tiff")}
+    yield "write effort=max", results
+    # A palette may be chosen better, so only its size is held.
+    for name in "png", "gif":
+        colors = np.unique(decoded("u8x3", "RGB", format=name, colors=16).reshape(-1, 3), axis=0)
+        yield f"write {name} colors=16", {"few": np.array(8 < len(colors) <= 16)}
+    yield "write gif", {"u8x1": decoded("u8x1", "L", format="gif")}
+
+    photo = photo_with_metadata()
+    results = {
+        kept: exif_tags(_post(daemon, photo, metadata=kept).content)
+        for kept in ("none", "copyright", "all")
+    }
+    yield "write metadata", results
+
+    for make in ANIMATED:
+        results = {}
+        for name in "gif", "webp":
+            options = {"ops": "flip", "frames": "all", "format": name, "lossless": "true"}
+            played = animations.played(_post(daemon, animation(make), **options).content)
+            results[name] = np.stack(played.frames)
+            results[f"{name}_times"] = np.int32([*played.milliseconds, played.plays])
+        yield f"write animation of {make.__name__}", results
+    yield "write ora", _openraster(daemon)
