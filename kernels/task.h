@@ -26,7 +26,7 @@ struct peak {
 
 /* Where reducing kernels gather results, by atomics. It starts zeroed; `count` peaks follow it. */
 struct tally {
-    u32 greatest; /* The ordered_bits() of the greatest value seen. */
+    u32 greatest; /* The key_of_float() of the greatest value seen. */
     u32 count;
     u32 padding[2];
 };

@@ -25,7 +25,7 @@ enum sort_key { BY_RESPONSE, BY_POSITION };
 
 static u32 digit_of(struct peak peak, enum sort_key key, int digit)
 {
-    u32 bits = key == BY_RESPONSE ? ~ordered_bits(peak.response) : peak.position;
+    u32 bits = key == BY_RESPONSE ? ~key_of_float(peak.response) : peak.position;
     return bits >> (DIGIT_BITS * digit) & (BUCKETS - 1);
 }
 
@@ -90,7 +90,7 @@ struct buffer *corners_select(struct corners *corners, struct tally *tally,
                               const struct peaks_args *rule, int limit, struct buffer_pool *pool,
                               const struct deadline *deadline, struct error *err)
 {
-    corners->max_response = from_ordered_bits(tally->greatest) + 0.0f;
+    corners->max_response = float_of_key(tally->greatest) + 0.0f;
     if (!isfinite(corners->max_response)) {
         set_error(err, ERR_BAD_PARAMETER,
                   "the samples are so large that the response overflows; scale them first with "

@@ -8,7 +8,7 @@
 
 static float value_of_key(u32 key, int type)
 {
-    return type == SAMPLE_F32 ? bits_float(level_of_key(key, type)) : (float)key;
+    return type == SAMPLE_F32 ? float_of_key(key) : (float)key;
 }
 
 /* `sum` and `squares` are of the samples' distances from `centre`. */
@@ -202,8 +202,7 @@ static int otsu_bin(const struct color_counts *colors)
 /* A bin can be narrower than the gap between two floats, so its edge is found by bisection. */
 static float first_float_after(const struct histogram_args *args, int bin)
 {
-    u32 within = key_of_level(float_bits(-FLT_MAX), SAMPLE_F32);
-    u32 after = key_of_level(float_bits(FLT_MAX), SAMPLE_F32);
+    u32 within = key_of_float(-FLT_MAX), after = key_of_float(FLT_MAX);
     while (after - within > 1) {
         u32 middle = within + (after - within) / 2;
         if (histogram_bin(args, level_of_key(middle, SAMPLE_F32), SAMPLE_F32) > bin)
@@ -211,7 +210,7 @@ static float first_float_after(const struct histogram_args *args, int bin)
         else
             within = middle;
     }
-    return value_of_key(after, SAMPLE_F32);
+    return float_of_key(after);
 }
 
 bool plan_find_otsu(struct plan *plan, double *first_light, struct error *err)

@@ -119,7 +119,7 @@ static void raise_greatest(struct tally *tally, const float *values, int count)
 {
     u32 greatest = 0;
     for (int i = 0; i < count; i++)
-        greatest = ordered_bits(values[i]) > greatest ? ordered_bits(values[i]) : greatest;
+        greatest = key_of_float(values[i]) > greatest ? key_of_float(values[i]) : greatest;
     atomic_raise(&tally->greatest, greatest);
 }
 

@@ -105,7 +105,7 @@ K_FN void harris_tile(struct task task, float k, i32 smooth, i32 window, SHARED 
     if (group_thread() == 0)
         *greatest = 0;
     group_barrier();
-    atomic_raise(greatest, ordered_bits(harris_column(task, k, smooth, window, lines)));
+    atomic_raise(greatest, key_of_float(harris_column(task, k, smooth, window, lines)));
     group_barrier();
     if (group_thread() == 0 && task.tally)
         atomic_raise(&task.tally->greatest, *greatest);

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "kernels/maths/pixel.h"
+#include "kernels/maths/order.h"
 
 #define HARRIS_MAX_RADIUS 15
 #define HARRIS_MAX_SIDE (2 * HARRIS_MAX_RADIUS + 1)
@@ -94,16 +94,4 @@ K_FN float harris_greatest(float so_far, float response)
 {
     float finite_or_nan = fmaf(response, 0.0f, response);
     return max_float(so_far, min_float(INFINITY, finite_or_nan));
-}
-
-/* Bits that compare as the floats do. All are above 0, which so stands for "none yet". */
-K_FN u32 ordered_bits(float value)
-{
-    u32 bits = float_bits(value);
-    return bits >> 31 ? ~bits : bits | 0x80000000u;
-}
-
-K_FN float from_ordered_bits(u32 bits)
-{
-    return bits_float(bits >> 31 ? bits & 0x7fffffffu : ~bits);
 }

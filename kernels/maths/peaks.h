@@ -17,8 +17,8 @@ struct peaks_args {
 /* The least response of a corner, if the greatest of all is `greatest`. */
 K_FN float peaks_floor(const struct peaks_args *args, u32 greatest)
 {
-    float above_minimum = from_ordered_bits(ordered_bits(args->min_response + 0.0f) + 1);
-    return max_float(above_minimum, args->threshold * from_ordered_bits(greatest));
+    float above_minimum = float_of_key(key_of_float(args->min_response + 0.0f) + 1);
+    return max_float(above_minimum, args->threshold * float_of_key(greatest));
 }
 
 K_FN float response_at(struct view view, i32 x, i32 y)
