@@ -143,7 +143,7 @@ const struct option request_options[] = {
       .help = "The frame or page to read, counted from 0."},
      STATELESS | PUT},
     {{READ_FIELD(lenient), .kind = PARAM_BOOL, .preset = "false",
-      .help = "A cut-off JPEG or PNG gives what is there, with the warning incomplete."},
+      .help = "A cut-off JPEG, PNG or animation gives what is there, with the warning incomplete."},
      STATELESS | PUT},
     {{READ_FIELD(nodata), .kind = PARAM_REAL, .min = -FLT_MAX, .max = FLT_MAX, .optional = true,
       .help = "The value that replaces NaN and infinity in the input."},
