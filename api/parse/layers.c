@@ -96,18 +96,24 @@ static const struct entry *find_entry(struct records list, const char *name)
     return NULL;
 }
 
-/* NULL unless the call is a blend that a layer can stand for. */
-static const struct blend *blend_of(struct call call)
+/*
+ * NULL unless the call is a blend that a layer stands for. OpenRaster has no mode like `src`, so
+ * such a blend is drawn into what lies below it, unless an entry says that it is a layer.
+ */
+static const struct blend *blend_of(const struct listing *self, struct call call)
 {
     const struct blend *blend = call.op == &op_blend ? call.args : NULL;
-    return blend && blend->mode != BLEND_SRC ? blend : NULL;
+    bool is_layer =
+        blend && (blend->mode != BLEND_SRC || find_entry(self->layers, blend->source.name) ||
+                  find_entry(self->groups, blend->source.name));
+    return is_layer ? blend : NULL;
 }
 
 static bool is_group(const struct listing *self, struct image_ref source)
 {
     struct chain chain = source.chain;
     return find_entry(self->groups, source.name) ||
-           (chain.count && blend_of(chain.calls[chain.count - 1]));
+           (chain.count && blend_of(self, chain.calls[chain.count - 1]));
 }
 
 /* A blend as a node, with what its entry says in place of its own. */
@@ -158,11 +164,11 @@ static bool apply_entries(struct listing *self, struct image_ref *view, struct e
         return false;
     for (int i = 0; i < view->chain.count; i++) {
         struct call call = view->chain.calls[i];
-        if (!blend_of(call)) {
+        if (!blend_of(self, call)) {
             calls[count++] = call;
             continue;
         }
-        struct blend blend = *blend_of(call);
+        struct blend blend = *blend_of(self, call);
         node = node_of(self, &blend, is_group(self, blend.source));
         blend.mode = node.mode;
         blend.opacity = node.opacity;
@@ -258,10 +264,10 @@ static bool add_stack(struct listing *self, struct image_ref view, struct placin
                       struct error *err)
 {
     struct image_ref bottom = view;
-    while (bottom.chain.count && blend_of(bottom.chain.calls[bottom.chain.count - 1]))
+    while (bottom.chain.count && blend_of(self, bottom.chain.calls[bottom.chain.count - 1]))
         bottom.chain.count--;
     for (int i = view.chain.count - 1; i >= bottom.chain.count; i--)
-        if (!add_blend(self, *blend_of(view.chain.calls[i]), bottom, at, err))
+        if (!add_blend(self, *blend_of(self, view.chain.calls[i]), bottom, at, err))
             return false;
     struct stack_node node = bottom_node(self, view.name);
     if (bottom.chain.count) {

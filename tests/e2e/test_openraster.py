@@ -224,6 +224,7 @@ def test_a_stack_of_any_stored_images_is_written(daemon, group):
         ({"op": "blend", "source": "b", "gravity": "southeast", "scale": 0.3}, 4),
         ({"op": "blend", "source": "b", "mask": "a", "mode": "darken"}, 4),
         ({"op": "blend", "source": {"image": "b", "ops": "gaussian(sigma=2)"}, "x": 4}, 4),
+        ({"op": "blend", "source": "b", "mode": "src"}, 2),
         ({"op": "invert"}, 2),
     ],
 )
@@ -235,6 +236,21 @@ def test_what_a_layer_cannot_say_is_drawn_with_a_warning(daemon, group, step, la
     file = write(daemon, group, stack, "option-ignored")
     assert len(list(pyora.Project.load(io.BytesIO(file)).iter_layers)) == layers
     assert distance(rendered(file), view(daemon, group, stack)) <= 2
+
+
+@pytest.mark.parametrize("visible", [True, False])
+def test_a_listed_layer_in_the_mode_src_keeps_those_below_it(daemon, group, visible):
+    under, over = np.asarray(paint(1, least_alpha=255)), np.asarray(paint(2, least_alpha=1))
+    Stored(daemon, group, "under").put(under)
+    Stored(daemon, group, "over").put(over)
+    layers = [{"name": "over", "visible": visible}]
+    stack = {"image": "under", "ops": "blend(source=over,mode=src)", "layers": layers}
+    file = write(daemon, group, stack, "option-ignored")
+    assert np.array_equal(flattened(daemon, file), over if visible else under)
+    assert outline(pyora.Project.load(io.BytesIO(file)).root) == [
+        (("over", 1, visible, "svg:src-over"), ((0, 0), over.tobytes())),
+        (("under", 1, True, "svg:src-over"), ((0, 0), under.tobytes())),
+    ]
 
 
 def test_a_group_that_is_not_isolated_gives_way_only_if_that_shows(daemon, group):
