@@ -8,7 +8,7 @@
 #define STACK_MAX_NODES 1024
 #define STACK_MAX_OFFSET 100000
 #define STACK_TITLE_SIZE 1000 /* With its NUL. */
-/* Groups around a layer that is stored. The view of an edit is an eighth. */
+/* Groups around a layer that is stored. Chains nest one deeper, which the view of an edit needs. */
 #define STACK_MAX_STORED_DEPTH 7
 /* The blank image that a stored stack is laid on. */
 #define STACK_CANVAS_NAME "canvas"

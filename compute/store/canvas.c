@@ -318,7 +318,7 @@ bool canvas_shares_all(const struct canvas *a, const struct canvas *b)
 bool canvas_is_clear(const struct canvas *canvas)
 {
     struct shape shape = canvas->source.shape;
-    return !canvas->tiles && !canvas->ground->image.buffer && shape.channels % 2 == 0 &&
+    return !canvas->tiles && !canvas->ground->image.buffer && has_alpha(shape.channels) &&
            load_sample(canvas->ground->color_row, shape.channels - 1, shape.type) == 0;
 }
 

@@ -123,7 +123,8 @@ static bool make_room(struct quota *quota, size_t total, struct error *err)
     groups_enter(groups, &discarded);
     size_t own = load->group->bytes + total;
     if (own <= groups->budget) {
-        groups->bytes += quota->granted = total;
+        quota->granted = total;
+        groups->bytes += total;
         double until = clock_now() + ROOM_SECONDS;
         do
             groups_make_room(groups, &discarded);

@@ -24,8 +24,8 @@ struct group {
 struct change {
     struct group *group;
     char deleted[NAME_SIZE]; /* Empty for the whole group. */
-    struct stored_image
-        *images; /* Its own. Once it is published, those that have left the group. */
+    /* It owns these. Once it is published, they are the ones that have left the group. */
+    struct stored_image *images;
     int count;
 };
 

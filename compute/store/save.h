@@ -1,5 +1,4 @@
-/* Changing the store's file, in transactions, within a limit on the folder. One thread at a time.
- */
+/* One thread at a time changes the store's file, in transactions, within the folder's limit. */
 #pragma once
 
 #include "compute/store/store_dir.h"

@@ -111,8 +111,7 @@ bool archive_read_png_header(const struct codec_env *env, zip_t *archive,
     return ok;
 }
 
-/* Removes the chunks that the pixels do not need, since each of many layers could inflate to MiB.
- */
+/* Removes the chunks that the pixels do not need. In each layer they could inflate to megabytes. */
 static struct file strip_png(struct buffer *png)
 {
     struct png_cursor cursor = {buffer_bytes(png)};

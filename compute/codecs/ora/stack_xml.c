@@ -13,8 +13,7 @@ struct reader {
     struct ora_document *document;
     struct error *err;
     bool has_failed, has_root;
-    int depth;   /* Open elements, but for those that are passed over. */
-    int skipped; /* Those. */
+    int depth, skipped; /* The open elements that are read, and those that are passed over. */
     struct open_group {
         int index;
         bool passes_through;
