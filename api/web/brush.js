@@ -6,6 +6,7 @@ import { field } from "./fields.js";
 import { keepLatest } from "./latest.js";
 import { complain } from "./notices.js";
 import { clamp } from "./numbers.js";
+import { tabStorage } from "./storage.js";
 
 const SWATCHES = {
   Ink: "#1d1b20",
@@ -68,7 +69,7 @@ export class Brush {
    */
   constructor(brushes, colorChosen) {
     this.#colorChosen = colorChosen;
-    const last = JSON.parse(sessionStorage.getItem(SETTINGS_KEY) ?? "{}");
+    const last = JSON.parse(tabStorage.get(SETTINGS_KEY) ?? "{}");
     if (!last.brush || brushes.includes(last.brush)) Object.assign(this.#values, last);
     const context = { size: { width: 1200, height: 1200 }, brushes };
     this.#fields = Object.entries(PARAMS).map(([label, param]) =>
@@ -142,7 +143,7 @@ export class Brush {
       this.#values.opacity = this.#values.brush ? "" : "1";
       this.#refresh();
     }
-    sessionStorage.setItem(SETTINGS_KEY, JSON.stringify(this.#values));
+    tabStorage.set(SETTINGS_KEY, JSON.stringify(this.#values));
     this.preview();
   }
 

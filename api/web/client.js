@@ -56,6 +56,12 @@ export class Problem extends Error {
   }
 }
 
+/**
+ * @param {unknown} error
+ * @param {string[]} codes
+ */
+export const hasCode = (error, codes) => error instanceof Problem && codes.includes(error.code);
+
 export const unreachable = () =>
   new Problem("unreachable", "The daemon does not answer. Is it still running?");
 

@@ -3,8 +3,10 @@
  * if the daemon has lost it. While the daemon is away, work waits for it.
  */
 
-import { Problem, request, requestJson, unreachable } from "./client.js";
+import { hasCode, request, requestJson, unreachable } from "./client.js";
 import { inputsOf, readBlank, uniqueName } from "./recipes.js";
+import { browserStorage } from "./storage.js";
+import { replayStroke } from "./stroke.js";
 
 /** @typedef {{headers: Headers, bytes: ArrayBuffer}} Answer */
 
@@ -34,7 +36,7 @@ export class LayerStore {
   constructor(recipes, isAway) {
     this.#recipes = recipes;
     this.#isAway = isAway;
-    this.#group = `v1/images/page-${localStorage.getItem(GROUP_KEY) ?? newGroup()}`;
+    this.#group = `v1/images/page-${browserStorage.get(GROUP_KEY) ?? newGroup()}`;
   }
 
   get inUse() {
@@ -190,12 +192,22 @@ export class LayerStore {
     if (recipe instanceof Blob) {
       await this.call("PUT", image, READING, recipe);
     } else if (recipe) {
-      const chain = JSON.stringify(recipe.ops);
-      await this.derive(image, recipe.image, (draft) => this.call("POST", draft, {}, chain));
+      await this.derive(image, recipe.image, (draft) => this.#run(draft, recipe.ops));
     } else {
       await this.call("PUT", image, { ...readBlank(image), type: "u8" });
     }
     this.#present?.add(image);
+  }
+
+  /**
+   * @param {string} image
+   * @param {import("./recipes.js").Call[]} ops
+   */
+  #run(image, ops) {
+    const send = (/** @type {typeof ops} */ chain) =>
+      this.call("POST", image, {}, JSON.stringify(chain));
+    const isStroke = ops.length === 1 && ops[0].op === "stroke";
+    return isStroke ? replayStroke(ops[0], (piece) => send([piece])) : send(ops);
   }
 }
 
@@ -206,15 +218,9 @@ export const jsonOf = ({ bytes }) => JSON.parse(new TextDecoder().decode(bytes))
 export const blobOf = ({ headers, bytes }) =>
   new Blob([bytes], { type: headers.get("Content-Type") ?? "" });
 
-/**
- * @param {unknown} error
- * @param {string[]} codes
- */
-const hasCode = (error, codes) => error instanceof Problem && codes.includes(error.code);
-
 /** One for each browser, so that a reload or another tab finds the images that are there. */
 function newGroup() {
   const name = uniqueName();
-  localStorage.setItem(GROUP_KEY, name);
+  browserStorage.set(GROUP_KEY, name);
   return name;
 }

@@ -8,17 +8,18 @@ import { wordsFor } from "./notices.js";
 import { PaintView } from "./paint.js";
 import { loadBundled, ProcessView } from "./process.js";
 import { StatusView } from "./status.js";
+import { browserStorage } from "./storage.js";
 
 const THEME_KEY = "rasterd-theme";
 
 function offerThemes() {
   const { dataset } = document.documentElement;
   const system = () => (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  dataset.theme = localStorage.getItem(THEME_KEY) ?? "";
+  dataset.theme = browserStorage.get(THEME_KEY) ?? "";
   byId("theme").onclick = () => {
     const wanted = (dataset.theme || system()) === "dark" ? "light" : "dark";
     dataset.theme = wanted === system() ? "" : wanted;
-    localStorage.setItem(THEME_KEY, dataset.theme);
+    browserStorage.set(THEME_KEY, dataset.theme);
   };
 }
 

@@ -18,6 +18,10 @@ import { warningsOf } from "./warnings.js";
 
 const PAPER = "Paper";
 const NO_GROUPS = "This page has no groups, so each was opened or merged.";
+const READING_WARNINGS = {
+  incomplete: "Text, filters and other layers that are not whole pictures are missing.",
+  "option-ignored": "A mode, a group or a name could not be kept, so it may look different.",
+};
 
 /** @param {File} file */
 export const isOpenRaster = (file) => /\.ora$/i.test(file.name);
@@ -85,21 +89,20 @@ async function isPaper(group, { source, title, visible, mode, opacity, x, y }, s
 }
 
 /**
- * The daemon unpacks the file into a group of its own, and each layer becomes a PNG recipe.
+ * Has the daemon unpack the file into a group of its own, and takes each layer from there as a PNG.
  * @param {File} file
- * @param {import("./recipes.js").Recipes} recipes
- * @returns {Promise<{state: State, remark: string}>}
  */
-export async function readOpenRaster(file, recipes) {
+async function unpack(file) {
   const group = `v1/images/page-${uniqueName()}`;
   const response = await request(group, { method: "PUT", body: file });
   try {
     /** @type {Stack} */
     const stack = await response.json();
     const { width, height } = await (await view(group, stack.image, { op: "info" })).json();
+    const size = { width, height };
     const entries = new Map([...stack.layers, ...stack.groups].map((entry) => [entry.name, entry]));
     const steps = ungroup(stack.ops, entries);
-    const hasPaper = steps.length > 0 && (await isPaper(group, steps[0], { width, height }));
+    const hasPaper = steps.length > 0 && (await isPaper(group, steps[0], size));
     if (hasPaper) steps.shift();
     if (steps.length > MOST_LAYERS) {
       throw new Error(`it has ${steps.length} layers, and a painting has ${MOST_LAYERS} at most`);
@@ -107,17 +110,29 @@ export async function readOpenRaster(file, recipes) {
     const pictures = [];
     for (const step of steps) {
       const picture = await view(group, step.source);
-      pictures.push({ ...step, size: sizeOf(picture), png: await picture.blob() });
+      pictures.push({ ...step, ...sizeOf(picture), png: await picture.blob() });
     }
-    // Nothing waits from here on, since recipes that no state needs may be freed.
-    const layers = pictures.map(({ title, size, png, x, y, mode, opacity, visible }) => {
-      const layer = newLayer(title || "Layer", { x, y, ...size }, recipes.add(png));
-      return { ...layer, mode, opacity, visible };
-    });
-    const state = newState({ width, height }, true, layers.length ? layers : undefined);
     const grouping = stack.groups.length ? NO_GROUPS : "";
-    return { state: { ...state, hasPaper }, remark: `${grouping} ${warningsOf(response)}`.trim() };
+    const remark = `${grouping} ${warningsOf(response, READING_WARNINGS)}`.trim();
+    return { size, hasPaper, pictures, remark };
   } finally {
-    request(group, { method: "DELETE", unattended: true }).catch(() => {});
+    // The painting's own copies may need this room.
+    await request(group, { method: "DELETE", unattended: true }).catch(() => {});
   }
+}
+
+/**
+ * @param {File} file
+ * @param {import("./painting.js").Painting} painting It gets the recipes of the layers.
+ * @returns {Promise<{state: State, remark: string}>}
+ */
+export async function readOpenRaster(file, { store, recipes }) {
+  const { size, hasPaper, pictures, remark } = await store.using([], () => unpack(file));
+  // Nothing waits from here on, since recipes that no state needs may be freed.
+  const layers = pictures.map(({ title, png, x, y, width, height, mode, opacity, visible }) => {
+    const layer = newLayer(title || "Layer", { x, y, width, height }, recipes.add(png));
+    return { ...layer, mode, opacity, visible };
+  });
+  const state = newState(size, true, layers.length ? layers : undefined);
+  return { state: { ...state, hasPaper }, remark };
 }

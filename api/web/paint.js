@@ -184,7 +184,7 @@ export class PaintView {
 /** @param {unknown} [error] Why the journal cannot take the painting. */
 function showKeeping(error) {
   const isFull = error instanceof DOMException && error.name === "QuotaExceededError";
-  const reason = isFull ? "its storage is full" : wordsFor(error);
+  const reason = isFull ? "its storage is full" : wordsFor(error).replace(/\.$/, "");
   const words = `This browser cannot keep your latest changes (${reason}). Export as OpenRaster before you leave.`;
   showText(byId("not-kept"), error ? words : "");
 }

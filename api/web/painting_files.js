@@ -116,7 +116,7 @@ export class PaintingFiles {
 
   /** @param {File} file */
   async #openLayers(file) {
-    const { state, remark } = await readOpenRaster(file, this.#painting.recipes);
+    const { state, remark } = await readOpenRaster(file, this.#painting);
     this.#liftPen();
     this.#take(state, remark);
   }

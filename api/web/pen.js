@@ -67,6 +67,8 @@ export class Pen {
    * @param {PointerEvent | KeyboardEvent} event
    */
   #lower(point, event) {
+    // A resting finger must not begin a second drag, or the first would never end.
+    this.#fingers.clear();
     this.#holder = event instanceof PointerEvent ? event.pointerId : undefined;
     this.#drag = this.#tools.begin(this.#viewport.toCanvas(point), event);
   }
@@ -100,7 +102,6 @@ export class Pen {
       this.#fingers.set(event.pointerId, point);
       this.#isPinch = this.#fingers.size > 1;
     } else {
-      this.#fingers.clear();
       if (event.button === 1) event.preventDefault();
       this.#lower(point, event);
     }
@@ -111,10 +112,7 @@ export class Pen {
     const point = this.#viewport.pointOf(event);
     const start = this.#fingers.get(event.pointerId);
     if (start && this.#isPinch) return this.#pinch(event.pointerId, start, point);
-    if (start && distance(start, point) > TOUCH_SLOP) {
-      this.#fingers.clear();
-      this.#lower(start, event);
-    }
+    if (start && distance(start, point) > TOUCH_SLOP) this.#lower(start, event);
     if (this.#drag ? event.pointerId !== this.#holder : event.pointerType === "touch") return;
     // A browser sends one event a frame; a pen reports several times as often.
     const reports = (this.#drag?.wantsEveryPoint && event.getCoalescedEvents?.()) || [];

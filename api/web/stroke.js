@@ -1,5 +1,44 @@
 /** A stroke's points, gathered from the pen and handed on in pieces. */
 
+import { hasCode } from "./client.js";
+
+/** @typedef {import("./recipes.js").Call} Call */
+
+/** A piece that is too long is cut into so many. Each try may take the daemon's whole `timeout`. */
+const PARTS = 8;
+
+/**
+ * @param {Record<string, unknown>} settings Only the first piece needs them.
+ * @param {number} piece
+ * @param {number[][]} points
+ * @param {boolean} more
+ * @returns {Call}
+ */
+function pieceOf(settings, piece, points, more) {
+  return { op: "stroke", ...(piece ? { piece } : settings), points, more };
+}
+
+/**
+ * Paints a finished stroke again, in one call if the daemon's limits allow. They may not, since it
+ * was first painted in many.
+ * @param {Call} whole
+ * @param {(piece: Call) => Promise<unknown>} send
+ */
+export async function replayStroke({ points, ...settings }, send) {
+  const all = /** @type {number[][]} */ (points);
+  for (let piece = 0, sent = 0, most = all.length; sent < all.length; ) {
+    const part = all.slice(sent, sent + most);
+    try {
+      await send(pieceOf(settings, piece, part, sent + part.length < all.length));
+      sent += part.length;
+      piece++;
+    } catch (error) {
+      if (part.length === 1 || !hasCode(error, ["timeout", "too_large"])) throw error;
+      most = Math.ceil(part.length / PARTS);
+    }
+  }
+}
+
 export class Stroke {
   /** @type {number[][]} Each is x, y, pressure, and seconds since the last. */
   #points = [];
@@ -15,7 +54,7 @@ export class Stroke {
 
   /**
    * One call that gives the pixels of all the pieces so far.
-   * @returns {import("./recipes.js").Call}
+   * @returns {Call}
    */
   get whole() {
     return { op: "stroke", ...this.#settings, points: [...this.#points] };
@@ -52,7 +91,7 @@ export class Stroke {
       const points = this.#points.slice(sent);
       sent += points.length;
       more = !this.#ended;
-      yield { op: "stroke", ...(piece ? { piece } : this.#settings), points, more };
+      yield pieceOf(this.#settings, piece, points, more);
     }
   }
 }

@@ -1,13 +1,14 @@
 /** The bearer token: kept for the life of the tab, and asked for when the daemon wants one. */
 
 import { byId, find } from "./dom.js";
+import { tabStorage } from "./storage.js";
 
 const KEY = "rasterd-token";
 
 /** @type {Promise<boolean> | undefined} */
 let asking;
 
-export const savedToken = () => sessionStorage.getItem(KEY);
+export const savedToken = () => tabStorage.get(KEY);
 
 /** Resolves to whether a token was entered. Requests refused together share one dialog. */
 export function askForToken() {
@@ -18,7 +19,7 @@ export function askForToken() {
     byId("token-cancel").onclick = () => dialog.close();
     byId("token-form").onsubmit = (event) => {
       event.preventDefault();
-      sessionStorage.setItem(KEY, input.value.trim());
+      tabStorage.set(KEY, input.value.trim());
       dialog.close("entered");
     };
     dialog.onclose = () => {

@@ -2,6 +2,7 @@
 
 import { clamp, formatSize } from "./numbers.js";
 import { intersection, rectOf, spanning } from "./rects.js";
+import { tabStorage } from "./storage.js";
 
 /** @typedef {import("./gestures.js").Point} Point */
 
@@ -18,7 +19,7 @@ export class Viewport {
   #size = { width: 0, height: 0 };
   #fits = true;
   /** @type {{size: import("./client.js").Size, zoom: number, origin: Point} | null} */
-  #beforeReload = JSON.parse(sessionStorage.getItem(PLACE_KEY) ?? "null");
+  #beforeReload = JSON.parse(tabStorage.get(PLACE_KEY) ?? "null");
   #well;
   #moved;
 
@@ -33,7 +34,7 @@ export class Viewport {
     new ResizeObserver(() => well.clientWidth && resized()).observe(well);
     addEventListener("pagehide", () => {
       const place = this.#fits ? null : { size: this.#size, zoom: this.zoom, origin: this.#origin };
-      sessionStorage.setItem(PLACE_KEY, JSON.stringify(place));
+      tabStorage.set(PLACE_KEY, JSON.stringify(place));
     });
   }
 

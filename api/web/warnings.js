@@ -12,10 +12,13 @@ const SENTENCES = {
   "option-ignored": "An option has no effect on this answer.",
 };
 
-/** @param {{headers: Headers}} [response] */
-export function warningsOf(response) {
+/**
+ * @param {{headers: Headers}} [response]
+ * @param {Record<string, string>} own Sentences for the tokens that mean something else here.
+ */
+export function warningsOf(response, own = {}) {
   const tokens = response?.headers.get("Rasterd-Warning")?.split(/,\s*/) ?? [];
-  return tokens.map((token) => SENTENCES[token] ?? token).join(" ");
+  return tokens.map((token) => own[token] ?? SENTENCES[token] ?? token).join(" ");
 }
 
 /** @param {Response} [response] Without one, the warnings are taken away. */

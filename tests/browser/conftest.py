@@ -2,7 +2,6 @@
 
 import functools
 import http.server
-import shutil
 import threading
 
 import pytest
@@ -11,22 +10,15 @@ from playwright.sync_api import expect, sync_playwright
 pytest.register_assert_rewrite("daemon", "easel", "tab")
 
 from daemon import PATIENCE, Daemon  # noqa: E402
-from tab import Tab  # noqa: E402
-
-# Emulating a GPU costs more than all the rest.
-CHROMIUM_FLAGS = ["--disable-gpu", "--disable-software-rasterizer"]
+from tab import LAUNCH, Tab  # noqa: E402
 
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = shutil.which("chromium")
-    if not chromium:
+    if not LAUNCH["executable_path"]:
         pytest.skip("chromium is not on PATH")
     expect.set_options(timeout=PATIENCE * 1000 / 3)
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS) as it,
-    ):
+    with sync_playwright() as playwright, playwright.chromium.launch(**LAUNCH) as it:
         yield it
 
 

@@ -1,9 +1,12 @@
 """The Paint view, driven in the canvas's own pixels."""
 
+import io
+import zipfile
+
 import numpy as np
 from playwright.sync_api import expect
 
-from tab import pixels
+from tab import encoded, pixels
 
 BLUE = (0x1F, 0x3A, 0x8A, 255)
 RED = (0xD6, 0x45, 0x24, 255)
@@ -12,6 +15,16 @@ WHITE = (255, 255, 255, 255)
 
 def is_blank(picture):
     return (picture == 255).all()
+
+
+def openraster(stack, **pictures):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("mimetype", "image/openraster")
+        archive.writestr("stack.xml", stack)
+        for name, picture in pictures.items():
+            archive.writestr(f"{name}.png", encoded(picture))
+    return file.getvalue()
 
 
 class Easel:
@@ -53,6 +66,9 @@ class Easel:
     def add_picture(self, name, data):
         self.tab.choose_file(lambda: self.press("Picture"), name, data)
         expect(self.page.locator(".layer [aria-current=true]")).to_contain_text(name)
+
+    def open(self, name, data):
+        self.tab.choose_file(lambda: self.press("Open"), name, data)
 
     def layer_names(self):
         """Top first."""

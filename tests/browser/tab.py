@@ -2,6 +2,7 @@
 
 import base64
 import io
+import shutil
 
 import numpy as np
 from PIL import Image
@@ -10,6 +11,11 @@ from daemon import PATIENCE, ROOT
 
 SAMPLE = ROOT / "api" / "web" / "sample.jpg"
 LOGO = ROOT / "api" / "web" / "logo.png"
+LAUNCH = {
+    "executable_path": shutil.which("chromium"),
+    # Emulating a GPU costs more than all the rest.
+    "args": ["--disable-gpu", "--disable-software-rasterizer"],
+}
 
 
 def pixels(data):

@@ -1,6 +1,7 @@
 """A painting outlasts reloads, restarts, other tabs and a lack of room, or the page says so."""
 
 import contextlib
+import json
 import random
 
 import numpy as np
@@ -9,9 +10,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from daemon import Daemon, wait_until
-from easel import BLUE, RED, Easel
+from easel import BLUE, RED, Easel, openraster
 from store_files import kill
-from tab import SAMPLE, Tab, encoded, noise, pixels
+from tab import LAUNCH, SAMPLE, Tab, encoded, noise, pixels
 
 pytestmark = pytest.mark.slow
 
@@ -180,6 +181,28 @@ def test_a_full_browser_says_so_and_catches_up_when_there_is_room(visit, server)
     assert np.array_equal(easel.screen(), painted)
 
 
+def test_a_browser_whose_storage_is_off_paints_and_says_so(browser, tmp_path):
+    block = 2
+    settings = {"profile": {"default_content_setting_values": {"cookies": block}}}
+    (tmp_path / "Default").mkdir()
+    (tmp_path / "Default" / "Preferences").write_text(json.dumps(settings))
+    with (
+        Daemon("--executors", "openmp", "--token", "open-sesame-0123456789") as guarded,
+        browser.browser_type.launch_persistent_context(tmp_path, **LAUNCH) as context,
+    ):
+        tab = Tab(context.new_page())
+        tab.allow("status of 401")
+        tab.page.goto(guarded.url + "/#paint")
+        tab.page.locator("#token").fill("open-sesame-0123456789")
+        tab.press("Continue")
+        easel = Easel(tab).give_size("#new-painting", 300, 200)
+        easel.press("Switch between light and dark", "Red")
+        easel.drag((20, 20), (280, 20))
+        assert (easel.checked_screen()[20, 20:280] == RED).all()
+        expect(tab.page.locator("#not-kept")).to_contain_text("cannot keep your latest changes")
+        assert tab.unexpected_errors() == []
+
+
 def test_a_long_history_is_folded_into_a_file_and_outgrows_the_daemon(visit):
     # The picture takes 240 kB, and each step as much again.
     with Daemon("--executors", "openmp", "--store-memory", "2M") as small:
@@ -201,6 +224,52 @@ def test_a_long_history_is_folded_into_a_file_and_outgrows_the_daemon(visit):
         easel.press("Redo")
         assert np.array_equal(easel.screen(), painted)
         easel.page.close()
+
+
+def test_undo_steps_make_room_for_a_file_of_layers(visit):
+    with Daemon("--executors", "openmp", "--store-memory", "2M") as small:
+        easel = small_easel(visit, small.url)
+        easel.tab.allow("status of 507", "status of 404")
+        easel.set("radius", 150)
+        easel.set("opacity", 0.1)
+        easel.keys_at_once({"key": " "}, 2 * 6)
+        painted = easel.screen()
+        # The file's five layers take 1.2 MB.
+        assert small.metric("rasterd_store_bytes") > 1_000_000
+        stack = '<image w="300" h="200"><stack>' + '<layer src="a.png"/>' * 5 + "</stack></image>"
+        easel.open("five.ora", openraster(stack, a=noise(300, 200)))
+        expect(easel.page.locator(".layer")).to_have_count(5)
+        assert np.array_equal(easel.screen()[..., :3], noise(300, 200))
+        easel.press("Undo")
+        assert np.array_equal(easel.screen(), painted)
+        easel.page.close()
+
+
+@pytest.mark.parametrize(("status", "code"), [(504, "timeout"), (413, "too_large")])
+def test_a_stroke_too_long_for_one_call_is_made_again_in_pieces(visit, server, status, code):
+    easel = small_easel(visit, server.url)
+    easel.tab.allow("status of 404", f"status of {status}")
+    easel.set("opacity", 0.5)
+    easel.keys("m")
+    easel.drag((40, 30), (250, 190))
+    easel.keys("b")
+    easel.drag((20, 60), (280, 150), (150, 180), (150, 20), steps=7)
+    painted = easel.screen()
+    refused = []
+
+    def refuse_long_strokes(route):
+        calls = json.loads(route.request.post_data or "[{}]")
+        if len(calls[0].get("points", [])) <= 3:
+            return route.continue_()
+        refused.append(calls)
+        return route.fulfill(status=status, json={"code": code, "detail": "It is too long."})
+
+    easel.page.route("**/v1/images/**", refuse_long_strokes)
+    server.delete(easel.group())
+    reload(easel)
+    assert easel.notices.inner_text() == ""
+    assert np.array_equal(easel.screen(), painted)
+    assert refused
 
 
 def test_a_random_run_of_edits_is_made_again_to_the_same_pixels(visit, server):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from easel import BLUE, RED, WHITE, Easel, is_blank
+from easel import BLUE, RED, WHITE, Easel, is_blank, openraster
 from tab import encoded, noise, pixels
 
 pytestmark = pytest.mark.slow
@@ -113,7 +113,7 @@ def test_layers_blend_rename_merge_and_go_through_openraster(unsized):
     names = ["Layer 3", "Glaze & <é>", "photo.png", "Paper"]
     assert [layer.get("name") for layer in stack.iter("layer")] == names
     easel.press("New", "Continue")
-    easel.tab.choose_file(lambda: easel.press("Open"), "saved.ora", saved)
+    easel.open("saved.ora", saved)
     expect(easel.page.locator(".layer")).to_have_count(3)
     assert easel.layer_names() == names[:-1]
     expect(easel.page.get_by_label("Hide the paper")).to_be_visible()
@@ -253,7 +253,7 @@ def test_what_the_daemon_refuses_is_undone(easel):
     easel.tab.allow("status of 400", "status of 413", "status of 415")
     easel.drag(*ACROSS)
     painted = easel.screen()
-    easel.tab.choose_file(lambda: easel.press("Open"), "notes.txt", b"No picture is in here.")
+    easel.open("notes.txt", b"No picture is in here.")
     expect(easel.notices).to_contain_text("Cannot open notes.txt")
     for button in ["#new-painting", "#canvas-size"]:
         easel.press("Dismiss")
@@ -276,16 +276,39 @@ def test_another_program_s_groups_and_offsets_keep_their_picture(unsized, server
         <layer name="draft" src="tile.png" visibility="hidden" composite-op="svg:screen"/>
         <layer name="Paper" src="ground.png"/>
     </stack></image>"""
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("mimetype", "image/openraster")
-        archive.writestr("stack.xml", stack)
-        archive.writestr("tile.png", encoded(noise(40, 30)))
-        archive.writestr("ground.png", encoded(noise(120, 80)))
-    unsized.tab.choose_file(lambda: unsized.press("Open"), "other.ora", file.getvalue())
+    file = openraster(stack, tile=noise(40, 30), ground=noise(120, 80))
+    unsized.open("other.ora", file)
     expect(unsized.notices).to_contain_text("no groups")
     assert unsized.layer_names() == ["shaded", "overhang", "draft", "Paper"]
-    flat = pixels(server.post("/v1/process?format=png", data=file.getvalue()).content)
+    flat = pixels(server.post("/v1/process?format=png", data=file).content)
     assert np.abs(unsized.screen().astype(int) - flat).max() <= 1
     unsized.press("Show draft")
     expect(unsized.page.locator(".layer", has_text="draft")).to_contain_text("screen · 100%")
+
+
+@pytest.mark.parametrize(
+    ("member", "words"),
+    [
+        ("<text/>", "Text, filters and other layers"),
+        ('<layer src="tile.png" composite-op="krita:dissolve"/>', "may look different"),
+    ],
+)
+def test_it_says_what_a_file_of_layers_loses(unsized, member, words):
+    stack = f'<image w="40" h="30"><stack>{member}<layer src="tile.png"/></stack></image>'
+    unsized.open("other.ora", openraster(stack, tile=noise(40, 30)))
+    expect(unsized.notices).to_contain_text(words)
+
+
+def test_the_keyboard_s_stroke_goes_on_past_a_resting_finger(visit, server):
+    easel = Easel(visit(server.url + "/#paint", has_touch=True))
+    easel.give_size("#new-painting", 300, 200).keys("1")
+    session = easel.page.context.new_cdp_session(easel.page)
+    finger = dict(zip("xy", easel.on_page((30, 30))[0], strict=True))
+    session.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [finger]})
+    easel.page.mouse.move(*easel.on_page((150, 100))[0])
+    easel.keys("Space")
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    easel.keys("Shift+ArrowRight", "Space")
+    screen = easel.screen()
+    assert (screen[100, 150:190] == BLUE).all()
+    assert is_blank(screen[:80])
