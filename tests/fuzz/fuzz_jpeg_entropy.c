@@ -1,4 +1,4 @@
-/* The decoder for JPEGs with several scans: what it reads, libjpeg reads to the same pixels. */
+/* The host's JPEG decoders: what they read, libjpeg reads to the same pixels. */
 #include "tests/fuzz/decoding.h"
 #include "tests/unit/jpeg_checks.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compute/codecs/jpeg/common.h"
+#include "compute/codecs/jpeg/read_baseline.h"
 #include "compute/executors/gpu/jpeg/coefficients.h"
 #include "compute/executors/gpu/jpeg/layout.h"
 #include "tests/unit/exact_copy.h"
@@ -32,9 +33,7 @@ static inline bool libjpeg_gives(struct bytes file, int eighths, const struct im
     }
     jpeg_mem_src(&jpeg, file.data, file.size);
     jpeg_read_header(&jpeg, TRUE);
-    jpeg.scale_num = (unsigned)eighths;
-    jpeg.scale_denom = 8;
-    jpeg_start_decompress(&jpeg);
+    jpeg_start_at_scale(&jpeg, eighths);
     bool same = compare_rows(&jpeg, image);
     jpeg_destroy_decompress(&jpeg);
     return same;
@@ -97,7 +96,51 @@ static inline bool skimming_agrees(struct bytes file, struct buffer_pool *pool, 
     return agrees;
 }
 
-/* Compares the loops for this processor with the general ones, and reading with skimming. */
+/* Reads a row of MCUs, and compares it with the latest strip of `entropy`. */
+static inline enum entropy_outcome read_baseline_strip(struct baseline_reader *reader,
+                                                       const struct jpeg_entropy *entropy)
+{
+    const struct scan_reader *scan = &entropy->scans->reader;
+    enum entropy_outcome outcome = ENTROPY_READ;
+    for (int x = 0; x < entropy->mcus_across; x++) {
+        int16_t blocks[JPEG_MAX_MCU_BLOCKS][64] = {0}, (*pointers[JPEG_MAX_MCU_BLOCKS])[64];
+        for (int i = 0; i < JPEG_MAX_MCU_BLOCKS; i++)
+            pointers[i] = &blocks[i];
+        if (!baseline_read_mcu(reader, pointers))
+            return ENTROPY_REFUSED;
+        for (int i = 0; i < scan->place_count; i++) {
+            int index = scan->places[i].first + x * scan->places[i].step;
+            for (int k = 0; k < 64; k++)
+                if (blocks[i][jpeg_zigzag(k)] !=
+                    (k ? entropy->strip.blocks[index][k] : entropy->strip.dcs[index]))
+                    outcome = ENTROPY_DIFFERS;
+        }
+    }
+    return outcome;
+}
+
+/* Whether pairs of codes give the same outcome and coefficients as single ones. */
+static inline bool baseline_agrees(struct bytes file, struct buffer_pool *pool, bool use_bmi2)
+{
+    struct jpeg_entropy paired, read;
+    struct error err;
+    bool agrees = true;
+    if (jpeg_entropy_open(&paired, file, pool, NULL, &err) && paired.script.markers.single_scan) {
+        paired.use_bmi2 &= use_bmi2;
+        struct baseline_reader reader;
+        baseline_reader_init(&reader, &paired);
+        bool ok = agrees = jpeg_entropy_open(&read, file, pool, NULL, &err);
+        for (int i = 0; ok && agrees && i < read.strip_count; i++) {
+            ok = jpeg_entropy_read_strip(&read, &err);
+            agrees = read_baseline_strip(&reader, &read) == (ok ? ENTROPY_READ : ENTROPY_REFUSED);
+        }
+        jpeg_entropy_close(&read);
+    }
+    jpeg_entropy_close(&paired);
+    return agrees;
+}
+
+/* Compares the loops for this processor with the general ones, and each way of reading. */
 static inline enum entropy_outcome read_entropy_every_way(struct bytes file,
                                                           struct buffer_pool *pool)
 {
@@ -108,11 +151,14 @@ static inline enum entropy_outcome read_entropy_every_way(struct bytes file,
     general.use_bmi2 = false;
     for (int i = 0; ok && same && i < fast.strip_count; i++) {
         ok = jpeg_entropy_read_strip(&fast, &err);
+        /* A strip that fails may hold what lay beyond its data. */
         same = jpeg_entropy_read_strip(&general, &err) == ok &&
-               strips_are_equal(fast.strip, general.strip);
+               (!ok || strips_are_equal(fast.strip, general.strip));
     }
     jpeg_entropy_close(&fast);
     jpeg_entropy_close(&general);
-    same = same && skimming_agrees(file, pool, true) && skimming_agrees(file, pool, false);
+    for (int use_bmi2 = 0; use_bmi2 < 2; use_bmi2++)
+        same =
+            same && skimming_agrees(file, pool, use_bmi2) && baseline_agrees(file, pool, use_bmi2);
     return !same ? ENTROPY_DIFFERS : ok ? ENTROPY_READ : ENTROPY_REFUSED;
 }

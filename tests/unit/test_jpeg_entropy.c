@@ -1,4 +1,4 @@
-/* The host's decoder for JPEGs with several scans, against libjpeg. */
+/* The host's JPEG decoders, against libjpeg. */
 #include <limits.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -17,11 +17,13 @@ static struct recipe draw_recipe(unsigned *seed, int longest)
     struct recipe recipe = {.across = sampling[0], .down = sampling[1]};
     recipe.width = draw(seed, 1, longest);
     recipe.height = draw(seed, 1, min_int(longest, 200));
-    recipe.script = (enum script)min_int(draw(seed, SCRIPT_NON_INTERLEAVED, 7), SCRIPT_RANDOM);
+    recipe.script = (enum script)min_int(max_int(draw(seed, -2, 7), 0), SCRIPT_RANDOM);
     recipe.channels = recipe.script == SCRIPT_NON_INTERLEAVED || draw(seed, 0, 3) ? 3 : 1;
     recipe.rgb = recipe.channels == 3 && !draw(seed, 0, 7);
     recipe.quality = min_int(draw(seed, 1, 120), 100);
     recipe.wide_quantizers = draw(seed, 0, 1);
+    recipe.optimized = draw(seed, 0, 1);
+    recipe.one_table = !draw(seed, 0, 3);
     recipe.restart_interval = max_int(draw(seed, -20, 20), 0);
     recipe.seed = *seed;
     return recipe;
@@ -50,7 +52,7 @@ static bool decodes(struct buffer_pool *pool, struct bytes bytes, int eighths)
 static void any_script_gives_libjpegs_pixels_at_any_scale(void **pool)
 {
     unsigned seed = 1;
-    for (int round = 0; round < 500; round++) {
+    for (int round = 0; round < 700; round++) {
         struct jpeg_file file = make_file(draw_recipe(&seed, round % 25 ? 70 : WIDEST));
         struct bytes bytes = {file.data, file.size};
         assert_int_equal(read_entropy_every_way(bytes, *pool), ENTROPY_READ);
@@ -64,7 +66,7 @@ static void damage_gives_libjpegs_pixels_or_is_left_to_it(void **pool)
 {
     unsigned seed = 2;
     int outcomes[3] = {0};
-    for (int round = 0; round < 60; round++) {
+    for (int round = 0; round < 90; round++) {
         struct jpeg_file file = make_file(draw_recipe(&seed, 50));
         struct bytes bytes = {file.data, file.size};
         for (int i = 0; i < 80; i++) {

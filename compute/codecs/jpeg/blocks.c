@@ -28,18 +28,6 @@ static inline void correct(int16_t *block, uint64_t mask, uint64_t corrections, 
     }
 }
 
-INLINED bool read_dc(struct bit_reader *bits, struct scan_part *part, int low_bit, int16_t *dc)
-{
-    struct code_entry code = bits_look_up(bits, part->dc);
-    if (__builtin_expect(!code.bits, 0))
-        code = code_table_search(part->dc, (unsigned)(bits->bits >> 48));
-    unsigned size = code.run;
-    part->prediction += code_value(bits->bits << code.bits, size);
-    bits_skip(bits, code.bits + size);
-    *dc = (int16_t)(part->prediction * (1 << low_bit));
-    return code.bits && part->prediction == (int16_t)part->prediction;
-}
-
 /* Returns how many blocks it has ended, or 0 for invalid data. */
 INLINED unsigned read_ac(struct bit_reader *bits, const struct code_table *table, size_t first,
                          size_t last, int16_t *block, uint64_t *nonzero)
@@ -81,7 +69,7 @@ INLINED bool read_mcus(struct scan_reader *reader, struct jpeg_strip strip, int 
             if (kind == SCAN_DC_REFINE) {
                 bits_refill(&bits);
                 *dc = (int16_t)(*dc | (int)bits_take(&bits, 1) << low_bit);
-            } else if (!read_dc(&bits, part, low_bit, dc)) {
+            } else if (!jpeg_read_dc(&bits, part, low_bit, dc)) {
                 return false;
             }
             if (kind != SCAN_SEQUENTIAL)

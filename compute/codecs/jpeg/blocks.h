@@ -28,6 +28,18 @@ struct scan_part {
     int prediction;
 };
 
+INLINED bool jpeg_read_dc(struct bit_reader *bits, struct scan_part *part, int low_bit, int16_t *dc)
+{
+    struct code_entry code = bits_look_up(bits, part->dc);
+    if (__builtin_expect(!code.bits, 0))
+        code = code_table_search(part->dc, (unsigned)(bits->bits >> 48));
+    unsigned size = code.run;
+    part->prediction += code_value(bits->bits << code.bits, size);
+    bits_skip(bits, code.bits + size);
+    *dc = (int16_t)(part->prediction * (1 << low_bit));
+    return code.bits && part->prediction == (int16_t)part->prediction;
+}
+
 /* One scan's place in its data, between two restart markers. */
 struct scan_reader {
     struct jpeg_scan scan;

@@ -30,3 +30,10 @@ bool jpeg_file_decode(const struct codec_env *env, struct file file,
 bool jpeg_file_encode(const struct codec_env *env, const struct image *image,
                       const struct encode_options *options, struct file *file, struct error *err);
 struct encode_cost jpeg_encode_cost(struct shape shape, const struct encode_options *options);
+
+static inline void jpeg_start_at_scale(j_decompress_ptr jpeg, int eighths)
+{
+    jpeg->scale_num = (unsigned)eighths;
+    jpeg->scale_denom = 8;
+    jpeg_start_decompress(jpeg);
+}

@@ -19,7 +19,7 @@ bool jpeg_fail_irregular(struct error *err)
 
 bool jpeg_entropy_takes(const struct jpeg_markers *markers)
 {
-    return !markers->single_scan && !markers->arithmetic && markers->color != COLOR_INK;
+    return !markers->arithmetic && markers->color != COLOR_INK;
 }
 
 int jpeg_blocks_in_strip(const struct jpeg_markers *markers)
@@ -45,7 +45,8 @@ double jpeg_entropy_seconds(const struct jpeg_markers *markers, size_t file_size
 {
     double blocks =
         (double)jpeg_blocks_in_strip(markers) * divide_up(markers->height, markers->mcu_height);
-    return 1e-9 * (14 * (double)file_size + 35 * blocks);
+    return 1e-9 *
+           (markers->single_scan ? 7 * (double)file_size : 14 * (double)file_size + 35 * blocks);
 }
 
 static void place_blocks(const struct jpeg_entropy *entropy, struct entropy_scan *scan)

@@ -1,6 +1,6 @@
 /*
- * The coefficients of a JPEG that has several scans: a progressive or a non-interleaved one. All
- * scans are read side by side, a row of MCUs at a time, so that the blocks stay in the cache.
+ * The coefficients of a JPEG. The scans of a progressive or non-interleaved one are read side by
+ * side, a row of MCUs at a time, so that the blocks stay in the cache.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ struct jpeg_entropy {
     int first_blocks[JPEG_MAX_COMPONENTS + 1]; /* Where each component begins in it, and its end. */
     bool use_bmi2;                             /* A test may clear it. */
 
-    /* The rest is for this file and the skim. */
+    /* The rest is for this file, the skim and the baseline reader. */
     size_t size;   /* Of the file, up to its end marker. */
     uint8_t *data; /* Room for the scans without stuffing, each at its offset in the file. */
     const struct deadline *deadline;
@@ -54,7 +54,7 @@ void jpeg_entropy_close(struct jpeg_entropy *entropy);
 size_t jpeg_entropy_bytes(const struct jpeg_markers *markers, size_t file_size);
 double jpeg_entropy_seconds(const struct jpeg_markers *markers, size_t file_size);
 
-/* For the skim, which reads the scans in an order of its own. */
+/* For the skim and the baseline reader, which have loops of their own. */
 bool jpeg_fail_irregular(struct error *err);
 int jpeg_blocks_in_strip(const struct jpeg_markers *markers);
 bool jpeg_entropy_read_scan(const struct jpeg_entropy *entropy, struct entropy_scan *scan,

@@ -1,11 +1,15 @@
 /*
  * libjpeg is shown a progressive file with the same frame and one empty scan. It keeps such a
  * file's coefficients in virtual arrays, which it reaches through its memory manager's methods, and
- * those are ours.
+ * those are ours. For a file with one scan it is shown a baseline file, and its method that decodes
+ * an MCU is ours.
  */
 #include "compute/codecs/jpeg/inject.h"
 
+#include "compute/codecs/jpeg/read_baseline.h"
 #include "kernels/maths/jpeg.h"
+
+#include <jpegint.h>
 
 #define MODEL_BYTES 64
 
@@ -16,6 +20,7 @@ struct jvirt_barray_control {
 
 struct injection {
     struct jpeg_entropy *entropy;
+    struct baseline_reader *baseline; /* NULL for a file with several scans. */
     struct jvirt_barray_control arrays[JPEG_MAX_COMPONENTS];
     int array_count;
     uint8_t places[64]; /* Of the coefficients, in a block of libjpeg's. */
@@ -27,12 +32,16 @@ static uint8_t *store_segment_start(uint8_t *to, int code, int payload_size)
     return store_be16(store_be16(to, 0xff00u | (uint32_t)code), 2 + (uint32_t)payload_size);
 }
 
-/* Its scan refines DC, which takes no tables and changes nothing with bits of zero. */
+/*
+ * It has no Huffman tables. A baseline scan gets the standard ones, and a progressive one refines
+ * DC, which takes none and changes nothing with bits of zero.
+ */
 static size_t write_model(uint8_t *model, const struct jpeg_script *script)
 {
     int count = script->markers.components;
-    uint8_t *to =
-        store_segment_start(store_be16(model, 0xff00 | MARKER_SOI), MARKER_SOF2, 6 + 3 * count);
+    bool is_baseline = script->markers.single_scan;
+    uint8_t *to = store_be16(model, 0xff00 | MARKER_SOI);
+    to = store_segment_start(to, is_baseline ? MARKER_SOF0 : MARKER_SOF2, 6 + 3 * count);
     *to++ = 8;
     to = store_be16(to, (uint32_t)script->markers.height);
     to = store_be16(to, (uint32_t)script->markers.width);
@@ -46,8 +55,8 @@ static size_t write_model(uint8_t *model, const struct jpeg_script *script)
     *to++ = (uint8_t)count;
     for (int i = 0; i < count; i++)
         to = store_be16(to, (uint32_t)i << 8);
-    to = store_bytes(to, LITERAL("\0\0\x10\xff\xd9"));
-    return (size_t)(to - model);
+    to = store_bytes(to, is_baseline ? LITERAL("\0\x3f\0") : LITERAL("\0\0\x10"));
+    return (size_t)(store_be16(to, 0xff00 | MARKER_EOI) - model);
 }
 
 static void ignore_message(j_common_ptr jpeg, int level)
@@ -95,7 +104,17 @@ static JBLOCKARRAY access_array(j_common_ptr jpeg, jvirt_barray_ptr array, JDIME
     return array->rows;
 }
 
-void jpeg_inject(j_decompress_ptr jpeg, struct jpeg_entropy *entropy)
+static boolean decode_mcu(j_decompress_ptr jpeg, JBLOCKROW *blocks)
+{
+    struct injection *injection = jpeg->client_data;
+    if (baseline_read_mcu(injection->baseline, blocks))
+        return TRUE;
+    struct jpeg_trap *trap = CONTAINER_OF(jpeg->err, struct jpeg_trap, manager);
+    (void)jpeg_fail_irregular(trap->err);
+    longjmp(trap->escape, 1);
+}
+
+void jpeg_inject(j_decompress_ptr jpeg, struct jpeg_entropy *entropy, int eighths)
 {
     const struct jpeg_script *script = &entropy->script;
     struct injection *injection =
@@ -118,5 +137,12 @@ void jpeg_inject(j_decompress_ptr jpeg, struct jpeg_entropy *entropy)
         for (int k = 0; k < 64; k++)
             table->quantval[injection->places[k]] =
                 (UINT16)jpeg_quantizer_step(&script->components[i], k);
+    }
+    jpeg_start_at_scale(jpeg, eighths);
+    if (script->markers.single_scan) {
+        injection->baseline =
+            jpeg->mem->alloc_large((j_common_ptr)jpeg, JPOOL_IMAGE, sizeof *injection->baseline);
+        baseline_reader_init(injection->baseline, entropy);
+        jpeg->entropy->decode_mcu = decode_mcu;
     }
 }

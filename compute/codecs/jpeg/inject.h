@@ -5,7 +5,7 @@
 #include "compute/codecs/jpeg/entropy.h"
 
 /*
- * Takes the place of a source and of jpeg_read_header(). libjpeg then reads the strips as it needs
- * them, and their failures go to its struct jpeg_trap.
+ * Takes the place of a source, jpeg_read_header() and jpeg_start_at_scale(). libjpeg then reads the
+ * coefficients as it needs them, and a failure goes to its struct jpeg_trap.
  */
-void jpeg_inject(j_decompress_ptr jpeg, struct jpeg_entropy *entropy);
+void jpeg_inject(j_decompress_ptr jpeg, struct jpeg_entropy *entropy, int eighths);

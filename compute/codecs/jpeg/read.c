@@ -1,7 +1,7 @@
 /*
  * Where restart markers fall on the start of a row, threads decode bands side by side: each is
  * shown the file as if it began at such a marker. The pixels are those of a single decoder.
- * Of a regular file with several scans, libjpeg gets only the coefficients.
+ * Of any other regular file, libjpeg gets only the coefficients.
  */
 #include "compute/base/parallel.h"
 #include "compute/codecs/jpeg/inject.h"
@@ -48,14 +48,16 @@ static void estimate_costs(const struct jpeg_markers *markers, size_t file_size,
     header->working_bytes = 128 * KIB + rows;
     /* libjpeg, which gets the file if it proves irregular, keeps all its coefficients. */
     if (!markers->single_scan)
-        header->working_bytes += samples * sizeof(JCOEF) + jpeg_entropy_bytes(markers, file_size);
+        header->working_bytes += samples * sizeof(JCOEF);
 
     double byte_ns = markers->arithmetic ? 150 : markers->frame == FRAME_PROGRESSIVE ? 60 : 12;
     header->decode_seconds = 2e-9 * (double)samples;
-    if (jpeg_entropy_takes(markers))
+    if (jpeg_entropy_takes(markers)) {
+        header->working_bytes += jpeg_entropy_bytes(markers, file_size);
         header->decode_seconds += jpeg_entropy_seconds(markers, file_size);
-    else
+    } else {
         header->decode_seconds += 1e-9 * byte_ns * (double)file_size;
+    }
     if (markers->color == COLOR_INK) {
         header->working_bytes += CMYK_WORKING_BYTES;
         header->decode_seconds += 1e-9 * CMYK_PIXEL_NS * markers->width * markers->height;
@@ -284,14 +286,12 @@ static bool run_decoder(struct decoder *decoder)
     jpeg->progress = &decoder->progress;
     jpeg->mem->max_memory_to_use = (long)(2 * reading->header->working_bytes);
     if (reading->entropy) {
-        jpeg_inject(jpeg, reading->entropy);
+        jpeg_inject(jpeg, reading->entropy, reading->eighths);
     } else {
         jpeg->src = &decoder->source;
         jpeg_read_header(jpeg, TRUE);
+        jpeg_start_at_scale(jpeg, reading->eighths);
     }
-    jpeg->scale_num = (unsigned)reading->eighths;
-    jpeg->scale_denom = 8;
-    jpeg_start_decompress(jpeg);
     if (!check_matches_header(decoder, decoder->trap.err))
         return false;
     read_rows(decoder);
@@ -376,8 +376,8 @@ static bool decode_with_own_entropy(struct reading *reading, struct error *err)
 static bool decode_bands(struct reading *reading, struct error *err)
 {
     const struct codec_env *env = reading->env;
-    int bands = plan_bands(reading); /* One, for a file with several scans. */
-    if (jpeg_entropy_takes(&reading->markers)) {
+    int bands = plan_bands(reading);
+    if (bands == 1 && jpeg_entropy_takes(&reading->markers)) {
         struct error first;
         if (decode_with_own_entropy(reading, &first))
             return true;
