@@ -7,6 +7,7 @@
 #include "api/render/document.h"
 #include "api/render/writer.h"
 #include "api/render/zip.h"
+#include "compute/base/utf8.h"
 #include "compute/codecs/support.h"
 #include "compute/paint/layer.h"
 
@@ -60,16 +61,18 @@ void answer_stored_layers(struct response *response, struct buffer_pool *pool,
     response_add_warnings(response, result->warnings);
 }
 
-/* XML has no way to write most control characters, nor U+FFFE and U+FFFF. They become spaces. */
+/* What XML cannot write becomes a space. */
 static void write_attribute_text(struct writer *out, const char *text)
 {
-    for (const char *at = text; *at; at++) {
-        bool is_noncharacter = !strncmp(at, "\xef\xbf\xbe", 3) || !strncmp(at, "\xef\xbf\xbf", 3);
-        at += is_noncharacter ? 2 : 0;
+    for (const char *at = text, *end = text + strlen(text); at < end;) {
+        size_t length = utf8_sequence_length(at, (size_t)(end - at));
         if (strchr("&<>\"\t\n\r", *at))
             write_format(out, "&#%d;", *at);
+        else if (length && utf8_fits_xml(at, length))
+            write_span(out, (struct span){at, length});
         else
-            write_span(out, (struct span){is_noncharacter || (uint8_t)*at < ' ' ? " " : at, 1});
+            write_span(out, (struct span){" ", 1});
+        at += max_size(length, 1);
     }
 }
 

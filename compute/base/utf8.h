@@ -1,7 +1,9 @@
 /* Telling text from other bytes. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 /* The length of the valid UTF-8 sequence that starts the `size` (1 or more) bytes, or 0. */
 static inline size_t utf8_sequence_length(const char *text, size_t size)
@@ -22,4 +24,12 @@ static inline size_t utf8_sequence_length(const char *text, size_t size)
     if (code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
         return 0;
     return length;
+}
+
+/* Of one valid sequence. XML cannot write most control characters, nor U+FFFE and U+FFFF. */
+static inline bool utf8_fits_xml(const char *sequence, size_t length)
+{
+    if (length == 1)
+        return (unsigned char)*sequence >= ' ' || memchr("\t\n\r", *sequence, 3);
+    return memcmp(sequence, "\xef\xbf", 2) != 0 || (unsigned char)sequence[2] < 0xbe;
 }

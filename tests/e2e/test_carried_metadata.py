@@ -7,6 +7,7 @@ import shutil
 import struct
 import subprocess
 import zlib
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -185,6 +186,13 @@ def test_credits_join_xmp_that_lacks_them(daemon, exiftool, name, choice):
             rights == "Hers",
         ]
         assert ("XMP:Format" in found) == (name == "no credits" and choice == "all")
+
+
+def test_a_credit_loses_only_what_xml_cannot_write(daemon):
+    author = png_chunk(b"iTXt", b"Author\0\0\0\0\0" + "A\ufffen\x01n\uffff\ufffd".encode())
+    answer = convert(daemon, png(noise(3, 3), 8, 0, author), "webp", metadata="copyright")
+    xmp = ElementTree.fromstring(Image.open(io.BytesIO(answer)).info["xmp"])
+    assert "".join(xmp.itertext()) == "Ann\ufffd"
 
 
 def test_xmp_is_filtered_by_namespace_at_every_depth(daemon, exiftool):

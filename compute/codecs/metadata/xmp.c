@@ -99,7 +99,7 @@ static void put(struct packet *packet, const char *text)
     put_bytes(packet, text, strlen(text));
 }
 
-/* A byte that is no UTF-8 is taken as Latin-1. XML has no place for control characters. */
+/* A byte that is no UTF-8 is taken as Latin-1. What XML cannot write is left out. */
 static void put_escaped(struct packet *packet, const char *text, size_t size)
 {
     static const char *const entities[] = {
@@ -113,7 +113,7 @@ static void put_escaped(struct packet *packet, const char *text, size_t size)
             put(packet, entities[byte]);
         else if (length == 0)
             put_bytes(packet, (uint8_t[]){0xc0 | byte >> 6, 0x80 | (byte & 0x3f)}, 2);
-        else if (byte >= ' ')
+        else if (utf8_fits_xml(text + at, length))
             put_bytes(packet, text + at, length);
         at += max_size(length, 1);
     }
