@@ -29,7 +29,8 @@ static inline size_t utf8_sequence_length(const char *text, size_t size)
 /* Of one valid sequence. XML cannot write most control characters, nor U+FFFE and U+FFFF. */
 static inline bool utf8_fits_xml(const char *sequence, size_t length)
 {
+    unsigned char lead = (unsigned char)*sequence;
     if (length == 1)
-        return (unsigned char)*sequence >= ' ' || memchr("\t\n\r", *sequence, 3);
+        return lead >= ' ' || lead == '\t' || lead == '\n' || lead == '\r';
     return memcmp(sequence, "\xef\xbf", 2) != 0 || (unsigned char)sequence[2] < 0xbe;
 }

@@ -43,10 +43,11 @@ size_t jpeg_entropy_bytes(const struct jpeg_markers *markers, size_t file_size)
 
 double jpeg_entropy_seconds(const struct jpeg_markers *markers, size_t file_size)
 {
+    if (markers->single_scan)
+        return 7e-9 * (double)file_size;
     double blocks =
         (double)jpeg_blocks_in_strip(markers) * divide_up(markers->height, markers->mcu_height);
-    return 1e-9 *
-           (markers->single_scan ? 7 * (double)file_size : 14 * (double)file_size + 35 * blocks);
+    return 1e-9 * (14 * (double)file_size + 35 * blocks);
 }
 
 static void place_blocks(const struct jpeg_entropy *entropy, struct entropy_scan *scan)
