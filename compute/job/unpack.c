@@ -37,9 +37,7 @@ static bool blame(const struct unpack *self, int index, struct error *err)
 
 static bool open_layers(struct unpack *self, struct error *err)
 {
-    const struct work_order *order = &self->work.order;
-    struct codec_env env = context_codec_env(order->context, order->deadline, 1);
-    env.quota = order->quota;
+    struct codec_env env = work_codec_env(&self->work, 1);
     env.formats = 1u << codec_index(&codec_png);
     struct buffer *packed = self->document->header.layers;
     const uint8_t *at = packed->data + packed_stack_bytes(self->count);
