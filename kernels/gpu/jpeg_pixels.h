@@ -8,6 +8,10 @@
 #include "kernels/maths/jpeg_decode.h"
 
 #define IN_BOTH_HALVES 0x10001u
+/* A group's pixels. */
+#define RGB_TILE_ROWS (JPEG_PIXELS_ROWS * GPU_GROUP_HEIGHT)
+#define RGB_TILE_ROW_BYTES (3 * 8 * GPU_GROUP_WIDTH)
+#define RGB_TILE_VECTORS (RGB_TILE_ROWS * RGB_TILE_ROW_BYTES / 16)
 
 struct planar_picture {
     GLOBAL const u8 *planes;
@@ -91,7 +95,7 @@ K_FN u64 read_luma(struct planar_picture picture, i32 x, i32 y)
     return *(GLOBAL const u64 *)(plane_row(picture, 0, y) + x);
 }
 
-K_FN void store_colors(struct view dst, struct planar_picture picture, i32 x, i32 y,
+K_FN void store_colors(SHARED u64 *out, struct planar_picture picture, i32 x, i32 y,
                        const u32 *chroma)
 {
     u64 luma = read_luma(picture, x, y);
@@ -100,16 +104,13 @@ K_FN void store_colors(struct view dst, struct planar_picture picture, i32 x, i3
     for (i32 i = 0; i < 8; i++)
         jpeg_to_rgb((i32)byte_of((u32)(luma >> (i / 4 * 32)), i % 4), (i32)byte_of(chroma[i], 1),
                     (i32)byte_of(chroma[i], 3), samples + 3 * i);
-    /* Twenty-four bytes do not divide a stride, so the last ones could reach into the next row. */
-    GLOBAL u64 *out = (GLOBAL u64 *)(dst.pixels + (i64)y * dst.at.stride + 3 * x);
     UNROLL
     for (i32 i = 0; i < 3; i++)
-        if (8 * i < 3 * (picture.shape.width - x))
-            out[i] = clamp_to_bytes(samples + 8 * i);
+        out[i] = clamp_to_bytes(samples + 8 * i);
 }
 
-/* The thread's rows share the rows of chroma. */
-K_FN void convert_420(struct view dst, struct planar_picture picture, i32 x, i32 top)
+/* The thread's rows share the rows of chroma. Planes have whole blocks, so all can be read. */
+K_FN void convert_420(SHARED u64 *out, struct planar_picture picture, i32 x, i32 top)
 {
     i32 last = (picture.shape.height - 1) >> 1;
     u32 rows[JPEG_PIXELS_ROWS / 2 + 2][6], chroma[8];
@@ -119,22 +120,21 @@ K_FN void convert_420(struct view dst, struct planar_picture picture, i32 x, i32
     UNROLL
     for (i32 i = 0; i < JPEG_PIXELS_ROWS; i++) {
         widen_columns(rows[1 + i / 2], rows[i / 2 + i % 2 * 2], 2, chroma);
-        if (top + i < picture.shape.height)
-            store_colors(dst, picture, x, top + i, chroma);
+        store_colors(out + i * RGB_TILE_ROW_BYTES / 8, picture, x, top + i, chroma);
     }
 }
 
-/* One picture, whose planes are in src0. */
-K_ENTRY void k_jpeg_pixels(TASK_PARAMETERS, struct jpeg_pixels_args args)
+/* Colour goes to the tile, and grey straight to the picture. */
+K_STAGE void jpeg_stage_pixels(SHARED u64 *tile, struct view dst, struct planar_picture picture,
+                               i32 x, i32 top)
 {
-    struct view dst = TASK.dst;
-    struct planar_picture picture = {src0 + 64 * (u64)args.first_block, args.grid, dst.at.shape};
-    i32 x = 8 * thread_x(), top = JPEG_PIXELS_ROWS * thread_y();
     if (x >= picture.shape.width || top >= picture.shape.height)
         return;
+    SHARED u64 *out =
+        tile + (top % RGB_TILE_ROWS * RGB_TILE_ROW_BYTES + 3 * x % RGB_TILE_ROW_BYTES) / 8;
     bool is_grey = !has_color(picture.shape.channels);
-    if (!is_grey && args.grid.across == 2 && args.grid.down == 2) {
-        convert_420(dst, picture, x, top);
+    if (!is_grey && picture.grid.across == 2 && picture.grid.down == 2) {
+        convert_420(out, picture, x, top);
         return;
     }
     for (i32 y = top; y < min_int(top + JPEG_PIXELS_ROWS, picture.shape.height); y++) {
@@ -143,7 +143,35 @@ K_ENTRY void k_jpeg_pixels(TASK_PARAMETERS, struct jpeg_pixels_args args)
             *(GLOBAL u64 *)(dst.pixels + (i64)y * dst.at.stride + x) = read_luma(picture, x, y);
         } else {
             read_chroma(picture, x, y, chroma);
-            store_colors(dst, picture, x, y, chroma);
+            store_colors(out + (y - top) * RGB_TILE_ROW_BYTES / 8, picture, x, y, chroma);
         }
     }
+}
+
+K_FN void store_rgb_tile(struct view dst, SHARED const uint4 *tile)
+{
+    UNROLL
+    for (u32 first = 0; first < RGB_TILE_VECTORS; first += GPU_GROUP_SIZE) {
+        u32 at = first + (u32)group_thread();
+        i32 y = group_y() * RGB_TILE_ROWS + (i32)(16 * at / RGB_TILE_ROW_BYTES);
+        i32 byte = group_x() * RGB_TILE_ROW_BYTES + (i32)(16 * at % RGB_TILE_ROW_BYTES);
+        if (y < dst.at.shape.height && byte < 3 * dst.at.shape.width)
+            *(GLOBAL uint4 *)(dst.pixels + (i64)y * dst.at.stride + byte) = tile[at];
+    }
+}
+
+/*
+ * One picture, whose planes are in src0. If each thread stored its own 24 bytes, no store would
+ * fill a line, and the kernel would take three fifths longer.
+ */
+K_ENTRY void k_jpeg_pixels(TASK_PARAMETERS, struct jpeg_pixels_args args)
+{
+    SHARED_ARRAY uint4 tile[RGB_TILE_VECTORS];
+    struct view dst = TASK.dst;
+    struct planar_picture picture = {src0 + 64 * (u64)args.first_block, args.grid, dst.at.shape};
+    jpeg_stage_pixels((SHARED u64 *)tile, dst, picture, 8 * thread_x(),
+                      JPEG_PIXELS_ROWS * thread_y());
+    group_barrier();
+    if (has_color(picture.shape.channels))
+        store_rgb_tile(dst, tile);
 }
