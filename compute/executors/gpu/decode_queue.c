@@ -8,12 +8,18 @@
 /* What a batch takes on an H100 beside its files. */
 #define BATCH_SECONDS 0.6e-3
 
+struct decoder {
+    struct decode_queue *queue;
+    struct gpu_lane *lane; /* NULL if it has not opened so far. */
+    pthread_t thread;
+};
+
 struct decode_queue {
     struct gpu_device *device;
     struct buffer_pool *host_pool;
     batch_decoder *decode;
-    pthread_t threads[DECODE_THREADS];
-    int thread_count;
+    struct decoder decoders[DECODE_THREADS];
+    int decoder_count;
 
     pthread_mutex_t lock;
     pthread_cond_t has_batch;
@@ -96,37 +102,46 @@ static double retire_batch(struct decode_queue *queue, const struct batch *batch
     return clock_now() - batch->start;
 }
 
-/* A thread whose lane did not open tries again with each batch. */
-static bool try_files(const struct decode_queue *queue, struct gpu_lane **lane,
-                      struct gpu_decode *const *files, int count, struct error *err)
+static bool has_lane(struct decoder *decoder, struct error *err)
 {
-    if (!*lane)
-        *lane = queue->device->backend->open_lane(queue->device, false, err);
-    return *lane && queue->decode(*lane, queue->host_pool, files, count, err);
+    struct gpu_device *device = decoder->queue->device;
+    if (!decoder->lane)
+        decoder->lane = device->backend->open_lane(device, false, err);
+    return decoder->lane;
 }
 
-static void decode_batch(const struct decode_queue *queue, struct gpu_lane **lane,
-                         const struct batch *batch)
+static void close_lane(const struct decoder *decoder)
+{
+    if (decoder->lane)
+        decoder->queue->device->backend->close_lane(decoder->lane);
+}
+
+static bool try_files(struct decoder *decoder, struct gpu_decode *const *files, int count,
+                      struct error *err)
+{
+    const struct decode_queue *queue = decoder->queue;
+    return has_lane(decoder, err) &&
+           queue->decode(decoder->lane, queue->host_pool, files, count, err);
+}
+
+static void decode_batch(struct decoder *decoder, const struct batch *batch)
 {
     struct error err;
-    if (try_files(queue, lane, batch->files, batch->count, &err))
+    if (try_files(decoder, batch->files, batch->count, &err))
         return;
     /* There may be memory for each of them alone. */
     bool retries = batch->count > 1 && err.code == ERR_DEVICE_MEMORY;
     for (int i = 0; i < batch->count; i++)
-        if (!retries || !try_files(queue, lane, &batch->files[i], 1, &err))
+        if (!retries || !try_files(decoder, &batch->files[i], 1, &err))
             batch->files[i]->err = err;
 }
 
 static void *serve(void *argument)
 {
-    struct decode_queue *queue = argument;
-    const struct gpu_backend *backend = queue->device->backend;
-    struct error ignored;
-    struct gpu_lane *lane = backend->open_lane(queue->device, false, &ignored);
-    for (struct batch batch; take_batch(queue, &batch);) {
-        decode_batch(queue, &lane, &batch);
-        double seconds = retire_batch(queue, &batch);
+    struct decoder *decoder = argument;
+    for (struct batch batch; take_batch(decoder->queue, &batch);) {
+        decode_batch(decoder, &batch);
+        double seconds = retire_batch(decoder->queue, &batch);
         for (int i = 0; i < batch.count; i++) {
             struct gpu_decode *file = batch.files[i];
             buffer_release(file->scan);
@@ -134,9 +149,20 @@ static void *serve(void *argument)
             file->done(file);
         }
     }
-    if (lane)
-        backend->close_lane(lane);
+    close_lane(decoder);
     return NULL;
+}
+
+/* Opening a lane stalls the driver, so it must be over before the device's speed is measured. */
+static bool start_decoder(struct decoder *decoder, struct decode_queue *queue, struct error *err)
+{
+    struct error ignored;
+    *decoder = (struct decoder){queue};
+    (void)has_lane(decoder, &ignored);
+    if (thread_start(&decoder->thread, "gpu-decoder", serve, decoder, err))
+        return true;
+    close_lane(decoder);
+    return false;
 }
 
 struct decode_queue *decode_queue_open(struct gpu_device *device, struct buffer_pool *host_pool,
@@ -150,8 +176,8 @@ struct decode_queue *decode_queue_open(struct gpu_device *device, struct buffer_
     *queue = (struct decode_queue){device, host_pool, decode};
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->has_batch, NULL);
-    for (; queue->thread_count < DECODE_THREADS; queue->thread_count++) {
-        if (!thread_start(&queue->threads[queue->thread_count], "gpu-decoder", serve, queue, err)) {
+    for (; queue->decoder_count < DECODE_THREADS; queue->decoder_count++) {
+        if (!start_decoder(&queue->decoders[queue->decoder_count], queue, err)) {
             decode_queue_close(queue);
             return NULL;
         }
@@ -167,8 +193,8 @@ void decode_queue_close(struct decode_queue *queue)
     queue->closing = true;
     pthread_cond_broadcast(&queue->has_batch);
     pthread_mutex_unlock(&queue->lock);
-    for (int i = 0; i < queue->thread_count; i++)
-        pthread_join(queue->threads[i], NULL);
+    for (int i = 0; i < queue->decoder_count; i++)
+        pthread_join(queue->decoders[i].thread, NULL);
     pthread_cond_destroy(&queue->has_batch);
     pthread_mutex_destroy(&queue->lock);
     free(queue);
