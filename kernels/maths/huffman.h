@@ -8,7 +8,7 @@
 
 #include "kernels/maths/jpeg.h"
 
-#define HUFFMAN_MAX_SCANS 16
+#define HUFFMAN_MAX_SCANS 32
 #define HUFFMAN_TABLES 4 /* Two for DC, then two for AC. */
 
 /*

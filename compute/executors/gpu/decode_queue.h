@@ -7,8 +7,8 @@
  * Reading a file's codes takes a GPU about as long as reading those of many, so files go together.
  * A batch has this many places, and a file takes one for each DECODE_PLACE_PIXELS or part of that.
  */
-#define DECODE_BATCH_PLACES 16
-#define DECODE_PLACE_PIXELS 3000000
+#define DECODE_BATCH_PLACES 32
+#define DECODE_PLACE_PIXELS 1500000
 #define DECODE_THREADS 14 /* On 12 MP files, 8 gave up to a sixth less, and 20 no more. */
 
 struct decode_queue *decode_queue_open(struct gpu_device *device, struct buffer_pool *host_pool,

@@ -18,7 +18,7 @@ struct batch {
     int count;
     struct screening *screening;
     int most_runs;
-    struct buffer *counts, *walks;
+    struct buffer *counts, *heads, *walks;
     struct gpu_buffer *tails, *device_counts, *device_walks;
 };
 
@@ -120,27 +120,44 @@ static bool queue_counts(struct batch *batch, struct error *err)
            gpu_download_buffer(batch->lane, batch->counts, batch->device_counts, err);
 }
 
-static bool allocate_for_walks(struct batch *batch, size_t pieces, size_t scan_bytes,
-                               struct error *err)
+static bool allocate_for_walks(struct batch *batch, size_t pieces, struct error *err)
 {
-    struct screening *screening = batch->screening;
-    if (scan_bytes > UINT32_MAX)
-        return fail(err, ERR_DEVICE_MEMORY, "the JPEGs are too large to check together");
     batch->walks = buffer_new(batch->pool, pieces * sizeof(struct huffman_walk), err);
     if (!batch->walks)
         return false;
-    screening->starts = buffer_new(batch->pool, pieces * sizeof(struct huffman_start), err);
-    if (screening->starts)
+    batch->screening->starts = buffer_new(batch->pool, pieces * sizeof(struct huffman_start), err);
+    if (batch->screening->starts)
         batch->device_walks = gpu_buffer_new(batch->lane->device, batch->walks->size, err);
-    if (batch->device_walks)
-        screening->scans = gpu_buffer_new(batch->lane->device, scan_bytes, err);
-    return screening->scans;
+    return batch->device_walks;
+}
+
+/* On the device all the scans' heads come first, so that they take one copy, and then their data.
+ */
+static bool upload_heads(struct batch *batch, size_t head_bytes, struct error *err)
+{
+    struct screening *screening = batch->screening;
+    batch->heads = buffer_new(batch->pool, head_bytes, err);
+    if (!batch->heads)
+        return false;
+    size_t end = head_bytes;
+    for (int i = 0; i < batch->count; i++) {
+        const struct buffer *head = batch->files[i]->scan;
+        u32 offset = screening->args.places[i].scan_offset;
+        struct huffman_scan *scan = memcpy(batch->heads->data + offset, head->data, head->size);
+        scan->data_offset = (u32)(end - offset);
+        end += round_up(scan->stuffed_size + HUFFMAN_READ_AHEAD, GPU_ROW_ALIGNMENT);
+    }
+    if (end > UINT32_MAX)
+        return fail(err, ERR_DEVICE_MEMORY, "the JPEGs are too large to check together");
+    screening->scans = gpu_buffer_new(batch->lane->device, end, err);
+    return screening->scans &&
+           gpu_upload_buffer(batch->lane, screening->scans, 0, batch->heads, err);
 }
 
 static bool queue_walks(struct batch *batch, struct error *err)
 {
     struct screening *screening = batch->screening;
-    size_t pieces = 0, scan_bytes = 0;
+    size_t pieces = 0, head_bytes = 0;
     int most_pieces = 0;
     for (int i = 0; i < batch->count; i++) {
         const struct gpu_decode *file = batch->files[i];
@@ -148,20 +165,15 @@ static bool queue_walks(struct batch *batch, struct error *err)
         struct huffman_place *place = &screening->args.places[i];
         screening->sound[i] = jpeg_scan_cut(file->scan, file->file.bytes,
                                             (const u32 *)batch->counts->data + place->first_run);
-        place->scan_offset = (u32)scan_bytes;
+        place->scan_offset = (u32)head_bytes;
         place->first_piece = (u32)pieces;
-        scan_bytes += round_up(scan->data_offset + scan->stuffed_size + HUFFMAN_READ_AHEAD,
-                               GPU_ROW_ALIGNMENT);
+        head_bytes += round_up(file->scan->size, GPU_ROW_ALIGNMENT);
         pieces += scan->piece_count;
         most_pieces = max_int(most_pieces, (int)scan->piece_count);
     }
     if (!pieces)
         return true;
-    bool ok = allocate_for_walks(batch, pieces, scan_bytes, err);
-    for (int i = 0; ok && i < batch->count; i++)
-        ok = gpu_upload_buffer(batch->lane, screening->scans, screening->args.places[i].scan_offset,
-                               batch->files[i]->scan, err);
-    return ok &&
+    return allocate_for_walks(batch, pieces, err) && upload_heads(batch, head_bytes, err) &&
            launch(batch, GPU_jpeg_unstuff, batch->most_runs, screening->scans, batch->tails, err) &&
            launch(batch, GPU_jpeg_walk, divide_up(most_pieces, GPU_GROUP_SIZE), batch->device_walks,
                   screening->scans, err) &&
@@ -186,6 +198,7 @@ bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct gpu_dec
     gpu_buffer_release(batch.device_counts);
     gpu_buffer_release(batch.device_walks);
     buffer_release(batch.counts);
+    buffer_release(batch.heads);
     buffer_release(batch.walks);
     return ok;
 }
