@@ -7,13 +7,13 @@
 #include "compute/engine/thread_pool.h"
 #include "compute/executors/gpu/decode_queue.h"
 
-/* Enough to keep every core busy, and to fill a decoder's batch while others are under way. */
+/* Enough to keep every core busy, and to fill a batch of each decoder meanwhile. */
 static int window_size(const struct engine *engine)
 {
     int size = 2 * engine->settings.threads;
     for (int i = 1; i < engine->device_count; i++)
         if (engine->devices[i].status.state == DEVICE_READY && engine->devices[i].coders.count)
-            size += 2 * DECODE_BATCH_PLACES;
+            size += DECODE_BATCH_PLACES;
     return size;
 }
 
@@ -155,14 +155,6 @@ static bool issue_download(struct queued_job *job, struct error *err)
     task->placement.expected[COST_RUN] = (double)job->batch.parked_bytes / task->device->speeds.bus;
     send_to_lanes(task, task->placement.expected[COST_RUN]);
     return true;
-}
-
-bool batch_download(struct job_task *task, struct gpu_runner *runner, struct error *err)
-{
-    double start = clock_now();
-    bool ok = stack_download(task->job->batch.stack, runner, task->downloaded, err);
-    task->measured[COST_RUN] = clock_now() - start;
-    return ok;
 }
 
 /* Once the batch has begun again, the download of the old one comes too late. */

@@ -12,9 +12,6 @@ bool batch_open(struct job_task *first, struct error *err);
 /* Likewise, once the stack on a device is lost: every input is done anew, without one. */
 bool batch_begin_again(struct job_task *first, struct error *err);
 
-/* Without the lock. The work of the task that is issued after the last input of such a stack. */
-bool batch_download(struct job_task *task, struct gpu_runner *runner, struct error *err);
-
 /*
  * Takes over what became of the task's input, or its download, and issues the next. True if the
  * batch can be answered: all inputs are done, or the task has an error that fails the job.

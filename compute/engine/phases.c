@@ -2,7 +2,6 @@
 
 #include "compute/engine/admission.h"
 #include "compute/engine/batch.h"
-#include "compute/engine/faults.h"
 #include "compute/engine/memory.h"
 #include "compute/engine/placement.h"
 #include "compute/engine/storing.h"
@@ -101,36 +100,6 @@ static void prepare_decode(struct job_task *task)
     task->work->result.seconds[STAGE_DECODE] += clock_now() - start;
 }
 
-static bool run_on_lane(struct worker *worker, struct job_task *task, struct error *err)
-{
-    struct engine *engine = worker->engine;
-    struct device *device = worker->device;
-    pthread_mutex_lock(&engine->lock);
-    driver_call_begin(device, &task->call, task->placement.expected[COST_RUN]);
-    pthread_mutex_unlock(&engine->lock);
-
-    struct gpu_runner runner = gpu_runner(engine->context.pool, worker->lane);
-    struct executor executor = {&runner.runner, worker->lane, &device->coders};
-    bool ok = task->downloaded ? batch_download(task, &runner, err)
-                               : task->work->class->run(task->work, &executor, err);
-    task->device_encoded = task->downloaded || executor.encoded_by || executor.has_stacked;
-
-    pthread_mutex_lock(&engine->lock);
-    driver_call_end(device, &task->call);
-    if (executor.encoded_by)
-        device->status.codecs[executor.encoded_by - device->coders.items].encodes++;
-    if (ok) {
-        device->failures_in_a_row = 0;
-    } else if (is_device_error(err->code)) {
-        worker->fault = *err;
-        device->status.failures++;
-        if (err->code == ERR_DEVICE_LOST)
-            device_retire(device, err->detail);
-    }
-    pthread_mutex_unlock(&engine->lock);
-    return ok;
-}
-
 static bool run_on_cores(const struct worker *worker, struct job_task *task, struct error *err)
 {
     const struct engine *engine = worker->engine;
@@ -159,8 +128,7 @@ static bool perform(struct worker *worker, struct job_task *task, struct error *
     case PHASE_DECODE:
         return work_decode(task->work, threads_for(worker, task), err);
     case PHASE_RUN:
-    case PHASE_DOWNLOAD:
-        return worker->lane ? run_on_lane(worker, task, err) : run_on_cores(worker, task, err);
+        return run_on_cores(worker, task, err);
     default:
         return task->work->class->encode(task->work, threads_for(worker, task), err);
     }

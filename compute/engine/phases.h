@@ -1,4 +1,4 @@
-/* What a task does in each of its phases. */
+/* What a task does in each of its phases, but for those on a device. */
 #pragma once
 
 #include "compute/engine/state.h"

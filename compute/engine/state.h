@@ -160,6 +160,8 @@ struct job_task {
     const struct gpu_coder *decoder; /* The device's, if that is to decode the input. */
     bool decodes_on_host;            /* A device has tried and failed. */
     bool device_encoded;             /* The output that was run last. */
+    const struct gpu_coder *encoder; /* The device's, if that has written its file. */
+    struct job_task *next_in_group;  /* Of those that a lane has taken together. */
     struct gpu_decode decode;
     struct file *downloaded; /* For each input, if this is the task that fetches the stack. */
     struct error err;

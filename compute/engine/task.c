@@ -4,6 +4,7 @@
 
 #include "compute/engine/batch.h"
 #include "compute/engine/faults.h"
+#include "compute/engine/lane.h"
 #include "compute/engine/memory.h"
 #include "compute/engine/phases.h"
 #include "compute/engine/queued_job.h"
@@ -173,7 +174,9 @@ static void record_success(const struct job_task *task)
     for (int stage = 0; stage < COST_STAGES; stage++) {
         struct device *owner = &engine->devices[device_of_stage(task->workload.device, stage)];
         double modelled = task->placement.modelled[stage];
-        if (modelled > 0 && task->measured[stage] > 0)
+        /* The little that a core does beside a device says nothing of the cores' own pace. */
+        bool is_telling = owner == task->device || modelled >= SLICE_SECONDS;
+        if (is_telling && modelled > 0 && task->measured[stage] > 0)
             estimator_add(&owner->estimators[stage], task->measured[stage] / modelled, now);
     }
     struct input_result *result = &task->work->result;
@@ -275,45 +278,78 @@ static void end(struct job_task *task)
     job_free_task(task);
 }
 
+/* Enters the phase that follows, or the end after a failure. False if the task has gone elsewhere.
+ */
+static bool move_on(struct worker *worker, struct job_task *task)
+{
+    if (task->err.code && task->wanted_bytes) {
+        task->err.code = ERR_NONE;
+        wait_for_memory(task);
+        return false;
+    }
+    pthread_mutex_lock(&worker->engine->lock);
+    if (!task->err.code && task->phase == PHASE_PREPARE)
+        job_set_urgency(task->job, task->job->job->high_priority);
+    bool goes_on = enter(worker, task, task->err.code ? PHASE_END : phase_after(task));
+    pthread_mutex_unlock(&worker->engine->lock);
+    return goes_on;
+}
+
+static bool repeat_on_core(struct worker *worker, struct job_task *task)
+{
+    start_over(task);
+    pthread_mutex_lock(&worker->engine->lock);
+    bool goes_on = enter(worker, task, task->phase);
+    pthread_mutex_unlock(&worker->engine->lock);
+    return goes_on;
+}
+
 /* Does one phase and enters the next. False if the task has gone to someone else. */
 static bool step(struct worker *worker, struct job_task *task)
 {
-    struct engine *engine = worker->engine;
     struct error err;
     double start = clock_now(), waited = task->waited_seconds;
     if (!task->served_at)
         task->since = start;
-    bool planned_on_core = task->plans_on_core, ok = phase_perform(worker, task, &err);
-    bool repeats = !ok && task->plans_on_core != planned_on_core;
-    if (repeats)
-        start_over(task);
-    if (!ok && !repeats && task->wanted_bytes) {
-        wait_for_memory(task);
-        return false;
+    bool planned_on_core = task->plans_on_core;
+    if (!phase_perform(worker, task, &err)) {
+        if (task->plans_on_core != planned_on_core)
+            return repeat_on_core(worker, task);
+        task->err = err;
     }
     enum cost_stage stage = stage_of(task->phase);
     if (stage != COST_STAGES)
         task->measured[stage] += clock_now() - start - (task->waited_seconds - waited);
+    return move_on(worker, task);
+}
 
-    pthread_mutex_lock(&engine->lock);
-    if (!ok && !repeats)
-        task->err = err;
-    else if (task->phase == PHASE_PREPARE)
-        job_set_urgency(task->job, task->job->job->high_priority);
-    bool goes_on = enter(worker, task, ok ? phase_after(task) : repeats ? task->phase : PHASE_END);
-    pthread_mutex_unlock(&engine->lock);
-    return goes_on;
+static void advance(struct worker *worker, struct job_task *task)
+{
+    while (task->phase != PHASE_END && task->phase != PHASE_DEVICE_DECODE)
+        if (!step(worker, task))
+            return;
+    if (task->phase == PHASE_END)
+        end(task);
+    else
+        decode_on_device(task);
+}
+
+static void serve_group(struct worker *worker, struct job_task *first)
+{
+    lane_run_group(worker, first);
+    for (struct job_task *task = first, *next; task; task = next) {
+        next = task->next_in_group;
+        if (move_on(worker, task))
+            advance(worker, task);
+    }
+    if (worker->fault.code)
+        device_recover(worker);
 }
 
 void task_serve(struct worker *worker, struct job_task *task)
 {
-    bool has_task = true;
-    while (has_task && task->phase != PHASE_END && task->phase != PHASE_DEVICE_DECODE)
-        has_task = step(worker, task);
-    if (has_task && task->phase == PHASE_END)
-        end(task);
-    else if (has_task)
-        decode_on_device(task);
-    if (worker->fault.code)
-        device_recover(worker);
+    if (worker->lane && task->phase != PHASE_END)
+        serve_group(worker, task);
+    else
+        advance(worker, task);
 }

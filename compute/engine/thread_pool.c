@@ -139,16 +139,23 @@ static void wake_if_needed(struct engine *engine, struct device *device)
         wake_one(pool, task->job->urgent);
 }
 
+/* A stack's tasks come in dozens and are brief, so each worker that wakes calls the next. */
+static void wake_for(struct thread_pool *pool, const struct job_task *task)
+{
+    if (!task->job->batch.stack || !pool->waking)
+        wake_one(pool, task->job->urgent);
+}
+
 void send_to_any_worker(struct job_task *task)
 {
     task_enqueue(task, &engine_of(task)->light, 0);
-    wake_one(&engine_of(task)->pool, task->job->urgent);
+    wake_for(&engine_of(task)->pool, task);
 }
 
 void send_to_lanes(struct job_task *task, double seconds)
 {
     task_enqueue(task, &task->device->lanes, seconds);
-    wake_one(&task->device->pool, task->job->urgent);
+    wake_for(&task->device->pool, task);
 }
 
 bool send_to_cores(struct job_task *task, double seconds, bool may_keep)
@@ -176,6 +183,22 @@ void task_dismiss(struct job_task *task)
     send_to_any_worker(task);
 }
 
+/* A wait costs more than a small picture does, so brief inputs of one stack share it. */
+static void take_group(struct worker *worker, struct job_task *last)
+{
+    const struct queued_job *job = last->job;
+    double seconds = last->placement.modelled[COST_RUN];
+    for (struct job_task *next;
+         job->batch.stack && (next = next_task(worker->engine, worker->device)); last = next) {
+        seconds += next->placement.modelled[COST_RUN];
+        if (next->job != job || seconds > SLICE_SECONDS)
+            break;
+        dequeue_and_occupy(next);
+        last->next_in_group = next;
+    }
+    last->next_in_group = NULL;
+}
+
 static struct job_task *take(struct worker *worker)
 {
     struct engine *engine = worker->engine;
@@ -188,6 +211,8 @@ static struct job_task *take(struct worker *worker)
         task_dequeue(task);
     else if (task)
         dequeue_and_occupy(task);
+    if (task && worker->lane && task->phase != PHASE_END)
+        take_group(worker, task);
     wake_if_needed(engine, worker->device);
     return task;
 }

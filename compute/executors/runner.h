@@ -1,4 +1,5 @@
-/* The two kinds of runner. Both are plain values that hold nothing between runs. */
+/* The two kinds of runner. Both are plain values; only gpu_run_into() leaves one holding anything.
+ */
 #pragma once
 
 #include "compute/executors/gpu/gpu.h"
@@ -13,11 +14,18 @@ struct cpu_runner {
 struct gpu_runner {
     struct runner runner;
     struct gpu_lane *lane;
+    struct gpu_run *unsettled; /* A list of the runs that are only queued. */
 };
 
 struct cpu_runner cpu_runner(struct buffer_pool *pool, enum isa isa, int threads);
 struct gpu_runner gpu_runner(struct buffer_pool *pool, struct gpu_lane *lane);
 
-/* For a run without a tally. Its image stays on the device, as the first input of `last`. */
+/*
+ * Queues a run that has no tally. Its image stays on the device, as the first input of `last`.
+ * Call gpu_runner_settle() before the runner is dropped, after a failure too.
+ */
 bool gpu_run_into(struct gpu_runner *runner, const struct run *run, struct gpu_launch last,
                   struct error *err);
+
+/* Waits for the runs that are only queued, and frees them. It sets `err` if the device failed. */
+void gpu_runner_settle(struct gpu_runner *runner, struct error *err);

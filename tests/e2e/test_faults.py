@@ -97,7 +97,13 @@ def test_a_stack_leaves_the_device_in_one_download(rig):
 
 @pytest.mark.parametrize(
     ("stage", "order"),
-    [("launch", OUT_OF_MEMORY), ("download", OUT_OF_MEMORY), ("download", "hang")],
+    [
+        ("launch", OUT_OF_MEMORY),
+        ("wait", OUT_OF_MEMORY),
+        ("wait", "hang"),
+        ("download", OUT_OF_MEMORY),
+        ("download", "hang"),
+    ],
 )
 def test_a_stack_that_its_device_fails_is_made_on_the_cpu(rig, stage, order):
     pictures = [noise(300, 300, seed=seed) for seed in range(6)]

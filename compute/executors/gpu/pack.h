@@ -1,4 +1,5 @@
-/* Runs a plan, and leaves its result as the items of an array on the device. */
+/* Queues a plan, whose result becomes the items of an array on the device once the runner settles.
+ */
 #pragma once
 
 #include "compute/executors/runner.h"

@@ -38,18 +38,20 @@ struct slot {
 };
 
 struct gpu_run {
-    const struct run *run;
+    const struct run *run; /* It may be gone once all is queued. */
     struct gpu_lane *lane;
     const struct gpu_backend *backend;
     struct buffer_pool *pool;
     struct demand *demands; /* These two have one for every step. */
     struct slot *slots;
+    int step_count;
     struct buffer *host_tables;
     struct gpu_buffer *tables, *tally;
     struct gpu_buffer *paused; /* Pixels between two rounds. */
     /* What is queued: its estimate, and when it began. */
     double queued_seconds, queued_at;
     double slowness; /* Measured at the last wait; 0 before. */
+    struct gpu_run *next_unsettled;
 };
 
 static struct host_rows rows_of_image(const struct image *image)
@@ -363,7 +365,8 @@ static bool open_run(struct gpu_run *self, struct gpu_runner *runner, const stru
                              runner->lane->device->backend,
                              runner->runner.pool,
                              plan_demand(run->plan, run->step, run->rect),
-                             calloc(run->plan->step_count, sizeof *self->slots)};
+                             calloc(run->plan->step_count, sizeof *self->slots),
+                             run->plan->step_count};
     if (runner->runner.integers_only && plan_uses_floats(run->plan))
         return fail_integers_only(&runner->lane->device->info, err);
     return (self->demands && self->slots) || fail_no_memory(err);
@@ -371,7 +374,7 @@ static bool open_run(struct gpu_run *self, struct gpu_runner *runner, const stru
 
 static void close_run(struct gpu_run *self)
 {
-    for (int index = 0; self->slots && index < self->run->plan->step_count; index++) {
+    for (int index = 0; self->slots && index < self->step_count; index++) {
         gpu_image_release(&self->slots[index].image);
         image_release(&self->slots[index].staged);
     }
@@ -415,12 +418,26 @@ static bool queue_reader(struct gpu_run *self, struct gpu_launch launch, struct 
 bool gpu_run_into(struct gpu_runner *runner, const struct run *run, struct gpu_launch last,
                   struct error *err)
 {
-    struct gpu_run self;
-    bool ok = open_run(&self, runner, run, err) && queue_uploads(&self, err) &&
-              queue_steps(&self, err) && queue_reader(&self, last, err);
-    ok = gpu_settle(runner->lane, ok, err);
-    close_run(&self);
+    struct gpu_run *self = malloc(sizeof *self);
+    if (!self)
+        return fail_no_memory(err);
+    bool ok = open_run(self, runner, run, err) && queue_uploads(self, err) &&
+              queue_steps(self, err) && queue_reader(self, last, err);
+    self->next_unsettled = runner->unsettled;
+    runner->unsettled = self;
     return ok;
+}
+
+void gpu_runner_settle(struct gpu_runner *runner, struct error *err)
+{
+    if (runner->unsettled)
+        (void)gpu_settle(runner->lane, true, err);
+    while (runner->unsettled) {
+        struct gpu_run *run = runner->unsettled;
+        runner->unsettled = run->next_unsettled;
+        close_run(run);
+        free(run);
+    }
 }
 
 struct gpu_runner gpu_runner(struct buffer_pool *pool, struct gpu_lane *lane)
