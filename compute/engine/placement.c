@@ -13,6 +13,12 @@ struct survey {
     uint32_t may_decode; /* A bit for each device that has room for another decoded image. */
 };
 
+/* 0 for the CPU, and for a device that does not serve. */
+static size_t memory_budget(const struct device *device)
+{
+    return device->gpu && device->status.state == DEVICE_READY ? gpu_memory_budget(device->gpu) : 0;
+}
+
 static void take_survey(const struct job_task *task, uint32_t excluded, struct survey *survey)
 {
     const struct engine *engine = engine_of(task);
@@ -39,8 +45,8 @@ static void take_survey(const struct job_task *task, uint32_t excluded, struct s
                              : 0,
         };
         memcpy(survey->devices[i].estimators, device->estimators, sizeof device->estimators);
-        /* Decoded images that wait for a lane may fill a quarter of the device. */
-        if (device->decoded_bytes <= device->status.info.memory_bytes / 4)
+        /* Decoded images that wait for a lane may fill a quarter of the device's pool. */
+        if (device->decoded_bytes <= memory_budget(device) / 4)
             survey->may_decode |= 1U << i;
     }
     survey->candidates = scheduler_candidates(&survey->load, task->job->request.executor);
@@ -75,8 +81,7 @@ static bool find_candidates(struct job_task *task, const struct needs *needs, st
     pthread_mutex_lock(&engine->lock);
     task->uses_floats = needs->uses_floats;
     for (int i = 1; i < engine->device_count; i++)
-        too_small |= (uint32_t)(needs->device_bytes > engine->devices[i].status.info.memory_bytes)
-                     << i;
+        too_small |= (uint32_t)(needs->device_bytes > memory_budget(&engine->devices[i])) << i;
     take_survey(task, too_small, survey);
     if (!survey->candidates)
         take_survey(task, 0, survey);

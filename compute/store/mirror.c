@@ -151,7 +151,7 @@ static struct lack find_lack(struct mirrored canvas, struct rect part)
 /* Half of a device's own memory may hold mirrors. In the host's they would only double pixels. */
 static size_t allowance(const struct gpu_device *device)
 {
-    return device->info.shares_memory ? 0 : device->info.memory_bytes / 2;
+    return device->info.shares_memory ? 0 : gpu_memory_budget(device) / 2;
 }
 
 static bool may_mirror(struct mirrored canvas, const struct gpu_device *device)

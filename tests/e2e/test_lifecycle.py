@@ -88,6 +88,7 @@ def test_listening_beyond_loopback_without_a_token_warns():
 
 def test_a_missing_required_executor_is_not_ready():
     with Daemon("--executors", "openmp,cuda:99", "--require", "cuda:99", ready=False) as d:
+        wait_until(lambda: "starting" not in d.get("/ready").text, "the search for devices")
         assert_problem(d.get("/ready"), 503, "executor_unavailable", "cuda:99")
         assert d.metric("rasterd_ready") == 0
 

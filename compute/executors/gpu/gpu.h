@@ -171,6 +171,9 @@ struct gpu_buffer *gpu_buffer_new(struct gpu_device *device, size_t size, struct
 struct gpu_buffer *gpu_buffer_retain(struct gpu_buffer *buffer);
 void gpu_buffer_release(struct gpu_buffer *buffer);
 
+/* The most that an open device's pool will hold. Under CUDA it leaves out what others had taken. */
+size_t gpu_memory_budget(const struct gpu_device *device);
+
 struct buffer_pool_usage gpu_memory_usage(struct gpu_device *device);
 
 /* Gives idle memory back to the driver until at most `keep` bytes of it are left. */

@@ -47,6 +47,11 @@ static size_t block_size(size_t size)
     return round_up(bytes, (size_t)1 << (63 - __builtin_clzll(bytes) - 2));
 }
 
+size_t gpu_memory_budget(const struct gpu_device *device)
+{
+    return device->pool->budget;
+}
+
 struct buffer_pool_usage gpu_memory_usage(struct gpu_device *device)
 {
     struct gpu_pool *pool = device->pool;
