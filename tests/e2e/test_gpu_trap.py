@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from daemon import BINARY, Daemon, assert_problem, from_npy, to_npy
+from daemon import BINARY, Daemon, assert_problem, from_npy, to_npy, wait_until
 from test_gpu_jpeg import assert_close, picture, to_jpeg
 
 TRAPPING_BINARY = BINARY.with_name("rasterd_trap")
@@ -40,12 +40,19 @@ def test_auto_requests_and_stored_images_survive(trapping, tmp_path):
         assert_close(from_npy(answer.content), from_npy(exact.content), 55)
         return answer.headers["Rasterd-Executor"]
 
-    with ThreadPoolExecutor(16) as pool:
-        executors = list(pool.map(ask, range(128)))
-    assert "cuda" in executors[:48]
-    assert set(executors[-32:]) == {"openmp"}
+    def ask_all(count):
+        with ThreadPoolExecutor(16) as pool:
+            return list(pool.map(ask, range(count)))
 
-    assert "lost" in [device["state"] for device in d.devices() if device["executor"] == "cuda"]
+    def loses_the_card():
+        ask_all(16)
+        return any(device["state"] == "lost" for device in d.devices())
+
+    assert "cuda" in ask_all(96)[:48]
+    # If other processes have slowed the card, `auto` leaves it alone for a while.
+    wait_until(loses_the_card, "a job that meets the trap")
+    assert set(ask_all(32)) == {"openmp"}
+
     assert d.metric("rasterd_fallbacks_total") > 0
     assert d.get("/health").ok
     assert_problem(d.post("/v1/invert?executor=cuda", data=file), 503, "executor_unavailable")
