@@ -5,6 +5,9 @@
 #include "compute/executors/cuda/backend.h"
 #include "compute/executors/gpu/memory.h"
 
+/* A crowd of 12 MP jobs takes and returns about this much, and each cudaFree() stalls them all. */
+#define LEAST_IDLE_LIMIT (2 * GIB)
+
 /*
  * By default streams share 8 hardware queues, and a lane that shares one with a JPEG decoder stands
  * still behind its long walks. The variable must be set before any thread starts.
@@ -98,7 +101,7 @@ static bool open_device(struct gpu_device *device, struct error *err)
                       "setting up the device", err) &&
            load_kernels(device, err) &&
            cuda_check(device, cudaMemGetInfo(&available, &total), "measuring memory", err) &&
-           gpu_pool_open(device, available / 8 * 7, available / 4, err);
+           gpu_pool_open(device, available / 8 * 7, max_size(available / 4, LEAST_IDLE_LIMIT), err);
 }
 
 static void close_device(struct gpu_device *device)
