@@ -36,6 +36,12 @@ static void write_text(const char *path, const char *text)
 static void economise(void)
 {
     mallopt(M_ARENA_MAX, 1);
+    /*
+     * By its own thresholds, glibc soon takes frames from the heap, where one small block pins
+     * them. A worker would then be spent after every second 12 MP AVIF.
+     */
+    mallopt(M_MMAP_THRESHOLD, WORKER_SPARE_BYTES / 4);
+    mallopt(M_TRIM_THRESHOLD, 2 * WORKER_SPARE_BYTES);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);

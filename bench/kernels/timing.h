@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "bench/median.h"
+
 #define WIDTH 4000
 #define HEIGHT 3000
 #define PIXELS ((size_t)WIDTH * HEIGHT)
@@ -32,15 +34,4 @@ static inline unsigned char *read_picture(void)
     unsigned char *rgba = malloc(4 * PIXELS);
     must(rgba && fread(rgba, 4, PIXELS, stdin) == PIXELS, "expected 4000 x 3000 RGBA samples");
     return rgba;
-}
-
-static inline int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static inline double median(double *values, int count)
-{
-    qsort(values, count, sizeof *values, compare_doubles);
-    return values[count / 2];
 }

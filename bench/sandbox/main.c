@@ -1,19 +1,21 @@
 /*
  * What the sandbox adds to reading a file: its header and pixels in a worker, against the same
- * codec called in this process. Both count the CPU time of every process, on one thread.
+ * codec called in this process. Both count the CPU time of every process, on one thread. They
+ * take turns, and what is added is the median over the pairs, so that a machine's drift cancels.
  *
  *   build/bench_sandbox FILE...
  */
 #include <math.h>
 #include <time.h>
 
+#include "bench/median.h"
 #include "bench/program.h"
 #include "compute/codecs/support.h"
 #include "compute/sandbox/child.h"
 #include "compute/sandbox/coding.h"
 #include "worker/codec_list.h"
 
-#define ROUNDS 9
+#define ROUNDS 61
 #define PAGE_BYTES 4096
 
 typedef bool reader(const struct codec_env *env, struct file file, struct image_header *header,
@@ -81,16 +83,17 @@ int main(int argc, char **argv)
     if (argc < 2 || !env.pool || !env.sandbox)
         die("give it some image files");
     worker_codecs_load();
-    printf("%-32s %10s %10s %8s\n", "file", "here, ms", "worker, ms", "added");
+    printf("%-32s %10s %10s %8s\n", "file", "here, ms", "added, ms", "added");
     for (int i = 1; i < argc; i++) {
         struct file file = load(env.pool, argv[i]);
-        double here = INFINITY, in_worker = INFINITY;
+        double here[ROUNDS], added[ROUNDS], shares[ROUNDS];
         for (int round = 0; round < ROUNDS; round++) {
-            here = fmin(here, time_reading(read_here, &env, file));
-            in_worker = fmin(in_worker, time_reading(read_in_worker, &env, file));
+            here[round] = time_reading(read_here, &env, file);
+            added[round] = time_reading(read_in_worker, &env, file) - here[round];
+            shares[round] = added[round] / here[round];
         }
-        printf("%-32s %10.1f %10.1f %7.1f%%\n", argv[i], 1e3 * here, 1e3 * in_worker,
-               100 * (in_worker / here - 1));
+        printf("%-32s %10.1f %10.1f %7.1f%%\n", argv[i], 1e3 * median(here, ROUNDS),
+               1e3 * median(added, ROUNDS), 100 * median(shares, ROUNDS));
         buffer_release(file.buffer);
     }
     sandbox_close(env.sandbox);

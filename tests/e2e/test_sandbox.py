@@ -309,3 +309,13 @@ def test_workers_are_confined_under_the_units_system_call_filter():
         assert daemon.metric("rasterd_sandbox_confined") == 1
         assert_decodes_tiff(daemon)
         assert decode(daemon, SVG).status_code == 200
+
+
+def test_ordinary_photos_do_not_use_up_workers():
+    file = io.BytesIO()
+    Image.fromarray(PIXELS[:6, :8]).resize((4000, 3000)).save(file, "avif", speed=10)
+    with Daemon(*CPU, "--threads", 1) as d:
+        for _ in range(8):
+            assert decode(d, file.getvalue(), ops="crop(width=8,height=8)").status_code == 200
+        assert calls(d) == 16
+        assert ended(d, "retired") == 0
