@@ -7,7 +7,7 @@
 #include "compute/engine/thread_pool.h"
 #include "compute/executors/gpu/decode_queue.h"
 
-/* Enough to keep every core busy, and to fill a batch of each decoder meanwhile. */
+/* Enough to keep every core busy, and to fill a decoder's batch meanwhile. */
 static int window_size(const struct engine *engine)
 {
     int size = 2 * engine->settings.threads;

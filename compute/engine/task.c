@@ -278,8 +278,7 @@ static void end(struct job_task *task)
     job_free_task(task);
 }
 
-/* Enters the phase that follows, or the end after a failure. False if the task has gone elsewhere.
- */
+/* Enters the next phase, or the end after a failure. False if the task has gone elsewhere. */
 static bool move_on(struct worker *worker, struct job_task *task)
 {
     if (task->err.code && task->wanted_bytes) {

@@ -1,5 +1,4 @@
-/* The two kinds of runner. Both are plain values; only gpu_run_into() leaves one holding anything.
- */
+/* The two kinds of runner. Both are plain values, and hold nothing but after gpu_run_into(). */
 #pragma once
 
 #include "compute/executors/gpu/gpu.h"

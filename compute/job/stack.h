@@ -16,8 +16,7 @@ struct stack *stack_new(int count, enum axes layout);
 /* The first call chooses the device and the shape, and allocates the array if it can. */
 bool stack_has_place(struct stack *stack, struct gpu_device *device, struct shape shape);
 
-/* Queues a finished plan that has a place. The result is in that input's once the runner settles.
- */
+/* Queues a finished plan that has a place. The result is there once the runner has settled. */
 bool stack_put(struct stack *stack, int input, const struct plan *plan, struct gpu_runner *runner,
                struct error *err);
 

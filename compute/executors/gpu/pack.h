@@ -1,5 +1,4 @@
-/* Queues a plan, whose result becomes the items of an array on the device once the runner settles.
- */
+/* Queues a plan. Once the runner has settled, its result is in an array on the device. */
 #pragma once
 
 #include "compute/executors/runner.h"

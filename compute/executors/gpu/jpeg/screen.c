@@ -131,8 +131,7 @@ static bool allocate_for_walks(struct batch *batch, size_t pieces, struct error 
     return batch->device_walks;
 }
 
-/* On the device all the scans' heads come first, so that they take one copy, and then their data.
- */
+/* On the device all the scans' heads lie before any of their data, so that they take one copy. */
 static bool upload_heads(struct batch *batch, size_t head_bytes, struct error *err)
 {
     struct screening *screening = batch->screening;
