@@ -161,7 +161,8 @@ DEVICE_JOBS = {
 
 
 def serve(*args):
-    return Daemon("--threads", 1, "--memory", "2G", *args)
+    """A worker's time is not counted here. test_sandbox.py shows that a worker is killed."""
+    return Daemon("--threads", 1, "--memory", "2G", "--sandbox", "none", *args)
 
 
 @pytest.fixture(scope="module")
