@@ -278,8 +278,8 @@ static void end(struct job_task *task)
     job_free_task(task);
 }
 
-/* Enters the next phase, or the end after a failure. False if the task has gone elsewhere. */
-static bool move_on(struct worker *worker, struct job_task *task)
+/* Enters the next phase, the same again, or the end. False if the task has gone elsewhere. */
+static bool move_on(struct worker *worker, struct job_task *task, bool repeats)
 {
     if (task->err.code && task->wanted_bytes) {
         task->err.code = ERR_NONE;
@@ -289,16 +289,8 @@ static bool move_on(struct worker *worker, struct job_task *task)
     pthread_mutex_lock(&worker->engine->lock);
     if (!task->err.code && task->phase == PHASE_PREPARE)
         job_set_urgency(task->job, task->job->job->high_priority);
-    bool goes_on = enter(worker, task, task->err.code ? PHASE_END : phase_after(task));
-    pthread_mutex_unlock(&worker->engine->lock);
-    return goes_on;
-}
-
-static bool repeat_on_core(struct worker *worker, struct job_task *task)
-{
-    start_over(task);
-    pthread_mutex_lock(&worker->engine->lock);
-    bool goes_on = enter(worker, task, task->phase);
+    enum phase next = task->err.code ? PHASE_END : repeats ? task->phase : phase_after(task);
+    bool goes_on = enter(worker, task, next);
     pthread_mutex_unlock(&worker->engine->lock);
     return goes_on;
 }
@@ -310,16 +302,16 @@ static bool step(struct worker *worker, struct job_task *task)
     double start = clock_now(), waited = task->waited_seconds;
     if (!task->served_at)
         task->since = start;
-    bool planned_on_core = task->plans_on_core;
-    if (!phase_perform(worker, task, &err)) {
-        if (task->plans_on_core != planned_on_core)
-            return repeat_on_core(worker, task);
+    bool planned_on_core = task->plans_on_core, ok = phase_perform(worker, task, &err);
+    bool repeats = !ok && task->plans_on_core != planned_on_core;
+    if (repeats)
+        start_over(task);
+    else if (!ok)
         task->err = err;
-    }
     enum cost_stage stage = stage_of(task->phase);
     if (stage != COST_STAGES)
         task->measured[stage] += clock_now() - start - (task->waited_seconds - waited);
-    return move_on(worker, task);
+    return move_on(worker, task, repeats);
 }
 
 static void advance(struct worker *worker, struct job_task *task)
@@ -338,7 +330,7 @@ static void serve_group(struct worker *worker, struct job_task *first)
     lane_run_group(worker, first);
     for (struct job_task *task = first, *next; task; task = next) {
         next = task->next_in_group;
-        if (move_on(worker, task))
+        if (move_on(worker, task, false))
             advance(worker, task);
     }
     if (worker->fault.code)
