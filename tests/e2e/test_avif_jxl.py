@@ -241,6 +241,16 @@ def test_more_quality_gives_more_bytes_and_fewer_errors(daemon, name):
     assert scores == sorted(scores)
 
 
+def test_flat_graphics_beside_a_photo_do_not_swell_an_avif(daemon):
+    """They make libaom take the whole picture for a screenshot."""
+    photograph = picture(height=192, width=256)
+    y, x = np.indices((64, 256))
+    bars = np.dstack([np.where((x + y // 16) % 16 < 5, 30, 255).astype(np.uint8)] * 3)
+    parts = photograph, bars, np.vstack([photograph, bars])
+    *apart, together = (len(convert(daemon, to_npy(part), "avif", quality=80)) for part in parts)
+    assert together < 1.1 * sum(apart)
+
+
 def test_avif_subsampling(daemon):
     def is_subsampled(**options):
         data = convert(daemon, to_npy(picture()), "avif", **options)

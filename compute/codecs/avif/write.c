@@ -207,7 +207,8 @@ static void weigh_by_frequency(avifEncoder *encoder)
 /*
  * Trying one transform, and using the trellis only for the mode that wins, saves a third of the
  * time. Steep quantisation matrices and a weaker loop filter make up for the bytes that it costs.
- * The Paeth and filter modes take time to try, and save no bytes at an equal score.
+ * The Paeth and filter modes take time to try, and save no bytes at an equal score. So short a
+ * search chooses palettes badly, which libaom tries wherever a picture has large flat areas.
  */
 static void shorten_search(avifEncoder *encoder)
 {
@@ -215,6 +216,7 @@ static void shorten_search(avifEncoder *encoder)
     avifEncoderSetCodecSpecificOption(encoder, "color:disable-trellis-quant", "2");
     avifEncoderSetCodecSpecificOption(encoder, "color:enable-paeth-intra", "0");
     avifEncoderSetCodecSpecificOption(encoder, "color:enable-filter-intra", "0");
+    avifEncoderSetCodecSpecificOption(encoder, "color:enable-palette", "0");
     avifEncoderSetCodecSpecificOption(encoder, "color:enable-qm", "1");
     avifEncoderSetCodecSpecificOption(encoder, "color:qm-min", "4");
     avifEncoderSetCodecSpecificOption(encoder, "color:qm-max", "4");
