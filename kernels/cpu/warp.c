@@ -70,6 +70,18 @@ K_FN void gather_words(u32 *restrict words, const u8 *base, const u32 *offsets)
 #endif
 }
 
+/* Likewise eight, which costs little more. */
+K_FN void gather_pairs(u32 (*restrict pairs)[2], const u8 *base, const u32 *offsets)
+{
+#if VECTOR_BYTES == 64
+    for (int i = 0; i < RUN_PIXELS; i += VECTOR_WORDS / 2)
+        vector_store(pairs + i, _mm512_i32gather_epi64(_mm256_loadu_epi32(offsets + i), base, 1));
+#else
+    for (int i = 0; i < RUN_PIXELS; i++)
+        memcpy(pairs[i], base + offsets[i], sizeof *pairs);
+#endif
+}
+
 /* Each of these makes a whole run from the 2 x 2 pixels at `offsets` into the source. */
 
 K_FN void blend_grey(u8 *restrict out, struct view src, const struct run *run, const u32 *offsets,
@@ -139,13 +151,13 @@ K_FN void blend_rgb(u8 *restrict out, struct view src, const struct run *run, co
 
 K_FN void blend_rgba(u32 *restrict out, struct view src, const struct run *run, const u32 *offsets)
 {
-    u32 taps[4][RUN_PIXELS];
+    u32 upper[RUN_PIXELS][2], lower[RUN_PIXELS][2];
     for (int i = 0; i < RUN_PIXELS; i += 8)
         prefetch_below(src.pixels + offsets[i], src.at.stride);
-    for (ptrdiff_t tap = 0; tap < 4; tap++)
-        gather_words(taps[tap], src.pixels + tap / 2 * src.at.stride + tap % 2 * 4, offsets);
+    gather_pairs(upper, src.pixels, offsets);
+    gather_pairs(lower, src.pixels + src.at.stride, offsets);
     for (int i = 0; i < RUN_PIXELS; i++) {
-        u32 pixels[4] = {taps[0][i], taps[1][i], taps[2][i], taps[3][i]};
+        u32 pixels[4] = {upper[i][0], upper[i][1], lower[i][0], lower[i][1]};
         out[i] = warp_blend_rgba8(pixels, run->x_fraction[i], run->y_fraction[i]);
     }
 }
