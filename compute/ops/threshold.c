@@ -64,6 +64,10 @@ static bool extend_edges(struct plan *plan, int margin, struct error *err)
     struct shape shape = plan_shape(plan), wider = shape;
     wider.width += 2 * margin;
     wider.height += 2 * margin;
+    if (max_int(wider.width, wider.height) > MAX_SIDE)
+        return fail(err, ERR_TOO_LARGE,
+                    "the image is %d x %d; with a radius of %d, the limit is %d a side",
+                    shape.width, shape.height, margin, MAX_SIDE - 2 * margin);
     size_t size = sizeof(i32) * (wider.width + wider.height);
     i32 *indices = plan_alloc(plan, size, err);
     if (!indices)

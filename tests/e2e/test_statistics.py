@@ -251,6 +251,15 @@ def test_adaptive_takes_the_largest_picture_that_is_allowed():
         assert daemon.run(page(1), "threshold(method=adaptive)").shape == (160, 240)
 
 
+def test_adaptive_says_how_long_a_side_may_be(daemon):
+    chain = "threshold(method=adaptive,radius=10)"
+    assert daemon.run(np.zeros((2, 65515), np.uint8), chain).shape == (2, 65515)
+    too_wide = to_npy(np.zeros((2, 65516), np.uint8))
+    answer = daemon.post("/v1/process", params={"ops": chain}, data=too_wide)
+    assert answer.status_code == 413
+    assert "65516 x 2; with a radius of 10, the limit is 65515" in answer.json()["detail"]
+
+
 @pytest.mark.parametrize("chain", ["stats(bins=0)", "levels(clip=0.5)", "threshold(method=mean)"])
 def test_bad_parameters_are_refused(daemon, chain):
     answer = daemon.post("/v1/process", params={"ops": chain}, data=to_npy(scene()))
