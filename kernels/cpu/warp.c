@@ -70,7 +70,7 @@ K_FN void gather_words(u32 *restrict words, const u8 *base, const u32 *offsets)
 #endif
 }
 
-/* Likewise eight, which costs little more. */
+/* The eight bytes at each offset. This is faster than gathering their halves. */
 K_FN void gather_pairs(u32 (*restrict pairs)[2], const u8 *base, const u32 *offsets)
 {
 #if VECTOR_BYTES == 64
