@@ -36,7 +36,7 @@ static const struct gpu_codec *gpu_codec_for(struct file file, const struct imag
 static void time_round(const struct codec_env *env, struct file file,
                        const struct image_header *header, struct times *best)
 {
-    struct gpu_decode decode = {file, header};
+    struct gpu_decode decode = {file, header, 8};
     struct image image;
     double start = clock_thread_seconds();
     if (!gpu_codec_for(file, header)->prepare(&decode, env->pool))

@@ -234,6 +234,14 @@ bool codec_keep_header_if(bool ok, struct file file, struct image_header *header
 bool codec_raw_header(const struct codec_env *env, struct file file, struct shape shape,
                       struct image_header *header, struct error *err);
 
+/* What decode() gives. */
+static inline struct shape shape_at_scale(struct shape shape, int eighths)
+{
+    shape.width = divide_up(shape.width * eighths, 8);
+    shape.height = divide_up(shape.height * eighths, 8);
+    return shape;
+}
+
 /* The smallest scale, in eighths, for a picture that will be reduced `reduction` times. */
 int codec_shrink_eighths(const struct image_header *header, double reduction);
 

@@ -51,10 +51,7 @@ static bool plan(struct job_task *task, struct error *err)
         job->request.read.most_layers ? &unpack_work : classes[order.target->kind];
     if (!work_open(&task->work, class, &order, err))
         return false;
-    if (task->work->is_done)
-        return true;
-    placement_choose_scale(task);
-    return task->work->class->plan(task->work, err);
+    return task->work->is_done || work_plan(task->work, err);
 }
 
 static bool finish_trivially(struct work *work, struct error *err)
@@ -92,6 +89,7 @@ static void prepare_decode(struct job_task *task)
     task->decode = (struct gpu_decode){
         .file = file->file,
         .header = &file->header,
+        .eighths = file_source_eighths(file),
         .deadline = &task->job->job->deadline,
         .high_priority = task->job->urgent,
     };

@@ -97,7 +97,7 @@ static const struct gpu_coder *find_decoder(const struct job_task *task,
                                             const struct survey *survey, int device)
 {
     const struct file_source *file = work_pending_input(task->work);
-    if (!file || file->source.eighths || task->decodes_on_host || task->job->request.exact ||
+    if (!file || task->decodes_on_host || task->job->request.exact ||
         !(survey->may_decode >> device & 1))
         return NULL;
     /* A device's decoder runs in the daemon, so of a sandboxed file it gets only checked tiles. */
@@ -120,9 +120,9 @@ static void consider(struct job_task *task, const struct survey *survey, struct 
     task->placement.least_seconds = least_seconds;
 }
 
-/* Adds decoding the input to a workload, on its device and on the host at `eighths`. */
+/* Adds decoding the input to a workload, on its device and on the host. */
 static void consider_decoders(struct job_task *task, const struct survey *survey,
-                              struct workload workload, int eighths)
+                              struct workload workload)
 {
     const struct file_source *file = work_pending_input(task->work);
     const struct gpu_coder *decoder = find_decoder(task, survey, workload.device);
@@ -133,35 +133,14 @@ static void consider_decoders(struct job_task *task, const struct survey *survey
         own.copied_bytes = fdim(own.copied_bytes, (double)shape_bytes(file->source.shape));
         consider(task, survey, own, decoder);
         /*
-         * A named device decodes whatever it can, so that shrink-on-load never varies. In a crowd
-         * any does: busy cores slow its feeding, which cost a quarter of the rate of small jobs.
+         * A named device decodes whatever it can. In a crowd any does: busy cores slow its feeding,
+         * which cost a quarter of the rate of small jobs.
          */
         if (task->job->request.executor || survey->load.tasks > survey->load.cores)
             return;
     }
-    workload.seconds[COST_DECODE] += file ? file_source_seconds(file, eighths) : 0;
+    workload.seconds[COST_DECODE] += file ? file_source_seconds(file) : 0;
     consider(task, survey, workload, NULL);
-}
-
-/* A chain that allows shrinking begins with a steep reduction, so decoding is most of its work. */
-void placement_choose_scale(struct job_task *task)
-{
-    struct work *work = task->work;
-    struct file_source *file = work_pending_input(work);
-    int eighths = file ? work->class->choose_scale(work) : 8;
-    if (eighths == 8)
-        return;
-    struct survey survey;
-    struct error ignored;
-    /* With no plan yet, `auto` must not count on a device that may refuse it. */
-    struct needs needs = {.device_bytes = shape_bytes(file->source.shape),
-                          .uses_floats = !task->job->request.executor};
-    find_candidates(task, &needs, &survey, &ignored);
-    for (int i = 0; i < survey.load.device_count; i++)
-        if (survey.candidates >> i & 1)
-            consider_decoders(task, &survey, (struct workload){i}, eighths);
-    if (!task->decoder)
-        file_source_shrink(file, eighths);
 }
 
 static struct workload workload_on(const struct job_task *task, int index,
@@ -190,10 +169,8 @@ bool placement_choose(struct job_task *task, const struct needs *needs, struct e
         task->placement = (struct placement){0};
         return true;
     }
-    const struct file_source *file = work_pending_input(task->work);
     for (int i = 0; i < survey.load.device_count; i++)
         if (survey.candidates >> i & 1)
-            consider_decoders(task, &survey, workload_on(task, i, needs),
-                              file ? file_source_eighths(file) : 8);
+            consider_decoders(task, &survey, workload_on(task, i, needs));
     return true;
 }

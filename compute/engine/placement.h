@@ -6,8 +6,5 @@
 /* Whether any device may have the task, but for those in `excluded`, a bit for each. */
 bool placement_has_other_device(const struct job_task *task, uint32_t excluded);
 
-/* Without the lock, before planning: has the input shrunk on load, unless a device decodes it. */
-void placement_choose_scale(struct job_task *task);
-
 /* Without the lock: sets a planned task's workload, placement and decoder. */
 bool placement_choose(struct job_task *task, const struct needs *needs, struct error *err);

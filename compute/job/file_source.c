@@ -82,12 +82,12 @@ void file_source_shrink(struct file_source *file, int eighths)
     source->eighths = eighths;
     source->full_width = file->header.shape.width;
     source->full_height = file->header.shape.height;
-    source->shape.width = divide_up(source->full_width * eighths, 8);
-    source->shape.height = divide_up(source->full_height * eighths, 8);
+    source->shape = shape_at_scale(file->header.shape, eighths);
 }
 
-double file_source_seconds(const struct file_source *file, int eighths)
+double file_source_seconds(const struct file_source *file)
 {
+    int eighths = file_source_eighths(file);
     return file->header.decode_seconds *
            (UNSHRINKABLE_SHARE + (1 - UNSHRINKABLE_SHARE) * eighths * eighths / 64);
 }

@@ -33,11 +33,11 @@ struct file_source *file_source_pending(struct source *source);
 /* Has it decoded at `eighths` / 8 of its size. Call it before planning. */
 void file_source_shrink(struct file_source *file, int eighths);
 
-/* What decoding at that scale takes of one core. */
-double file_source_seconds(const struct file_source *file, int eighths);
-
 /* The scale that it is to be decoded at. */
 int file_source_eighths(const struct file_source *file);
+
+/* What decoding at that scale takes of one core. */
+double file_source_seconds(const struct file_source *file);
 
 /* How many frames the request wants of it: 1 but for a whole animation. Accepts NULL. */
 int file_source_frames(const struct file_source *file);

@@ -100,6 +100,15 @@ bool work_open(struct work **opened, const struct work_class *class, const struc
     return verdict != PRECONDITION_FAILS;
 }
 
+bool work_plan(struct work *work, struct error *err)
+{
+    struct file_source *file = work_pending_input(work);
+    int eighths = file ? work->class->choose_scale(work) : 8;
+    if (eighths < 8)
+        file_source_shrink(file, eighths);
+    return work->class->plan(work, err);
+}
+
 struct file_source *work_pending_input(const struct work *work)
 {
     return file_source_pending(work->input);

@@ -69,7 +69,7 @@ struct work {
 /* Work that is done once it is planned needs only plan(). */
 struct work_class {
     size_t size;
-    /* The scale, in eighths, that the CPU would decode a pending input at. */
+    /* The scale, in eighths, to decode a pending input at. */
     int (*choose_scale)(const struct work *work);
     bool (*plan)(struct work *work, struct error *err);
     /* `coders` are those of the device that would run it, or NULL. */
@@ -89,6 +89,9 @@ struct work_class {
  */
 bool work_open(struct work **work, const struct work_class *class, const struct work_order *order,
                struct error *err);
+
+/* Chooses the input's scale, and plans for that. */
+bool work_plan(struct work *work, struct error *err);
 
 /* The input, if it is a file that has yet to be decoded; else NULL. */
 struct file_source *work_pending_input(const struct work *work);

@@ -101,9 +101,7 @@ bool sandbox_decode(const struct codec_env *env, struct file file, struct file_c
 {
     if (!sandbox_reads(env->sandbox, header->codec))
         return header->codec->decode(env, file, header, eighths, image, err);
-    struct shape shape = header->shape;
-    shape.width = divide_up(shape.width * eighths, 8);
-    shape.height = divide_up(shape.height * eighths, 8);
+    struct shape shape = shape_at_scale(header->shape, eighths);
     struct sandbox_call call = {env->sandbox, header->codec,
                                 copy->size + header->working_bytes + shape_bytes(shape)};
     struct worker_request request;

@@ -134,14 +134,35 @@ K_FN void read_block(GLOBAL const struct huffman_scan *scan, struct huffman_bloc
         values[i] = *coefficient_at(coefficients, i);
 }
 
-/* `x` and `y` count blocks. */
-K_FN void store_in_plane(GLOBAL u8 *planes, struct jpeg_plane plane, i32 x, i32 y,
-                         const i32 *samples)
+/* `x` and `y` count blocks, and `side` must be a constant. False if the values overflow. */
+K_FN bool store_samples(GLOBAL u8 *planes, struct jpeg_plane plane, i32 x, i32 y, i32 side,
+                        i32 *values)
 {
-    GLOBAL u64 *out = (GLOBAL u64 *)planes + 8 * (u64)(plane.first_block + y * plane.blocks_across);
+    bool fits = jpeg_block_to_samples(values, side);
+    GLOBAL u8 *out = planes + jpeg_row_offset(plane, side * y) + side * x;
     UNROLL
-    for (i32 row = 0; row < 8; row++)
-        out[row * plane.blocks_across + x] = clamp_to_bytes(samples + 8 * row);
+    for (i32 row = 0; row < side; row++, out += 8 * plane.blocks_across) {
+        u64 samples = clamp_to_bytes(values + 8 * row);
+        if (side == 8)
+            *(GLOBAL u64 *)out = samples;
+        else if (side == 4)
+            *(GLOBAL u32 *)out = (u32)samples;
+        else if (side == 2)
+            *(GLOBAL u16 *)out = (u16)samples;
+        else
+            *out = (u8)samples;
+    }
+    return fits;
+}
+
+/* Likewise for any side. */
+K_FN bool store_block(GLOBAL u8 *planes, struct jpeg_plane plane, i32 x, i32 y, i32 side,
+                      i32 *values)
+{
+    return side == 8   ? store_samples(planes, plane, x, y, 8, values)
+           : side == 4 ? store_samples(planes, plane, x, y, 4, values)
+           : side == 2 ? store_samples(planes, plane, x, y, 2, values)
+                       : store_samples(planes, plane, x, y, 1, values);
 }
 
 /* A thread to each block of the planes, which it fills. src1 has the struct huffman_blocks. */
@@ -166,9 +187,9 @@ K_ENTRY void k_jpeg_planes(TASK_PARAMETERS, struct huffman_args args)
     i32 values[64];
     read_block(scan, blocks[place.first_block + (u32)(mcu * grid.mcu_blocks + in_mcu)], in_mcu,
                coefficients, values);
-    if (!jpeg_block_to_samples(values))
+    if (!store_block(dst_pixels + 64 * (u64)place.first_block, plane, x, y,
+                     jpeg_block_side(grid, component, scan->eighths), values))
         src2[group_y()] = 1;
-    store_in_plane(dst_pixels + 64 * (u64)place.first_block, plane, x, y, values);
 }
 
 /* A thread to each block of the struct jpeg_coefficients in src0; it fills that picture's planes.
@@ -193,7 +214,8 @@ K_ENTRY void k_jpeg_unpack(TASK_PARAMETERS, struct jpeg_unpack_args args)
     for (i32 k = 0; k < 64; k++)
         values[jpeg_zigzag(k)] =
             (i16)(block[k * GPU_GROUP_SIZE] * picture->quantizers[component][k]);
-    if (!jpeg_block_to_samples(values) || !is_sound)
+    if (!store_block(dst_pixels + 64 * (u64)args.first_block, plane, x, y,
+                     jpeg_block_side(grid, component, args.eighths), values) ||
+        !is_sound)
         src2[args.picture] = 1;
-    store_in_plane(dst_pixels + 64 * (u64)args.first_block, plane, x, y, values);
 }

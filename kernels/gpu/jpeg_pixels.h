@@ -17,12 +17,27 @@ struct planar_picture {
     GLOBAL const u8 *planes;
     struct jpeg_grid grid;
     struct shape shape;
+    i32 across, down;  /* The pixels to each sample of chroma. */
+    bool interpolates; /* Or else it repeats those samples. */
 };
+
+/* libjpeg repeats chroma that is reduced more than twice, or has few samples to a block or row. */
+K_FN struct planar_picture planar_picture_of(GLOBAL const u8 *planes, struct jpeg_pixels_args args,
+                                             struct shape shape)
+{
+    struct jpeg_grid grid = args.grid;
+    bool is_whole = jpeg_block_side(grid, 1, args.eighths) > args.eighths;
+    i32 across = is_whole ? 1 : grid.across, down = is_whole ? 1 : grid.down;
+    bool interpolates =
+        max_int(across, down) == 2 && args.eighths > 1 && (across == 1 || shape.width > 4);
+    struct planar_picture picture = {
+        planes + 64 * (u64)args.first_block, grid, shape, across, down, interpolates};
+    return picture;
+}
 
 K_FN GLOBAL const u8 *plane_row(struct planar_picture picture, i32 component, i32 y)
 {
-    struct jpeg_plane plane = jpeg_plane_of(picture.grid, component);
-    return picture.planes + 8 * (8 * (u64)plane.first_block + (u32)(y * plane.blocks_across));
+    return picture.planes + jpeg_row_offset(jpeg_plane_of(picture.grid, component), y);
 }
 
 K_FN u32 chroma_at(struct planar_picture picture, i32 x, i32 y)
@@ -64,24 +79,22 @@ K_FN void widen_columns(const u32 *near, const u32 *far, i32 down, u32 *chroma)
     }
 }
 
-/* Likewise, for any sampling but 4:2:0. libjpeg repeats chroma that is reduced more than twice. */
+/* Likewise, for chroma that is reduced along one axis. */
 K_FN void read_chroma(struct planar_picture picture, i32 x, i32 y, u32 *chroma)
 {
-    struct jpeg_grid grid = picture.grid;
     u32 near[8], far[8];
-    if (grid.across > 2 || grid.down > 2) {
+    if (!picture.interpolates) {
         UNROLL
         for (i32 i = 0; i < 8; i++)
-            chroma[i] = chroma_at(picture, (x + i) / grid.across, y / grid.down) << 8;
-    } else if (grid.across == 2) {
+            chroma[i] = chroma_at(picture, (x + i) / picture.across, y / picture.down) << 8;
+    } else if (picture.across == 2) {
         read_halved_columns(picture, x, y, near);
         widen_columns(near, near, 1, chroma);
     } else {
-        i32 near_y = grid.down == 2 ? y >> 1 : y;
-        i32 far_y = grid.down == 2 ? jpeg_far_sample(y, picture.shape.height) : y;
+        i32 far_y = jpeg_far_sample(y, picture.shape.height);
         UNROLL
         for (i32 i = 0; i < 8; i += 4) {
-            read_four_columns(picture, x + i, near_y, x + i + 3, near + i);
+            read_four_columns(picture, x + i, y >> 1, x + i + 3, near + i);
             read_four_columns(picture, x + i, far_y, x + i + 3, far + i);
         }
         UNROLL
@@ -124,6 +137,20 @@ K_FN void convert_420(SHARED u64 *out, struct planar_picture picture, i32 x, i32
     }
 }
 
+K_FN void convert_444(SHARED u64 *out, struct planar_picture picture, i32 x, i32 top)
+{
+    UNROLL
+    for (i32 i = 0; i < JPEG_PIXELS_ROWS; i++) {
+        u32 chroma[8];
+        read_four_columns(picture, x, top + i, x + 3, chroma);
+        read_four_columns(picture, x + 4, top + i, x + 7, chroma + 4);
+        UNROLL
+        for (i32 j = 0; j < 8; j++)
+            chroma[j] <<= 8;
+        store_colors(out + i * RGB_TILE_ROW_BYTES / 8, picture, x, top + i, chroma);
+    }
+}
+
 /* Colour goes to the tile, and grey straight to the picture. */
 K_STAGE void jpeg_stage_pixels(SHARED u64 *tile, struct view dst, struct planar_picture picture,
                                i32 x, i32 top)
@@ -133,8 +160,11 @@ K_STAGE void jpeg_stage_pixels(SHARED u64 *tile, struct view dst, struct planar_
     SHARED u64 *out =
         tile + (top % RGB_TILE_ROWS * RGB_TILE_ROW_BYTES + 3 * x % RGB_TILE_ROW_BYTES) / 8;
     bool is_grey = !has_color(picture.shape.channels);
-    if (!is_grey && picture.grid.across == 2 && picture.grid.down == 2) {
-        convert_420(out, picture, x, top);
+    if (!is_grey && picture.across == picture.down) {
+        if (picture.across == 2)
+            convert_420(out, picture, x, top);
+        else
+            convert_444(out, picture, x, top);
         return;
     }
     for (i32 y = top; y < min_int(top + JPEG_PIXELS_ROWS, picture.shape.height); y++) {
@@ -168,7 +198,7 @@ K_ENTRY void k_jpeg_pixels(TASK_PARAMETERS, struct jpeg_pixels_args args)
 {
     SHARED_ARRAY uint4 tile[RGB_TILE_VECTORS];
     struct view dst = TASK.dst;
-    struct planar_picture picture = {src0 + 64 * (u64)args.first_block, args.grid, dst.at.shape};
+    struct planar_picture picture = planar_picture_of(src0, args, dst.at.shape);
     jpeg_stage_pixels((SHARED u64 *)tile, dst, picture, 8 * thread_x(),
                       JPEG_PIXELS_ROWS * thread_y());
     group_barrier();

@@ -51,6 +51,7 @@ struct huffman_scan {
     u32 stuffed_size;
     u32 file_tail; /* The coded bytes begin this far before the file's end. */
     i32 interval;  /* The MCUs between two markers. */
+    i32 eighths;   /* The scale that it is decoded at. */
 };
 
 struct huffman_state {

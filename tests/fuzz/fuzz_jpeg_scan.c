@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct error err;
     struct buffer_pool *pool = buffer_pool_new(0);
-    struct buffer *scan = jpeg_scan_new(&layout, pool, &err);
+    struct buffer *scan = jpeg_scan_new(&layout, 8, pool, &err);
     /* Counts that claim a marker in every run have the host read them all. */
     size_t count_bytes = (size / HUFFMAN_RUN_BYTES + 1) * sizeof(u32);
     u32 *counts = memset(malloc(count_bytes), 0xff, count_bytes);

@@ -52,7 +52,7 @@ static bool is_sound(const struct bench *bench, struct bytes file)
     struct error err;
     struct jpeg_layout layout;
     struct buffer *scan =
-        jpeg_layout_read(file, &layout) ? jpeg_scan_new(&layout, bench->pool, &err) : NULL;
+        jpeg_layout_read(file, &layout) ? jpeg_scan_new(&layout, 8, bench->pool, &err) : NULL;
     struct gpu_decode decode = {{file}, .scan = scan};
     struct screening screening = {0};
     if (scan)
@@ -67,11 +67,13 @@ static bool is_sound(const struct bench *bench, struct bytes file)
 static void assert_pixels_are_libjpegs(const struct bench *bench, const struct gpu_decode *decode)
 {
     struct image image = fetch_image(bench, &decode->image);
-    assert_true(libjpeg_gives(decode->file.bytes, 8, &image));
+    assert_true(libjpeg_gives(decode->file.bytes, decode->eighths, &image));
     image_release(&image);
 }
 
-static void assert_batch_decodes(const struct bench *bench, const struct recipe *recipes, int count)
+/* The files take the four scales in turn, from 1 << `turn` eighths on. */
+static void assert_batch_decodes(const struct bench *bench, const struct recipe *recipes, int count,
+                                 int turn)
 {
     struct error err;
     struct gpu_decode decodes[BATCH], *batch[BATCH] = {0};
@@ -79,7 +81,8 @@ static void assert_batch_decodes(const struct bench *bench, const struct recipe 
     for (int i = 0; i < count; i++) {
         struct jpeg_file file = make_file(recipes[i]);
         headers[i].shape = (struct shape){recipes[i].width, recipes[i].height, recipes[i].channels};
-        decodes[i] = (struct gpu_decode){{{file.data, file.size}}, &headers[i]};
+        decodes[i] =
+            (struct gpu_decode){{{file.data, file.size}}, &headers[i], 1 << (turn + i) % 4};
         batch[i] = &decodes[i];
         assert_true(jpeg_can_decode(batch[i]->file, &headers[i]));
         assert_true(jpeg_prepare(batch[i], bench->pool));
@@ -107,7 +110,8 @@ static void plain_files_give_libjpegs_pixels(void **bench)
     for (int i = 0; i < COUNT_OF(plain); i++) {
         struct recipe recipe = plain[i];
         for (recipe.quality = 1; recipe.quality <= 100; recipe.quality += 11)
-            assert_batch_decodes(*bench, &recipe, 1);
+            for (int turn = 0; turn < 4; turn++)
+                assert_batch_decodes(*bench, &recipe, 1, turn);
     }
 }
 
@@ -115,7 +119,7 @@ static void so_do_mixed_batches(void **bench)
 {
     needs_device(*bench);
     unsigned seed = 3;
-    for (int round = 0; round < 100; round++) {
+    for (int round = 0; round < 200; round++) {
         struct recipe recipes[BATCH];
         for (int i = 0; i < BATCH; i++) {
             struct recipe *recipe = &recipes[i];
@@ -129,7 +133,7 @@ static void so_do_mixed_batches(void **bench)
             recipe->wide_quantizers = recipe->script >= SCRIPT_LIBJPEG;
             recipe->seed = seed;
         }
-        assert_batch_decodes(*bench, recipes, BATCH);
+        assert_batch_decodes(*bench, recipes, BATCH, round);
     }
 }
 
@@ -144,7 +148,7 @@ static void the_host_can_walk_any_piece(void **state)
         struct error err;
         struct jpeg_layout layout;
         assert_true(jpeg_layout_read(file, &layout));
-        struct buffer *buffer = jpeg_scan_new(&layout, bench->pool, &err);
+        struct buffer *buffer = jpeg_scan_new(&layout, 8, bench->pool, &err);
         struct huffman_scan *scan = scan_in(buffer);
         struct screening screening;
         struct gpu_decode *decode = &(struct gpu_decode){{file}, .scan = buffer};
@@ -293,12 +297,12 @@ static void what_passes_after_damage_libjpeg_reads_without_complaint(void **benc
 }
 
 /* Returns whether the device has decoded it. */
-static bool decodes_as_libjpeg_or_fails(const struct bench *bench, struct bytes file)
+static bool decodes_as_libjpeg_or_fails(const struct bench *bench, struct bytes file, int eighths)
 {
     struct error err;
     struct codec_env env = {bench->pool, .max_pixels = 1 << 20, .formats = UINT_MAX};
     struct image_header header;
-    struct gpu_decode decode = {{file}, &header}, *batch = &decode;
+    struct gpu_decode decode = {{file}, &header, eighths}, *batch = &decode;
     if (!codec_read_header(&env, decode.file, &header, &err))
         return false;
     if (jpeg_can_decode(decode.file, &header) && jpeg_prepare(&decode, bench->pool))
@@ -323,16 +327,17 @@ static void and_the_device_gives_its_pixels_with_any_script(void **bench)
         recipe.script = (enum script)(i % (SCRIPT_RANDOM + 1));
         recipe.quality = i % 2 ? 90 : 4;
         struct jpeg_file file = make_file(recipe);
-        for (int round = 0; round < 50; round++) {
+        for (int round = 0; round < 100; round++) {
             int at = draw(&seed, 2, (int)file.size - 1);
             uint8_t change = (uint8_t)draw(&seed, 1, 255);
             file.data[at] ^= change;
-            decoded += decodes_as_libjpeg_or_fails(*bench, (struct bytes){file.data, file.size});
+            decoded += decodes_as_libjpeg_or_fails(*bench, (struct bytes){file.data, file.size},
+                                                   1 << round % 4);
             file.data[at] ^= change;
         }
         free(file.data);
     }
-    assert_in_range(decoded, 100, 1000);
+    assert_in_range(decoded, 200, 2000);
 }
 
 static void values_that_overflow_are_left_to_the_cpu(void **bench)
@@ -341,10 +346,11 @@ static void values_that_overflow_are_left_to_the_cpu(void **bench)
     for (enum script script = SCRIPT_ONE_SCAN; script <= SCRIPT_LIBJPEG; script++) {
         struct jpeg_file file = make_file((struct recipe){64, 48, 3, 2, 2, 100, .script = script});
         struct bytes bytes = {file.data, file.size};
-        assert_true(decodes_as_libjpeg_or_fails(*bench, bytes));
+        assert_true(decodes_as_libjpeg_or_fails(*bench, bytes, 8));
         uint8_t *steps = (uint8_t *)memmem(file.data, file.size, "\xFF\xDB", 2) + 5;
         memset(steps, 255, 64);
-        assert_false(decodes_as_libjpeg_or_fails(*bench, bytes));
+        for (int eighths = 1; eighths <= 8; eighths *= 2)
+            assert_false(decodes_as_libjpeg_or_fails(*bench, bytes, eighths));
         free(file.data);
     }
 }

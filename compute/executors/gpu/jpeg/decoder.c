@@ -69,7 +69,7 @@ bool jpeg_prepare(struct gpu_decode *decode, struct buffer_pool *pool)
     decode->err.code = ERR_NONE;
     decode->seconds = 0;
     if (jpeg_layout_read(file, &layout))
-        decode->scan = jpeg_scan_new(&layout, pool, &decode->err);
+        decode->scan = jpeg_scan_new(&layout, decode->eighths, pool, &decode->err);
     else
         decode->scan = jpeg_coefficients_new(file, pool, decode->deadline, &decode->err);
     return decode->scan;
@@ -79,7 +79,7 @@ bool jpeg_prepare(struct gpu_decode *decode, struct buffer_pool *pool)
 static struct batch_picture *add_picture(struct passes *passes, struct gpu_decode *file,
                                          struct jpeg_grid grid)
 {
-    struct shape shape = file->header->shape;
+    struct shape shape = shape_at_scale(file->header->shape, file->eighths);
     if (!gpu_image_new(&file->image, passes->lane->device, shape, shape_rect(shape), &file->err))
         return NULL;
     struct batch_picture *picture = &passes->pictures[passes->count++];
@@ -160,7 +160,7 @@ static bool queue_unpacking(struct passes *passes, int index, struct error *err)
     struct gpu_lane *lane = passes->lane;
     struct batch_picture *picture = &passes->pictures[index];
     picture->coefficients = gpu_buffer_new(lane->device, picture->file->scan->size, err);
-    struct jpeg_unpack_args args = {picture->first_block, (u32)index};
+    struct jpeg_unpack_args args = {picture->first_block, (u32)index, picture->file->eighths};
     struct gpu_launch launch = {
         .grid = {GPU_jpeg_unpack, divide_up(jpeg_block_count(picture->grid), GPU_GROUP_SIZE), 1},
         .buffers = {passes->planes, picture->coefficients, NULL, passes->overflows},
@@ -176,7 +176,7 @@ static bool launch_pixels(const struct passes *passes, const struct batch_pictur
                           struct error *err)
 {
     const struct gpu_image *image = &picture->file->image;
-    struct jpeg_pixels_args args = {picture->grid, picture->first_block};
+    struct jpeg_pixels_args args = {picture->grid, picture->first_block, picture->file->eighths};
     struct gpu_launch launch = {
         .grid = {GPU_jpeg_pixels, divide_up(image->shape.width, 8 * GPU_GROUP_WIDTH),
                  divide_up(image->shape.height, JPEG_PIXELS_ROWS * GPU_GROUP_HEIGHT)},

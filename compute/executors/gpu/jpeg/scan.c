@@ -137,8 +137,8 @@ static bool find_pieces(struct huffman_scan *scan, struct stuffing_cursor cursor
     return true;
 }
 
-struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, struct buffer_pool *pool,
-                             struct error *err)
+struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, int eighths,
+                             struct buffer_pool *pool, struct error *err)
 {
     size_t size = layout->scan.size;
     if (size == 0 || size > LARGEST_SCAN) {
@@ -155,7 +155,8 @@ struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, struct buffer_poo
         return NULL;
 
     struct huffman_scan *scan = scan_in(out);
-    *scan = (struct huffman_scan){layout->grid, .file_tail = (u32)size, .interval = interval};
+    *scan = (struct huffman_scan){layout->grid, .file_tail = (u32)size, .interval = interval,
+                                  .eighths = eighths};
     for (int i = 0; i < COUNT_OF(layout->quantizers) && layout->quantizers[i]; i++)
         for (int k = 0; k < 64; k++)
             scan->coefficients[i][k] = jpeg_zigzag(k) | layout->quantizers[i][k] << 8;

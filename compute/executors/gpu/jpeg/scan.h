@@ -6,8 +6,8 @@
 #include "kernels/maths/huffman.h"
 
 /* A scan with its tables, and room for its pieces. */
-struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, struct buffer_pool *pool,
-                             struct error *err);
+struct buffer *jpeg_scan_new(const struct jpeg_layout *layout, int eighths,
+                             struct buffer_pool *pool, struct error *err);
 
 static inline struct huffman_scan *scan_in(const struct buffer *buffer)
 {

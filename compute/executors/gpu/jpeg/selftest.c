@@ -42,7 +42,8 @@ static bool decode_on_both(struct trial *trial, struct gpu_lane *lane, struct er
 {
     struct gpu_decode *decode = &trial->decode;
     struct buffer_pool *pool = trial->env.pool;
-    if (!codec_jpeg.decode(&trial->env, decode->file, &trial->header, 8, &trial->image, err) ||
+    if (!codec_jpeg.decode(&trial->env, decode->file, &trial->header, decode->eighths,
+                           &trial->image, err) ||
         (jpeg_prepare(decode, pool) && !jpeg_decode_on_device(lane, pool, &decode, 1, err)))
         return false;
     if (!decode->image.buffer)
@@ -64,11 +65,11 @@ static bool encode_on_both(struct trial *trial, struct gpu_lane *lane,
 }
 
 static bool run_trial(struct gpu_lane *lane, struct buffer_pool *pool, enum progressive progressive,
-                      const struct encode_options *how, struct error *err)
+                      int eighths, const struct encode_options *how, struct error *err)
 {
     struct trial trial = {
         .env = {pool, .threads = 1, .max_pixels = INT_MAX, .formats = UINT_MAX},
-        .decode = {.header = &trial.header},
+        .decode = {.header = &trial.header, .eighths = eighths},
     };
     bool ok = make_file(&trial, progressive, err) && decode_on_both(&trial, lane, err) &&
               encode_on_both(&trial, lane, how, err);
@@ -82,6 +83,7 @@ static bool run_trial(struct gpu_lane *lane, struct buffer_pool *pool, enum prog
 
 bool jpeg_selftest(struct gpu_lane *lane, struct buffer_pool *pool, struct error *err)
 {
-    return run_trial(lane, pool, PROGRESSIVE_NO, &options, err) &&
-           run_trial(lane, pool, PROGRESSIVE_YES, &other_options, err);
+    return run_trial(lane, pool, PROGRESSIVE_NO, 8, &options, err) &&
+           run_trial(lane, pool, PROGRESSIVE_NO, 2, &options, err) &&
+           run_trial(lane, pool, PROGRESSIVE_YES, 8, &other_options, err);
 }
