@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "compute/base/image.h"
+#include "compute/base/list.h"
 #include "kernels/gpu/launch.h"
 
 /* Rows start at multiples of this, and kernels may read and write the gap between them. */
@@ -75,7 +76,7 @@ struct gpu_buffer {
     struct gpu_device *device;
     /* Private. */
     atomic_int references;
-    struct gpu_buffer *next_idle;
+    struct link by_age, in_class; /* While it is idle. */
 };
 
 /* A value, like struct image; a zeroed one is empty. */

@@ -9,10 +9,12 @@
 #define SMALLEST_BLOCK (64 * KIB)
 /* The host's memory has better uses than lying idle, and no budget counts it then. */
 #define SHARED_IDLE_LIMIT (128 * MIB)
+/* Four classes to each doubling waste at most a fifth. */
+#define CLASS_BITS 2
 
 struct gpu_pool {
     pthread_mutex_t lock;
-    struct gpu_buffer *idle; /* Most recently used first. */
+    struct link idle, classes[64 << CLASS_BITS]; /* Most recently used first. */
     struct buffer_pool_usage usage;
     size_t budget, idle_limit;
 };
@@ -26,6 +28,9 @@ bool gpu_pool_open(struct gpu_device *device, size_t budget, size_t idle_limit, 
         idle_limit = min_size(idle_limit, SHARED_IDLE_LIMIT);
     *pool = (struct gpu_pool){.budget = budget, .idle_limit = idle_limit};
     pthread_mutex_init(&pool->lock, NULL);
+    list_init(&pool->idle);
+    for (int i = 0; i < COUNT_OF(pool->classes); i++)
+        list_init(&pool->classes[i]);
     device->pool = pool;
     return true;
 }
@@ -40,11 +45,23 @@ void gpu_pool_close(struct gpu_device *device)
     device->pool = NULL;
 }
 
-/* What a buffer takes from the driver. Four classes to each doubling waste at most a fifth. */
+/* The classes about that size are 1 << this apart. */
+static int class_shift(size_t bytes)
+{
+    return 63 - __builtin_clzll(bytes) - CLASS_BITS;
+}
+
+/* What a buffer takes from the driver. */
 static size_t block_size(size_t size)
 {
     size_t bytes = max_size(size + GPU_BUFFER_SLACK, SMALLEST_BLOCK);
-    return round_up(bytes, (size_t)1 << (63 - __builtin_clzll(bytes) - 2));
+    return round_up(bytes, (size_t)1 << class_shift(bytes));
+}
+
+static struct link *class_of(struct gpu_pool *pool, size_t block)
+{
+    int shift = class_shift(block);
+    return &pool->classes[(shift << CLASS_BITS) + (block >> shift)];
 }
 
 size_t gpu_memory_budget(const struct gpu_device *device)
@@ -63,30 +80,33 @@ struct buffer_pool_usage gpu_memory_usage(struct gpu_device *device)
     return usage;
 }
 
-static struct gpu_buffer *detach_oldest(struct gpu_pool *pool, size_t keep)
+/* With the lock. */
+static struct gpu_buffer *take_idle(struct gpu_pool *pool, struct gpu_buffer *buffer)
 {
-    struct gpu_buffer *oldest = NULL;
-    pthread_mutex_lock(&pool->lock);
-    if (pool->usage.idle > keep) {
-        struct gpu_buffer **link = &pool->idle;
-        for (pool->usage.idle = 0; pool->usage.idle + block_size((*link)->size) <= keep;
-             link = &(*link)->next_idle)
-            pool->usage.idle += block_size((*link)->size);
-        oldest = *link;
-        *link = NULL;
-    }
-    pthread_mutex_unlock(&pool->lock);
-    return oldest;
+    list_remove(&buffer->by_age);
+    list_remove(&buffer->in_class);
+    pool->usage.idle -= block_size(buffer->size);
+    return buffer;
 }
 
 void gpu_memory_trim(struct gpu_device *device, size_t keep)
 {
-    struct gpu_buffer *buffer = device->pool ? detach_oldest(device->pool, keep) : NULL;
-    while (buffer) {
-        struct gpu_buffer *next = buffer->next_idle;
+    struct gpu_pool *pool = device->pool;
+    if (!pool)
+        return;
+    struct link surplus;
+    list_init(&surplus);
+    pthread_mutex_lock(&pool->lock);
+    while (pool->usage.idle > keep) {
+        struct gpu_buffer *oldest = CONTAINER_OF(pool->idle.previous, struct gpu_buffer, by_age);
+        list_append(&surplus, &take_idle(pool, oldest)->by_age);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    for (struct link *link = surplus.next, *next; link != &surplus; link = next) {
+        struct gpu_buffer *buffer = CONTAINER_OF(link, struct gpu_buffer, by_age);
+        next = link->next;
         device->backend->free(device, buffer->handle);
         free(buffer);
-        buffer = next;
     }
 }
 
@@ -97,14 +117,9 @@ static bool claim(struct gpu_pool *pool, size_t block, struct gpu_buffer **reuse
     bool fits = block <= pool->budget - pool->usage.live;
     if (fits) {
         pool->usage.live += block;
-        struct gpu_buffer **link = &pool->idle;
-        while (*link && block_size((*link)->size) != block)
-            link = &(*link)->next_idle;
-        *reused = *link;
-        if (*link) {
-            *link = (*link)->next_idle;
-            pool->usage.idle -= block;
-        }
+        struct link *class = class_of(pool, block);
+        if (!list_is_empty(class))
+            *reused = take_idle(pool, CONTAINER_OF(class->next, struct gpu_buffer, in_class));
     }
     pthread_mutex_unlock(&pool->lock);
     return fits;
@@ -173,8 +188,8 @@ void gpu_buffer_release(struct gpu_buffer *buffer)
     struct gpu_pool *pool = device->pool;
     size_t block = block_size(buffer->size);
     pthread_mutex_lock(&pool->lock);
-    buffer->next_idle = pool->idle;
-    pool->idle = buffer;
+    list_insert_after(&pool->idle, &buffer->by_age);
+    list_insert_after(class_of(pool, block), &buffer->in_class);
     pool->usage.live -= block;
     pool->usage.idle += block;
     bool over_limit = pool->usage.idle > pool->idle_limit;
