@@ -240,8 +240,8 @@ static void drain(struct server *server)
 static bool serve_api(struct server *server, struct error *err)
 {
     const struct settings *settings = server->settings;
-    /* One thread moves over a gigabyte a second. */
-    struct http_settings http = {clamp_int(settings->engine.threads / 2, 2, 16),
+    /* Beside a GPU, copying to and from sockets is the largest part of what the cores do. */
+    struct http_settings http = {clamp_int(settings->engine.threads, 2, 16),
                                  server->api->settings.max_connections, settings->client_timeout};
     if (!http_start(&server->http, server->api, http, err))
         return false;
