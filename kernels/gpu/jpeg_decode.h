@@ -79,17 +79,34 @@ K_ENTRY void k_jpeg_unstuff(TASK_PARAMETERS, struct huffman_args args)
         to[i] = packed[i];
 }
 
+/* `entered` is where the thread's piece is now thought to begin. Accepts an index of no piece. */
+K_STAGE void jpeg_stage_walk(SHARED struct huffman_walk *walk,
+                             GLOBAL const struct huffman_scan *scan, u32 index, u32 entered)
+{
+    if (index < scan->piece_count && entered != walk->entered)
+        *walk = huffman_walk_piece(scan, huffman_pieces(scan)[index], entered);
+}
+
 /* A thread to each piece; it writes a struct huffman_walk. */
 K_ENTRY void k_jpeg_walk(TASK_PARAMETERS, struct huffman_args args)
 {
+    SHARED_ARRAY struct huffman_walk walks[GPU_GROUP_SIZE];
     struct huffman_place place = args.places[group_y()];
     GLOBAL const struct huffman_scan *scan = scan_at(src0, place);
-    u32 index = thread_in_row();
-    if (index >= scan->piece_count)
-        return;
-    struct huffman_piece piece = huffman_pieces(scan)[index];
-    ((GLOBAL struct huffman_walk *)dst_pixels)[place.first_piece + index] =
-        huffman_walk_piece(scan, piece, huffman_run_up(scan, piece));
+    i32 thread = group_thread();
+    u32 index = (u32)(group_x() * HUFFMAN_GROUP_PIECES + thread - HUFFMAN_ROUNDS);
+    /* After a marker, the guess is right. */
+    bool follows =
+        thread > 0 && index - 1 < scan->piece_count && !huffman_pieces(scan)[index - 1].blocks_due;
+    walks[thread].entered = HUFFMAN_NO_STATE;
+    for (i32 round = 0; round <= HUFFMAN_ROUNDS; round++) {
+        u32 entered = round && follows ? walks[thread - 1].left : 0;
+        group_barrier();
+        jpeg_stage_walk(&walks[thread], scan, index, entered);
+        group_barrier();
+    }
+    if (thread >= HUFFMAN_ROUNDS && index < scan->piece_count)
+        ((GLOBAL struct huffman_walk *)dst_pixels)[place.first_piece + index] = walks[thread];
 }
 
 /* A thread to each struct huffman_start of src1; it writes its piece's struct huffman_blocks. */

@@ -1,8 +1,9 @@
 /*
  * Reads a JPEG's coded data in parallel. A walk that starts at any bit soon falls into step with
- * the true codes, so each piece of the data is walked on its own, from some way before it. The host
- * checks that each walk began as the one before it ended, and adds up what they passed. That tells
- * every piece which block it starts in, and from there every block can be found.
+ * the true codes, so each piece of the data is walked on its own, from a guess. It is then walked
+ * again for as long as it began otherwise than the one before it ended: for a few rounds on the
+ * device, and after that on the host. The host adds up what the walks passed. That tells every
+ * piece which block it starts in, and from there every block can be found.
  */
 #pragma once
 
@@ -26,7 +27,19 @@
 #define HUFFMAN_END_OF_BLOCK 64 /* As an advance. */
 #define HUFFMAN_INVALID 127     /* Likewise. It overruns any block. */
 
-#define HUFFMAN_STRETCH_CODES 6 /* AC codes. A photo has some 14 to a block. */
+/*
+ * A walk needs no AC values, so it may use skip tables, whose entries pass all the codes that lie
+ * within their HUFFMAN_SHORT_BITS, but no more than this many coefficients.
+ */
+#define HUFFMAN_MOST_SKIPPED 16
+
+#define HUFFMAN_STRETCH_ENTRIES 4 /* Of an AC table. A photo has some 14 codes to a block. */
+
+/* In photos, 1 walk in 100 is still out of step after 8192 bits, and 1 in 1000 after 16384. */
+#define HUFFMAN_ROUNDS                                                        \
+    4 /* After the first. A group also walks this many pieces before its own. \
+       */
+#define HUFFMAN_GROUP_PIECES (GPU_GROUP_SIZE - HUFFMAN_ROUNDS)
 
 /* A group of threads counts, and later removes, the stuffing in so many bytes of the file. */
 #define HUFFMAN_RUN_BYTES 4096
@@ -35,7 +48,7 @@
 
 /* Bit positions in the data. */
 struct huffman_piece {
-    u32 run_up, begin, end;
+    u32 begin, end;
     u32 blocks_due; /* For the last piece before a marker: the blocks since the marker before. */
 };
 
@@ -45,6 +58,7 @@ struct huffman_scan {
     u16 coefficients[3][64]; /* In coded order: the place in a block, and above it the quantizer. */
     u32 period;              /* After this many blocks their tables repeat. */
     u32 block_tables;        /* Four bits for each: its DC table, and above it its AC table. */
+    u32 skip_distance;       /* In entries, from an AC table to its skip table; 0 without those. */
     u32 piece_count, pieces_offset;
     u32 runs_offset; /* A u32 for each run: where its bytes begin in the data. */
     u32 data_offset; /* Only the device has these: the coded bytes without their stuffing. */
@@ -57,6 +71,8 @@ struct huffman_scan {
 struct huffman_state {
     u32 position, block, coefficient; /* The block is counted within the period. */
 };
+
+#define HUFFMAN_NO_STATE 0xffff /* No state is packed into this. */
 
 struct huffman_walk {
     u16 entered, left; /* The states at the piece's ends, packed. */
@@ -196,11 +212,14 @@ K_FN struct huffman_stretch huffman_read(struct huffman_reader *reader, u32 end)
         stretch.block.dc = huffman_value(code);
     }
     u32 table = huffman_table(reader, true);
+    bool is_near_end = state->position + 32 * HUFFMAN_STRETCH_ENTRIES > end;
+    u32 skip_table = table + (is_near_end ? 0 : reader->scan->skip_distance);
     UNROLL
-    for (i32 i = 0; i < HUFFMAN_STRETCH_CODES; i++) {
+    for (i32 i = 0; i < HUFFMAN_STRETCH_ENTRIES; i++) {
         if (state->coefficient >= 64 || state->position >= end)
             break;
-        code = huffman_take(reader, table);
+        bool may_skip = state->coefficient < 64 - HUFFMAN_MOST_SKIPPED;
+        code = huffman_take(reader, may_skip ? skip_table : table);
     }
     stretch.ends_block = state->coefficient >= 64;
     if (stretch.ends_block) {
@@ -213,22 +232,11 @@ K_FN struct huffman_stretch huffman_read(struct huffman_reader *reader, u32 end)
     return stretch;
 }
 
-/* The likely state at the piece's first code. */
-K_FN struct huffman_state huffman_run_up(GLOBAL const struct huffman_scan *scan,
-                                         struct huffman_piece piece)
-{
-    struct huffman_state guess = {piece.run_up, 0, 0};
-    struct huffman_reader reader = huffman_open(scan, guess);
-    while (reader.state.position < piece.begin)
-        huffman_read(&reader, piece.begin);
-    return reader.state;
-}
-
-/* Takes the codes that start in the piece; `state` is the one at the first of them. */
+/* Takes the codes that start in the piece; `entered` is the packed state at the first of them. */
 K_FN struct huffman_walk huffman_walk_piece(GLOBAL const struct huffman_scan *scan,
-                                            struct huffman_piece piece, struct huffman_state state)
+                                            struct huffman_piece piece, u32 entered)
 {
-    struct huffman_reader reader = huffman_open(scan, state);
+    struct huffman_reader reader = huffman_open(scan, huffman_unpack(entered, piece.begin));
     i32 changes[JPEG_MCU_BLOCKS] = {0}, place = 0, mcu_blocks = scan->grid.mcu_blocks;
     u32 blocks = 0, invalid = 0;
     while (reader.state.position < piece.end) {
@@ -242,11 +250,8 @@ K_FN struct huffman_walk huffman_walk_piece(GLOBAL const struct huffman_scan *sc
             place = place + 1 == mcu_blocks ? 0 : place + 1;
         }
     }
-    struct huffman_walk walk = {huffman_pack(state, piece.begin),
-                                huffman_pack(reader.state, piece.end),
-                                (u16)blocks,
-                                (u16)invalid,
-                                {0}};
+    struct huffman_walk walk = {
+        (u16)entered, huffman_pack(reader.state, piece.end), (u16)blocks, (u16)invalid, {0}};
     UNROLL
     for (i32 i = 0; i < JPEG_MCU_BLOCKS; i++)
         walk.dc_changes[i] = (u16)changes[i];

@@ -340,6 +340,33 @@ static void and_the_device_gives_its_pixels_with_any_script(void **bench)
     assert_in_range(decoded, 200, 2000);
 }
 
+/* They have skip tables, and several groups of pieces. */
+static void large_files_give_libjpegs_pixels_or_fail_if_damaged(void **bench)
+{
+    needs_device(*bench);
+    unsigned seed = 9;
+    int refused = 0;
+    for (int i = 0; i < COUNT_OF(plain); i++) {
+        struct recipe recipe = plain[i];
+        recipe.width = WIDEST;
+        recipe.height = 1400;
+        recipe.quality = clamp_int(recipe.quality, 60, 90);
+        recipe.restart_interval *= 200;
+        struct jpeg_file file = make_file(recipe);
+        struct bytes bytes = {file.data, file.size};
+        assert_true(file.size > 129 * KIB);
+        assert_true(decodes_as_libjpeg_or_fails(*bench, bytes, 1 << i % 4));
+        for (int round = 0; round < 6; round++) {
+            int at = draw(&seed, (int)scan_offset(file), (int)file.size - 1);
+            file.data[at] ^= 0x24;
+            refused += !decodes_as_libjpeg_or_fails(*bench, bytes, 2);
+            file.data[at] ^= 0x24;
+        }
+        free(file.data);
+    }
+    assert_true(refused > 10);
+}
+
 static void values_that_overflow_are_left_to_the_cpu(void **bench)
 {
     needs_device(*bench);
@@ -367,6 +394,7 @@ int main(void)
         cmocka_unit_test(a_cut_is_found_even_with_an_end_marker_after_it),
         cmocka_unit_test(what_passes_after_damage_libjpeg_reads_without_complaint),
         cmocka_unit_test(and_the_device_gives_its_pixels_with_any_script),
+        cmocka_unit_test(large_files_give_libjpegs_pixels_or_fail_if_damaged),
         cmocka_unit_test(values_that_overflow_are_left_to_the_cpu),
     };
     return run_on_devices(tests, COUNT_OF(tests));

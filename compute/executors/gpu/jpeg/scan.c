@@ -4,15 +4,17 @@
 #include "compute/codecs/jpeg/markers.h"
 #include "compute/executors/gpu/jpeg/stuffing.h"
 
-/* Long pieces spend less on running up to them; short ones have a small file done sooner. */
+/* Long pieces are walked fewer times; short ones have a small file done sooner. */
 #define SHORT_PIECE_BITS 2048
 #define LONG_PIECE_BITS 4096
 #define LONG_PIECES_FROM (512 * KIB)
-/* In photos, 1 walk in 100 is still out of step after 8192 bits, and 1 in 1000 after 16384. */
-#define RUN_UP_PIECES 4
 #define LARGEST_SCAN (256 * MIB) /* So that bit positions fit 32 bits. */
+/* Below this, making skip tables costs the host more than they save the device. */
+#define SKIP_TABLES_FROM (128 * KIB)
 /* Each list but a table's last is filled, by two of its 162 codes or more. */
-#define MOST_ENTRIES (HUFFMAN_TABLES * (HUFFMAN_SHORT_ENTRIES + 82 * HUFFMAN_LIST_ENTRIES))
+#define MOST_ENTRIES                                                        \
+    (HUFFMAN_TABLES * (HUFFMAN_SHORT_ENTRIES + 82 * HUFFMAN_LIST_ENTRIES) + \
+     JPEG_TABLES * HUFFMAN_SHORT_ENTRIES)
 #define HOST_DATA_BYTES (HUFFMAN_RUN_BYTES + LONG_PIECE_BITS / 8 + HUFFMAN_READ_AHEAD)
 #define INVALID_ENTRY (1 | HUFFMAN_INVALID << HUFFMAN_ADVANCE_SHIFT)
 
@@ -40,7 +42,6 @@ static void fill(uint16_t *entries, int count, uint16_t entry)
 static int write_table(uint16_t *entries, int used, int index, struct huffman_spec spec)
 {
     uint16_t *table = entries + index * HUFFMAN_SHORT_ENTRIES;
-    fill(table, HUFFMAN_SHORT_ENTRIES, INVALID_ENTRY);
     int code = 0; /* As the first of 16 bits. */
     for (int length = 1; spec.counts && length <= 16; length++) {
         int span = 1 << (16 - length);
@@ -59,6 +60,37 @@ static int write_table(uint16_t *entries, int used, int index, struct huffman_sp
             fill(entries + used - HUFFMAN_LIST_ENTRIES + rest, span, entry);
         }
     }
+    int filled = divide_up(code, HUFFMAN_LIST_ENTRIES);
+    fill(table + filled, HUFFMAN_SHORT_ENTRIES - filled, INVALID_ENTRY);
+    return used;
+}
+
+static uint16_t skip_entry(const uint16_t *table, int index)
+{
+    uint16_t skip = table[index];
+    for (;;) {
+        int bits = skip & HUFFMAN_BITS_MASK, advance = skip >> HUFFMAN_ADVANCE_SHIFT;
+        if (!bits || advance >= HUFFMAN_END_OF_BLOCK)
+            return skip;
+        struct huffman_code next = {table[(index << bits) % HUFFMAN_SHORT_ENTRIES]};
+        int more_bits = next.entry & HUFFMAN_BITS_MASK,
+            more = (int)next.entry >> HUFFMAN_ADVANCE_SHIFT;
+        bool ends = more == HUFFMAN_END_OF_BLOCK;
+        if (!more_bits || bits + more_bits - (int)huffman_size(next) > HUFFMAN_SHORT_BITS ||
+            (!ends && advance + more > HUFFMAN_MOST_SKIPPED))
+            return skip;
+        skip = (uint16_t)((bits + more_bits) | (ends ? more : advance + more)
+                                                   << HUFFMAN_ADVANCE_SHIFT);
+    }
+}
+
+/* They go after the first `used` entries. Returns how many are used then. */
+static int write_skip_tables(struct huffman_scan *scan, uint16_t *entries, int used)
+{
+    scan->skip_distance = (u32)used - JPEG_TABLES * HUFFMAN_SHORT_ENTRIES;
+    for (int table = JPEG_TABLES; table < HUFFMAN_TABLES; table++)
+        for (int i = 0; i < HUFFMAN_SHORT_ENTRIES; i++)
+            entries[used++] = skip_entry(entries + table * HUFFMAN_SHORT_ENTRIES, i);
     return used;
 }
 
@@ -71,6 +103,8 @@ static void append_tables(struct buffer *out, const struct jpeg_layout *layout)
         used = write_table(entries, used, i, layout->dc[i]);
         used = write_table(entries, used, JPEG_TABLES + i, layout->ac[i]);
     }
+    if (scan->file_tail >= SKIP_TABLES_FROM)
+        used = write_skip_tables(scan, entries, used);
     out->size = round_up(sizeof *scan + (size_t)used * sizeof *entries, 16);
 
     /* Where all blocks have the same tables, a walk could never learn which of them it is in. */
@@ -98,7 +132,6 @@ static void add_pieces(struct huffman_scan *scan, u32 first, u32 end, int blocks
     for (u32 begin = first; begin < end; begin += piece_bits) {
         bool is_last = end - begin <= piece_bits;
         pieces[scan->piece_count++] = (struct huffman_piece){
-            .run_up = begin - (u32)min_size(begin - first, RUN_UP_PIECES * piece_bits),
             .begin = begin,
             .end = is_last ? end : begin + piece_bits,
             .blocks_due = is_last ? blocks : 0,
@@ -201,5 +234,5 @@ struct huffman_walk jpeg_scan_walk(struct huffman_scan *scan, struct bytes file,
     piece.end -= 8 * starts[run];
     stuffing_remove((u8 *)scan + scan->data_offset, piece.end / 8 + HUFFMAN_READ_AHEAD,
                     jpeg_scan_tail(scan, file), (size_t)run * HUFFMAN_RUN_BYTES);
-    return huffman_walk_piece(scan, piece, huffman_unpack(state, piece.begin));
+    return huffman_walk_piece(scan, piece, state);
 }

@@ -174,8 +174,8 @@ static bool queue_walks(struct batch *batch, struct error *err)
         return true;
     return allocate_for_walks(batch, pieces, err) && upload_heads(batch, head_bytes, err) &&
            launch(batch, GPU_jpeg_unstuff, batch->most_runs, screening->scans, batch->tails, err) &&
-           launch(batch, GPU_jpeg_walk, divide_up(most_pieces, GPU_GROUP_SIZE), batch->device_walks,
-                  screening->scans, err) &&
+           launch(batch, GPU_jpeg_walk, divide_up(most_pieces, HUFFMAN_GROUP_PIECES),
+                  batch->device_walks, screening->scans, err) &&
            gpu_download_buffer(batch->lane, batch->walks, batch->device_walks, err);
 }
 
