@@ -100,23 +100,23 @@ static double *row_of(const struct weights *weights, int row)
 
 /* A box has steep sides, on which a rounding error can put a tap either way. */
 static bool is_like_earlier(const struct weights *weights, const struct placement *place,
-                            int output, struct range reach)
+                            const struct range *reaches, int output)
 {
     int earlier = output - weights->period;
     if (earlier < 0 || place->filter == FILTER_BOX)
         return false;
-    struct range its = reach_of(place, earlier, weights->inputs);
+    struct range reach = reaches[output], its = reaches[earlier];
     return its.length == reach.length &&
            its.start - weights->firsts[earlier] == reach.start - weights->firsts[output] &&
            fabs(offset_of(place, earlier, its) - offset_of(place, output, reach)) <= ALIKE;
 }
 
-static void find_phases(struct weights *weights, const struct placement *place)
+static void find_phases(struct weights *weights, const struct placement *place,
+                        const struct range *reaches)
 {
     for (int output = 0; output < weights->outputs; output++) {
-        struct range reach = reach_of(place, output, weights->inputs);
-        weights->firsts[output] = min_int(reach.start, weights->inputs - weights->count);
-        weights->phase_of[output] = is_like_earlier(weights, place, output, reach)
+        weights->firsts[output] = min_int(reaches[output].start, weights->inputs - weights->count);
+        weights->phase_of[output] = is_like_earlier(weights, place, reaches, output)
                                         ? weights->phase_of[output - weights->period]
                                         : weights->phases++;
     }
@@ -125,7 +125,7 @@ static void find_phases(struct weights *weights, const struct placement *place)
 size_t weights_of_resize_bytes(struct resize_axis axis, enum resize_filter filter)
 {
     double reach = 2 * supports[filter] * fmax(axis.length, axis.outputs);
-    return sizeof(double) * (size_t)(reach + 3.0 * axis.outputs);
+    return sizeof(double) * (size_t)(reach + 4.0 * axis.outputs);
 }
 
 bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
@@ -142,9 +142,14 @@ bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
                               1 / widening,
                               sin(M_PI / 3 / widening),
                               cos(M_PI / 3 / widening)};
+    struct range *reaches = arena_alloc(arena, sizeof *reaches * axis.outputs);
+    if (!reaches)
+        return false;
     int count = 1;
-    for (int output = 0; output < axis.outputs; output++)
-        count = max_int(count, reach_of(&place, output, inputs).length);
+    for (int output = 0; output < axis.outputs; output++) {
+        reaches[output] = reach_of(&place, output, inputs);
+        count = max_int(count, reaches[output].length);
+    }
 
     *weights = (struct weights){
         inputs,
@@ -157,12 +162,12 @@ bool weights_of_resize(struct weights *weights, struct arena *arena, int inputs,
     };
     if (!weights->firsts || !weights->phase_of)
         return false;
-    find_phases(weights, &place);
+    find_phases(weights, &place, reaches);
     weights->values = arena_alloc(arena, sizeof(double) * weights->phases * count);
     for (int output = 0, phase = 0; weights->values && output < axis.outputs; output++) {
         if (weights->phase_of[output] != phase)
             continue;
-        struct range reach = reach_of(&place, output, inputs);
+        struct range reach = reaches[output];
         double *values = row_of(weights, output) + (reach.start - weights->firsts[output]);
         sample_filter(values, &place, output, reach);
         normalise(values, reach.length);
