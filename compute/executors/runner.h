@@ -13,18 +13,18 @@ struct cpu_runner {
 struct gpu_runner {
     struct runner runner;
     struct gpu_lane *lane;
-    struct gpu_run *unsettled; /* A list of the runs that are only queued. */
+    struct gpu_run *pending; /* A list of the runs that are put off. */
 };
 
 struct cpu_runner cpu_runner(struct buffer_pool *pool, enum isa isa, int threads);
 struct gpu_runner gpu_runner(struct buffer_pool *pool, struct gpu_lane *lane);
 
 /*
- * Queues a run that has no tally. Its image stays on the device, as the first input of `last`.
- * Call gpu_runner_settle() before the runner is dropped, after a failure too.
+ * Puts off a run that has no tally, so that several share one upload and one wait. Its image stays
+ * on the device, as the first input of `reader`. Keep its plan until gpu_runner_settle().
  */
-bool gpu_run_into(struct gpu_runner *runner, const struct run *run, struct gpu_launch last,
+bool gpu_run_into(struct gpu_runner *runner, const struct run *run, struct gpu_launch reader,
                   struct error *err);
 
-/* Waits for the runs that are only queued, and frees them. It sets `err` if the device failed. */
+/* Does the runs that were put off, unless `err` is set already, and frees them. */
 void gpu_runner_settle(struct gpu_runner *runner, struct error *err);

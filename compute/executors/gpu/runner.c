@@ -38,20 +38,22 @@ struct slot {
 };
 
 struct gpu_run {
-    const struct run *run; /* It may be gone once all is queued. */
+    struct run run;
     struct gpu_lane *lane;
     const struct gpu_backend *backend;
     struct buffer_pool *pool;
     struct demand *demands; /* These two have one for every step. */
     struct slot *slots;
-    int step_count;
     struct buffer *host_tables;
     struct gpu_buffer *tables, *tally;
     struct gpu_buffer *paused; /* Pixels between two rounds. */
     /* What is queued: its estimate, and when it began. */
     double queued_seconds, queued_at;
     double slowness; /* Measured at the last wait; 0 before. */
-    struct gpu_run *next_unsettled;
+    /* For a run that is put off. */
+    struct gpu_launch reader;
+    struct gpu_run *next;
+    _Alignas(max_align_t) char reader_args[];
 };
 
 static struct host_rows rows_of_image(const struct image *image)
@@ -66,31 +68,46 @@ static bool upload_bytes(struct gpu_run *self, struct gpu_buffer *to, size_t fro
     return self->backend->upload(self->lane, (struct gpu_rows){to, 0, size}, bytes, size, 1, err);
 }
 
-/* All tables go in one block, with the zeros that start a tally after them. */
-static bool upload_tables(struct gpu_run *self, struct error *err)
+/* Returns where they end. */
+static size_t place_tables(struct gpu_run *self, size_t offset)
 {
-    const struct plan *plan = self->run->plan;
-    size_t size = 0;
+    const struct plan *plan = self->run.plan;
     for (int index = 0; index < plan->step_count; index++) {
-        self->slots[index].table_offset = size;
-        size += self->demands[index].readers ? round_up(plan->steps[index]->table.size, 64) : 0;
+        self->slots[index].table_offset = offset;
+        offset += self->demands[index].readers ? round_up(plan->steps[index]->table.size, 64) : 0;
     }
-    self->host_tables = buffer_new(self->pool, size + plan->tally.fixed_bytes, err);
-    if (!self->host_tables)
-        return false;
-    memset(self->host_tables->data + size, 0, plan->tally.fixed_bytes);
+    return offset;
+}
+
+static void copy_tables(const struct gpu_run *self, uint8_t *block)
+{
+    const struct plan *plan = self->run.plan;
     for (int index = 0; index < plan->step_count; index++) {
         struct bytes table = plan->steps[index]->table;
         if (self->demands[index].readers && table.size)
-            memcpy(self->host_tables->data + self->slots[index].table_offset, table.data,
-                   table.size);
+            memcpy(block + self->slots[index].table_offset, table.data, table.size);
     }
+}
 
-    if (size) {
-        self->tables = gpu_buffer_new(self->lane->device, size, err);
-        if (!self->tables || !upload_bytes(self, self->tables, 0, size, err))
-            return false;
+/* Those of this run and the next ones go in one block, with the zeros that start a tally last. */
+static bool upload_tables(struct gpu_run *self, struct error *err)
+{
+    const struct plan *plan = self->run.plan;
+    size_t size = 0;
+    for (struct gpu_run *each = self; each; each = each->next)
+        size = place_tables(each, size);
+    self->host_tables = buffer_new(self->pool, size + plan->tally.fixed_bytes, err);
+    if (!self->host_tables ||
+        (size && !(self->tables = gpu_buffer_new(self->lane->device, size, err))))
+        return false;
+    memset(self->host_tables->data + size, 0, plan->tally.fixed_bytes);
+    for (struct gpu_run *each = self; each; each = each->next) {
+        copy_tables(each, self->host_tables->data);
+        if (each->next)
+            each->next->tables = gpu_buffer_retain(self->tables);
     }
+    if (size && !upload_bytes(self, self->tables, 0, size, err))
+        return false;
     if (!plan->tally.step)
         return true;
     self->tally = gpu_buffer_new(self->lane->device, plan_tally_bytes(plan), err);
@@ -188,7 +205,7 @@ static bool wait_for_queued(struct gpu_run *self, struct error *err)
     self->slowness =
         fmax((clock_now() - self->queued_at) / self->queued_seconds, slowness_of(self) / 2);
     self->queued_seconds = 0;
-    return deadline_check(self->run->plan->env.deadline, err);
+    return deadline_check(self->run.plan->env.deadline, err);
 }
 
 static bool launch_rounds(struct gpu_run *self, const struct step *step, struct rect part,
@@ -246,7 +263,7 @@ static bool launch_part(struct gpu_run *self, const struct step *step, struct re
 
 static bool compute_step(struct gpu_run *self, const struct step *step, struct error *err)
 {
-    if ((step != self->run->plan->tally.step && !take_image(self, step, err)) ||
+    if ((step != self->run.plan->tally.step && !take_image(self, step, err)) ||
         !launch_part(self, step, self->demands[step->index].rect, err))
         return false;
     for (int i = 0; i < TASK_INPUTS; i++) {
@@ -270,7 +287,7 @@ static bool download_tally(struct gpu_run *self, size_t bytes, struct run_result
 
 static bool deliver_image(struct gpu_run *self, struct run_result *result, struct error *err)
 {
-    const struct run *run = self->run;
+    const struct run *run = &self->run;
     const struct gpu_image *image = &self->slots[run->step->index].image;
     struct shape part = shape_of_part(image->shape, run->rect);
     struct gpu_rows rows = gpu_image_rows(image, run->rect.x, run->rect.y);
@@ -295,10 +312,10 @@ static bool deliver_image(struct gpu_run *self, struct run_result *result, struc
     return ok;
 }
 
-static bool queue_uploads(struct gpu_run *self, struct error *err)
+static bool upload_sources(struct gpu_run *self, struct error *err)
 {
-    const struct plan *plan = self->run->plan;
-    bool ok = deadline_check(plan->env.deadline, err) && upload_tables(self, err);
+    const struct plan *plan = self->run.plan;
+    bool ok = deadline_check(plan->env.deadline, err);
     for (int index = 0; ok && index < plan->step_count; index++)
         if (plan->steps[index]->source && self->demands[index].readers)
             ok = upload_source(self, plan->steps[index], err);
@@ -307,7 +324,7 @@ static bool queue_uploads(struct gpu_run *self, struct error *err)
 
 static bool queue_steps(struct gpu_run *self, struct error *err)
 {
-    const struct plan *plan = self->run->plan;
+    const struct plan *plan = self->run.plan;
     bool ok = true;
     for (int index = 0; ok && index < plan->step_count; index++)
         if (plan->steps[index]->kernel && self->demands[index].readers)
@@ -317,24 +334,24 @@ static bool queue_steps(struct gpu_run *self, struct error *err)
 
 static bool queue_run(struct gpu_run *self, struct run_result *result, struct error *err)
 {
-    const struct plan *plan = self->run->plan;
+    const struct plan *plan = self->run.plan;
     const struct gpu_backend *backend = self->backend;
-    bool ok = backend->mark(self->lane, MARK_START, err) && queue_uploads(self, err) &&
-              backend->mark(self->lane, MARK_UPLOADED, err) && queue_steps(self, err) &&
-              backend->mark(self->lane, MARK_COMPUTED, err);
+    bool ok = backend->mark(self->lane, MARK_START, err) && upload_tables(self, err) &&
+              upload_sources(self, err) && backend->mark(self->lane, MARK_UPLOADED, err) &&
+              queue_steps(self, err) && backend->mark(self->lane, MARK_COMPUTED, err);
     if (ok && self->tally)
         ok = download_tally(self, min_size(plan_tally_bytes(plan), FIRST_TALLY_BYTES), result, err);
-    if (ok && !rect_is_empty(self->run->rect))
+    if (ok && !rect_is_empty(self->run.rect))
         ok = deliver_image(self, result, err);
     return ok && backend->mark(self->lane, MARK_DOWNLOADED, err);
 }
 
 static bool fetch_rest_of_tally(struct gpu_run *self, struct run_result *result, struct error *err)
 {
-    const struct tally_layout *layout = &self->run->plan->tally;
+    const struct tally_layout *layout = &self->run.plan->tally;
     size_t bytes = layout->fixed_bytes +
                    layout->item_bytes * ((const struct tally *)result->tally->data)->count;
-    if (bytes > plan_tally_bytes(self->run->plan))
+    if (bytes > plan_tally_bytes(self->run.plan))
         return fail(err, ERR_DEVICE, "%s reported more findings than can exist",
                     self->lane->device->info.id);
     if (bytes <= result->tally->size)
@@ -360,13 +377,12 @@ static bool execute(struct gpu_run *self, struct run_result *result, struct erro
 static bool open_run(struct gpu_run *self, struct gpu_runner *runner, const struct run *run,
                      struct error *err)
 {
-    *self = (struct gpu_run){run,
+    *self = (struct gpu_run){*run,
                              runner->lane,
                              runner->lane->device->backend,
                              runner->runner.pool,
                              plan_demand(run->plan, run->step, run->rect),
-                             calloc(run->plan->step_count, sizeof *self->slots),
-                             run->plan->step_count};
+                             calloc(run->plan->step_count, sizeof *self->slots)};
     if (runner->runner.integers_only && plan_uses_floats(run->plan))
         return fail_integers_only(&runner->lane->device->info, err);
     return (self->demands && self->slots) || fail_no_memory(err);
@@ -374,7 +390,7 @@ static bool open_run(struct gpu_run *self, struct gpu_runner *runner, const stru
 
 static void close_run(struct gpu_run *self)
 {
-    for (int index = 0; self->slots && index < self->step_count; index++) {
+    for (int index = 0; self->slots && index < self->run.plan->step_count; index++) {
         gpu_image_release(&self->slots[index].image);
         image_release(&self->slots[index].staged);
     }
@@ -407,34 +423,47 @@ static bool run_on_gpu(struct runner *runner, const struct run *run, struct run_
     return ok;
 }
 
-static bool queue_reader(struct gpu_run *self, struct gpu_launch launch, struct error *err)
-{
-    const struct gpu_image *image = &self->slots[self->run->step->index].image;
-    launch.buffers[1] = image->buffer;
-    launch.frame.src[0] = layout_of(self->run->step, image);
-    return self->backend->launch(self->lane, &launch, err);
-}
-
-bool gpu_run_into(struct gpu_runner *runner, const struct run *run, struct gpu_launch last,
+bool gpu_run_into(struct gpu_runner *runner, const struct run *run, struct gpu_launch reader,
                   struct error *err)
 {
-    struct gpu_run *self = malloc(sizeof *self);
+    struct gpu_run *self = malloc(sizeof *self + reader.args_size);
     if (!self)
         return fail_no_memory(err);
-    bool ok = open_run(self, runner, run, err) && queue_uploads(self, err) &&
-              queue_steps(self, err) && queue_reader(self, last, err);
-    self->next_unsettled = runner->unsettled;
-    runner->unsettled = self;
+    if (!open_run(self, runner, run, err)) {
+        close_run(self);
+        free(self);
+        return false;
+    }
+    self->reader = reader;
+    self->reader.args = memcpy(self->reader_args, reader.args, reader.args_size);
+    self->next = runner->pending;
+    runner->pending = self;
+    return true;
+}
+
+static bool queue_reader(struct gpu_run *self, struct error *err)
+{
+    const struct gpu_image *image = &self->slots[self->run.step->index].image;
+    self->reader.buffers[1] = image->buffer;
+    self->reader.frame.src[0] = layout_of(self->run.step, image);
+    return self->backend->launch(self->lane, &self->reader, err);
+}
+
+static bool queue_pending(struct gpu_run *first, struct error *err)
+{
+    bool ok = upload_tables(first, err);
+    for (struct gpu_run *each = first; ok && each; each = each->next)
+        ok = upload_sources(each, err) && queue_steps(each, err) && queue_reader(each, err);
     return ok;
 }
 
 void gpu_runner_settle(struct gpu_runner *runner, struct error *err)
 {
-    if (runner->unsettled)
-        (void)gpu_settle(runner->lane, true, err);
-    while (runner->unsettled) {
-        struct gpu_run *run = runner->unsettled;
-        runner->unsettled = run->next_unsettled;
+    if (runner->pending && !err->code)
+        (void)gpu_settle(runner->lane, queue_pending(runner->pending, err), err);
+    while (runner->pending) {
+        struct gpu_run *run = runner->pending;
+        runner->pending = run->next;
         close_run(run);
         free(run);
     }
