@@ -22,7 +22,7 @@ struct gpu_decode {
     double seconds;         /* Spent decoding, without the wait. */
 
     /* Private. */
-    struct gpu_decode *next;
+    struct link link;
     double modelled_seconds;
     struct buffer *scan; /* What the codec's prepare() made. */
     bool goes_alone;     /* The codec gains nothing from batches. */

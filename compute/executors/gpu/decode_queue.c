@@ -24,8 +24,8 @@ struct decode_queue {
     pthread_mutex_t lock;
     pthread_cond_t has_batch;
     bool closing;
-    struct gpu_decode *first;
-    int waiting; /* Places. */
+    struct link files; /* Urgent ones first. */
+    int waiting;       /* Places. */
     int small_running;
     _Atomic double backlog; /* The seconds of the files that wait or are being decoded. */
 };
@@ -56,19 +56,27 @@ static bool is_small(const struct batch *batch)
     return batch->places <= DECODE_BATCH_PLACES / 2;
 }
 
+static struct gpu_decode *decode_at(struct link *link)
+{
+    return CONTAINER_OF(link, struct gpu_decode, link);
+}
+
 /* A batch costs the host as many calls at any size, so files gather while a small one runs. */
 static bool should_start(const struct decode_queue *queue)
 {
-    return queue->first && (!queue->small_running || queue->waiting >= DECODE_BATCH_PLACES ||
-                            queue->first->high_priority);
+    return !list_is_empty(&queue->files) &&
+           (!queue->small_running || queue->waiting >= DECODE_BATCH_PLACES ||
+            decode_at(queue->files.next)->high_priority);
 }
 
 static void gather(struct decode_queue *queue, struct batch *batch)
 {
     *batch = (struct batch){.start = clock_now()};
-    for (struct gpu_decode *next; (next = queue->first); queue->first = next->next) {
+    while (!list_is_empty(&queue->files)) {
+        struct gpu_decode *next = decode_at(queue->files.next);
         if (batch->places + places_for(next) > DECODE_BATCH_PLACES)
             break;
+        list_remove(&next->link);
         queue->waiting -= places_for(next);
         batch->files[batch->count++] = next;
         batch->places += places_for(next);
@@ -174,6 +182,7 @@ struct decode_queue *decode_queue_open(struct gpu_device *device, struct buffer_
         return NULL;
     }
     *queue = (struct decode_queue){device, host_pool, decode};
+    list_init(&queue->files);
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->has_batch, NULL);
     for (; queue->decoder_count < DECODE_THREADS; queue->decoder_count++) {
@@ -208,11 +217,10 @@ double decode_queue_wait(const struct decode_queue *queue)
 void decode_queue_add(struct decode_queue *queue, struct gpu_decode *decode)
 {
     pthread_mutex_lock(&queue->lock);
-    struct gpu_decode **link = &queue->first;
-    while (*link && (*link)->high_priority >= decode->high_priority)
-        link = &(*link)->next;
-    decode->next = *link;
-    *link = decode;
+    struct link *place = queue->files.previous;
+    while (decode->high_priority && place != &queue->files && !decode_at(place)->high_priority)
+        place = place->previous;
+    list_insert_after(place, &decode->link);
     queue->waiting += places_for(decode);
     queue->backlog = queue->backlog + seconds_for(decode);
     if (should_start(queue))
