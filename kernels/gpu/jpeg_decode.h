@@ -31,9 +31,13 @@ K_FN struct stuffed_bytes load_stuffed(GLOBAL const u8 *tails, struct huffman_pl
     u32 first = 16 * thread_in_row();
     if (first >= end)
         return own;
-    GLOBAL const u8 *from = tails + (u64)place.first_run * HUFFMAN_RUN_BYTES + first;
+    GLOBAL const u8 *from = tails + place.tail_offset + first;
+    i32 misalignment = (i32)(place.tail_offset % 4);
+    GLOBAL const u32 *words = (GLOBAL const u32 *)(from - misalignment);
     u32 before = first ? from[-1] : 0;
-    own.bytes = load_words4(from);
+    UNROLL
+    for (i32 i = 0; i < 4; i++)
+        own.bytes.word[i] = bytes_from(words[i], words[i + 1], misalignment);
     own.size = (u32)min_int((i32)(end - first), 16);
     UNROLL
     for (u32 i = 0; i < 16; i++) {

@@ -96,7 +96,7 @@ struct huffman_block {
 
 /* Where each scan of a batch has its part of the kernels' buffers. */
 struct huffman_place {
-    u32 first_run, tail_size; /* Of its file's tail. */
+    u32 tail_offset, tail_size, first_run; /* Of its file's tail. */
     u32 scan_offset, first_piece, first_block;
 };
 

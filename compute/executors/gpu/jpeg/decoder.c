@@ -1,5 +1,7 @@
 #include "compute/executors/gpu/jpeg/decoder.h"
 
+#include <stdlib.h>
+
 #include "compute/executors/gpu/jpeg/coefficients.h"
 #include "compute/executors/gpu/jpeg/scan.h"
 #include "compute/executors/gpu/jpeg/screen.h"
@@ -107,6 +109,13 @@ static void admit_plain(struct passes *passes, struct gpu_decode *file, int inde
     passes->most_pieces = max_int(passes->most_pieces, (int)scan->piece_count);
 }
 
+static int compare_addresses(const void *a, const void *b)
+{
+    uintptr_t first = (uintptr_t)(*(struct gpu_decode *const *)a)->file.bytes.data;
+    uintptr_t second = (uintptr_t)(*(struct gpu_decode *const *)b)->file.bytes.data;
+    return (first > second) - (first < second);
+}
+
 static bool admit(struct passes *passes, struct buffer_pool *pool, struct gpu_decode *const *files,
                   int count, struct error *err)
 {
@@ -118,6 +127,7 @@ static bool admit(struct passes *passes, struct buffer_pool *pool, struct gpu_de
         else
             plain[plain_count++] = files[i];
     }
+    qsort(plain, (size_t)plain_count, sizeof(struct gpu_decode *), compare_addresses);
     if (plain_count &&
         !jpeg_screen(passes->lane, pool, plain, plain_count, &passes->screening, err))
         return false;

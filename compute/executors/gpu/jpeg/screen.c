@@ -10,6 +10,9 @@
 #define PIECES_FOR_EACH_REWALK 4
 #define BLOCKS_FOR_EACH_REWALK 256
 
+/* A call to the driver costs more than uploading this much that lies between two files. */
+#define MOST_GAP_BYTES (32 * KIB)
+
 /* A screening under way, and what it needs only meanwhile. */
 struct batch {
     struct gpu_lane *lane;
@@ -84,37 +87,66 @@ static bool launch(const struct batch *batch, enum gpu_entry entry, int groups,
     return batch->lane->device->backend->launch(batch->lane, &launch, err);
 }
 
-/* It goes straight from the buffer in which it arrived. */
-static bool upload_tail(const struct batch *batch, int index, struct error *err)
+static struct bytes tail_of(const struct gpu_decode *file)
 {
-    const struct gpu_decode *file = batch->files[index];
-    struct bytes tail = jpeg_scan_tail(scan_in(file->scan), file->file.bytes);
-    size_t offset = (size_t)batch->screening->args.places[index].first_run * HUFFMAN_RUN_BYTES;
-    struct gpu_rows to = {batch->tails, offset, tail.size};
-    struct host_rows from = {(uint8_t *)tail.data, tail.size, file->file.buffer};
-    return batch->lane->device->backend->upload(batch->lane, to, from, tail.size, 1, err);
+    return jpeg_scan_tail(scan_in(file->scan), file->file.bytes);
+}
+
+/* From the end of the file before it to its tail, if they can go in one copy; else 0. */
+static size_t gap_before(const struct batch *batch, int index)
+{
+    struct file file = batch->files[index]->file,
+                before = batch->files[max_int(index - 1, 0)]->file;
+    if (!file.buffer || file.buffer != before.buffer)
+        return 0;
+    ptrdiff_t gap = tail_of(batch->files[index]).data - (before.bytes.data + before.bytes.size);
+    return gap > 0 && (size_t)gap <= MOST_GAP_BYTES ? (size_t)gap : 0;
+}
+
+/* They go straight from the buffers in which they arrived. */
+static bool upload_tails(const struct batch *batch, struct error *err)
+{
+    const struct huffman_place *places = batch->screening->args.places;
+    for (int first = 0, last; first < batch->count; first = last + 1) {
+        for (last = first; last + 1 < batch->count && gap_before(batch, last + 1);)
+            last++;
+        const struct gpu_decode *file = batch->files[first];
+        size_t size = places[last].tail_offset + places[last].tail_size - places[first].tail_offset;
+        struct gpu_rows to = {batch->tails, places[first].tail_offset, size};
+        struct host_rows from = {(uint8_t *)tail_of(file).data, size, file->file.buffer};
+        if (!batch->lane->device->backend->upload(batch->lane, to, from, size, 1, err))
+            return false;
+    }
+    return true;
+}
+
+static bool fail_too_large(struct error *err)
+{
+    return fail(err, ERR_DEVICE_MEMORY, "the JPEGs are too large to check together");
 }
 
 static bool queue_counts(struct batch *batch, struct error *err)
 {
     struct gpu_device *device = batch->lane->device;
-    size_t total = 0;
+    size_t end = 0, total_runs = 0;
     for (int i = 0; i < batch->count; i++) {
-        u32 size = scan_in(batch->files[i]->scan)->file_tail;
+        size_t size = tail_of(batch->files[i]).size, gap = gap_before(batch, i);
+        size_t offset = gap ? end + gap : round_up(end, GPU_ROW_ALIGNMENT);
         int runs = divide_up((int)size, HUFFMAN_RUN_BYTES);
-        batch->screening->args.places[i] = (struct huffman_place){(u32)total, size};
+        batch->screening->args.places[i] =
+            (struct huffman_place){(u32)offset, (u32)size, (u32)total_runs};
         batch->most_runs = max_int(batch->most_runs, runs);
-        total += (size_t)runs;
+        total_runs += (size_t)runs;
+        end = offset + size;
     }
-    batch->counts = buffer_new(batch->pool, total * sizeof(u32), err);
+    if (end > UINT32_MAX)
+        return fail_too_large(err);
+    batch->counts = buffer_new(batch->pool, total_runs * sizeof(u32), err);
     if (batch->counts)
         batch->device_counts = gpu_buffer_new(device, batch->counts->size, err);
     if (batch->device_counts)
-        batch->tails = gpu_buffer_new(device, total * HUFFMAN_RUN_BYTES, err);
-    bool ok = batch->tails;
-    for (int i = 0; ok && i < batch->count; i++)
-        ok = upload_tail(batch, i, err);
-    return ok &&
+        batch->tails = gpu_buffer_new(device, end, err);
+    return batch->tails && upload_tails(batch, err) &&
            launch(batch, GPU_jpeg_count, batch->most_runs, batch->device_counts, batch->tails,
                   err) &&
            gpu_download_buffer(batch->lane, batch->counts, batch->device_counts, err);
@@ -147,7 +179,7 @@ static bool upload_heads(struct batch *batch, size_t head_bytes, struct error *e
         end += round_up(scan->stuffed_size + HUFFMAN_READ_AHEAD, GPU_ROW_ALIGNMENT);
     }
     if (end > UINT32_MAX)
-        return fail(err, ERR_DEVICE_MEMORY, "the JPEGs are too large to check together");
+        return fail_too_large(err);
     screening->scans = gpu_buffer_new(batch->lane->device, end, err);
     return screening->scans &&
            gpu_upload_buffer(batch->lane, screening->scans, 0, batch->heads, err);

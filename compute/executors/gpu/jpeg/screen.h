@@ -19,7 +19,10 @@ struct screening {
     struct buffer *starts; /* A struct huffman_start for each piece of a sound scan. */
 };
 
-/* Takes files with results of jpeg_scan_new(), and waits. Release the screening in any case. */
+/*
+ * Takes files with results of jpeg_scan_new(), and waits. Those that follow each other in one
+ * buffer share an upload. Release the screening in any case.
+ */
 bool jpeg_screen(struct gpu_lane *lane, struct buffer_pool *pool, struct gpu_decode *const *files,
                  int count, struct screening *screening, struct error *err);
 
