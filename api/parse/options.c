@@ -208,8 +208,8 @@ const struct option request_options[] = {
      WRITES,
      .affects = lacks_alpha},
     {{FIELD(exact), .kind = PARAM_BOOL, .optional = true,
-      .help = "Turns off the GPU's JPEG codec and shrink-on-load, so that the answer has the same "
-              "bytes everywhere. The setting of this name gives the default."},
+      .help = "Decodes a JPEG at full size even for a thumbnail, and leaves all files to the CPU. "
+              "The setting of this name gives the default."},
      COMPUTES},
     {{FIELD(priority), .kind = PARAM_CHOICE, .choices = priorities, .preset = "normal",
       .help = "high is for interactive work: it does not wait behind normal jobs."},

@@ -1,6 +1,7 @@
 """JPEG coding on a GPU gives the CPU's bytes. tests/shim has an OpenCL CPU pass for a GPU."""
 
 import io
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -50,7 +51,7 @@ class Card:
         return self.daemon.post("/v1/process", params=options, data=file)
 
     def on_cpu(self, file, **options):
-        return self.post(file, executor="openmp", exact="true", **options)
+        return self.post(file, executor="openmp", **options)
 
     def process(self, file, *, decodes, encodes=0, **options):
         """The answer's body, once it is sure that the device did that much of the coding."""
@@ -98,6 +99,34 @@ def test_decoding_gives_pillows_pixels(card, size, channels, options):
     assert np.array_equal(card.pixels(file), opened(file))
 
 
+@pytest.mark.parametrize("width", [400, 130, 40], ids=["half", "quarter", "eighth"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"subsampling": "4:2:0"},
+        {"subsampling": "4:2:2"},
+        {"subsampling": "4:4:4"},
+        {"progressive": True},
+        {"mode": "L"},
+    ],
+)
+def test_a_thumbnail_is_shrunk_on_load_as_on_the_cpu(card, options, width):
+    file = to_jpeg(picture(1603, 1069), **options)
+    request = {"ops": f"resize(width={width})", "format": "npy"}
+    thumbnail = card.process(file, decodes=1, **request)
+    assert thumbnail == card.on_cpu(file, **request).content
+    assert thumbnail != card.on_cpu(file, exact="true", **request).content
+
+
+def test_several_outputs_are_the_cpus(card):
+    file = to_jpeg(picture(1603, 1069))
+    outputs = json.dumps(
+        [{"name": f"w{width}", "ops": f"resize(width={width})"} for width in (400, 130, 90)]
+    )
+    body = card.process(file, decodes=1, encodes=3, outputs=outputs)
+    assert body == card.on_cpu(file, outputs=outputs).content
+
+
 def test_a_still_with_all_frames_keeps_the_devices_codecs(card):
     card.process(to_jpeg(picture(200, 120)), decodes=1, encodes=1, frames="all", format="auto")
 
@@ -119,7 +148,7 @@ def test_and_for_other_encoders_files_with_several_scans(card, images, name):
     assert np.array_equal(card.pixels(file), opened(file))
 
 
-def test_photos_give_the_exact_routes_body(card, images):
+def test_photos_give_the_cpus_body(card, images):
     photos = sorted((images / "photos").glob("*.jpg"))
     assert photos
     for file in (path.read_bytes() for path in photos):
@@ -150,6 +179,28 @@ def test_the_cpu_decodes_other_kinds(card, options):
     file = to_jpeg(picture(1200, 800), **options)
     exact = card.pixels(file, decodes=0, executor="openmp", exact="true")
     assert np.array_equal(card.pixels(file, decodes=0), exact)
+
+
+def test_a_stack_of_mixed_files_is_the_cpus(card):
+    """Neighbours in the body share an upload, at any alignment, unless much lies between them."""
+    files = [
+        to_jpeg(
+            picture(90 + 37 * seed, 400 - 7 * seed, seed=seed),
+            comment=bytes(40_000 if seed % 11 == 5 else seed),
+            progressive=seed % 13 == 7,
+        )
+        for seed in range(40)
+    ]
+    form = [("image", (f"{index}.jpg", file)) for index, file in enumerate(files)]
+    options = {"ops": "resize(width=48,height=40,fit=cover),normalize", "stack": "true"}
+    before = card.counts()
+    ours, cpus = (
+        card.daemon.post("/v1/batch", params=options | {"executor": executor}, files=form)
+        for executor in (card.executor, "openmp")
+    )
+    assert from_npy(ours.content).shape == (40, 40, 48, 3)
+    assert ours.content == cpus.content
+    assert list(card.counts() - before) == [40, 0]
 
 
 def test_a_page_that_is_mostly_blank_stays_on_the_device(card):
