@@ -159,7 +159,7 @@ def main() -> None:
     parser.add_argument("photo", type=Path, help="a JPEG, at least 1600 wide")
     parser.add_argument("--widths", type=int, nargs="+", default=[500, 1600], help="of the files")
     parser.add_argument("--batch", type=int, default=64, help="files in each")
-    parser.add_argument("--clients", type=int, nargs="+", default=[1, 4, 8, 16])
+    parser.add_argument("--clients", type=int, nargs="+", default=[1, 4, 16, 32])
     parser.add_argument("--peers", type=int, nargs="*", default=[1, 4], help="its processes")
     parser.add_argument("--seconds", type=float, default=3, help="for each measurement")
     parser.add_argument(

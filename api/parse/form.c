@@ -7,7 +7,8 @@
 /* RFC 2046 allows 70. */
 #define MAX_BOUNDARY 200
 #define MAX_PART_HEADERS (8 * KIB)
-#define SEARCH_BYTES (4 * KIB)
+#define BLOCK_BYTES 64
+#define PREFETCH_BYTES (4 * KIB)
 
 struct span percent_decode(char *text, size_t length, char plus)
 {
@@ -187,22 +188,31 @@ static bool ends_boundary(struct span rest)
     return !rest.length || is_space(rest.text[0]) || span_starts_with(rest, "--");
 }
 
+/* Whether the delimiter's first two bytes start in the block. Compilers vectorise the loop. */
+static bool may_start_in(const char *block, struct span delimiter)
+{
+    uint8_t matches = 0;
+    for (int i = 0; i < BLOCK_BYTES; i++)
+        matches |= (block[i] == delimiter.text[0]) & (block[i + 1] == delimiter.text[1]);
+    return matches;
+}
+
 /*
  * memmem() jumps by what it has read, so on a body that is in no cache it waits for each line in
- * turn. Fetching ahead makes it over twice as fast.
+ * turn. Going through the blocks first takes less than half the time.
  */
 static const char *find_delimiter(struct span text, struct span delimiter)
 {
-    for (size_t at = 0; at < text.length; at += SEARCH_BYTES) {
-        size_t left = text.length - at;
-        for (size_t ahead = SEARCH_BYTES; ahead < min_size(2 * SEARCH_BYTES, left); ahead += 64)
-            __builtin_prefetch(text.text + at + ahead, 0, 2);
-        const char *found = memmem(text.text + at, min_size(SEARCH_BYTES + delimiter.length, left),
-                                   delimiter.text, delimiter.length);
+    size_t reach = BLOCK_BYTES + delimiter.length;
+    for (; text.length > reach; text = span_after(text, BLOCK_BYTES)) {
+        __builtin_prefetch(text.text + min_size(PREFETCH_BYTES, text.length), 0, 2);
+        const char *found = may_start_in(text.text, delimiter)
+                                ? memmem(text.text, reach, delimiter.text, delimiter.length)
+                                : NULL;
         if (found)
             return found;
     }
-    return NULL;
+    return memmem(text.text, text.length, delimiter.text, delimiter.length);
 }
 
 /* Takes what lies before the next delimiter off `rest`, and the delimiter too. */

@@ -187,14 +187,15 @@ def test_forms_are_read_as_clients_write_them(daemon, content_type, body):
     assert (pixels_of(response) == INVERTED).all()
 
 
-def test_a_part_may_hold_what_looks_like_its_boundary(daemon):
-    samples = b"x--B\r\n--Bx\r\n\r\n-"
-    response = daemon.post(
-        f"/v1/process?input_shape={len(samples)}x1&format=raw",
-        data=form((b"name=image", samples)),
-        headers={"Content-Type": "multipart/form-data; boundary=B"},
-    )
-    assert response.content == samples
+def test_a_part_of_any_length_may_hold_what_looks_like_its_boundary(daemon):
+    for padding in range(140):
+        samples = b"x--B\r\n--Bx" + bytes(padding) + b"\r\n\r\n-"
+        response = daemon.post(
+            f"/v1/process?input_shape={len(samples)}x1&format=raw",
+            data=form((b"name=image", samples)) + b"\r\nan epilogue" * 10,
+            headers={"Content-Type": "multipart/form-data; boundary=B"},
+        )
+        assert response.content == samples
 
 
 def test_a_bad_form_is_told_why(daemon):
