@@ -163,7 +163,7 @@ const struct option request_options[] = {
       .help = "For JPEG, WebP, AVIF and JPEG XL. One number looks about the same in all."},
      WRITES,
      .affects = codec_is_lossy},
-    {{ENCODE_FIELD(lossless), .kind = PARAM_BOOL, .optional = true,
+    {{ENCODE_FIELD(lossless), .kind = PARAM_BOOL, .preset = "false",
       .help = "For WebP, AVIF and JPEG XL. A lossless input stays so, if its format is kept and no "
               "quality is given."},
      WRITES,
