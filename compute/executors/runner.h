@@ -20,8 +20,9 @@ struct cpu_runner cpu_runner(struct buffer_pool *pool, enum isa isa, int threads
 struct gpu_runner gpu_runner(struct buffer_pool *pool, struct gpu_lane *lane);
 
 /*
- * Puts off a run that has no tally, so that several share one upload and one wait. Its image stays
- * on the device, as the first input of `reader`. Keep its plan until gpu_runner_settle().
+ * Puts off a run that has no tally, so that several share the upload of their tables, and one wait.
+ * Its image stays on the device, as the first input of `reader`. Keep its plan until
+ * gpu_runner_settle().
  */
 bool gpu_run_into(struct gpu_runner *runner, const struct run *run, struct gpu_launch reader,
                   struct error *err);

@@ -122,6 +122,18 @@ def test_a_stack_that_its_device_fails_is_made_on_the_cpu(rig, stage, order):
     wait_until(lambda: rig.metric("rasterd_memory_reserved_bytes") == 0, "the batch's end")
 
 
+def test_a_stack_reads_part_of_a_stored_image_that_the_device_has_no_room_for(rig):
+    pictures = [noise(20, 30, seed=seed) for seed in range(4)]
+    options = {"ops": "blend(source=veil)", "group": "wall"}
+    canvas = {"width": 1000, "height": 1000, "color": "ff000080"}
+    assert rig.put("/v1/images/wall/veil", params=canvas).status_code == 201
+    wanted = send_stack(rig, pictures, executor="openmp", **options)
+    faults = rig.traced("fault")
+    with broken(rig.folder, "largest_buffer", 1 << 20):
+        assert send_stack(rig, pictures, executor="opencl", **options).content == wanted.content
+    assert rig.traced("fault") > faults
+
+
 def test_a_device_out_of_memory_stays_in_service(rig):
     with broken(rig.folder, "allocate", OUT_OF_MEMORY):
         for _ in range(4):

@@ -10,6 +10,7 @@
  * Other files change what the devices report:
  *
  *   local_memory   this many bytes of it
+ *   largest_buffer no memory for a buffer of more bytes than this
  *   plain_floats   neither correctly rounded division nor denormals
  *   integrated     memory that is the host's
  *   slow           times that are too long by as much as they are otherwise too short
@@ -149,8 +150,14 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
                       cl_int *errcode_ret)
 {
+    char order[16];
     if (breaks("allocate", errcode_ret))
         return NULL;
+    if (read_order("largest_buffer", order) && size > strtoul(order, NULL, 10)) {
+        trace("fault", 1);
+        *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return NULL;
+    }
     return REAL(clCreateBuffer)(context, flags, size, host_ptr, errcode_ret);
 }
 

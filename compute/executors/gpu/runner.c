@@ -459,8 +459,10 @@ static bool queue_pending(struct gpu_run *first, struct error *err)
 
 void gpu_runner_settle(struct gpu_runner *runner, struct error *err)
 {
-    if (runner->pending && !err->code)
-        (void)gpu_settle(runner->lane, queue_pending(runner->pending, err), err);
+    struct error failure;
+    if (runner->pending && !err->code &&
+        !gpu_settle(runner->lane, queue_pending(runner->pending, &failure), &failure))
+        *err = failure;
     while (runner->pending) {
         struct gpu_run *run = runner->pending;
         runner->pending = run->next;
