@@ -48,6 +48,12 @@ static bool check_batch(struct job_task *task, struct error *err)
     return !task->fails_job;
 }
 
+/* A device's decoder takes about this much meanwhile, even for a picture that it shrinks. */
+static size_t decoder_bytes(const struct job_task *task)
+{
+    return shape_bytes(work_pending_input(task->work)->header.shape);
+}
+
 static size_t host_bytes(const struct job_task *task, const struct device *device,
                          struct needs needs)
 {
@@ -55,6 +61,8 @@ static size_t host_bytes(const struct job_task *task, const struct device *devic
     size_t decoding = 0;
     if (task->decoder) {
         decoding = task->decoder->codec->prepare_cost(file->file, &file->header).bytes;
+        if (device->status.info.shares_memory)
+            decoding += decoder_bytes(task) - shape_bytes(file->source.shape);
     } else if (file) {
         decoding = file->header.working_bytes;
         needs.kept_bytes += shape_bytes(file->source.shape);
@@ -78,7 +86,7 @@ bool admit_task(struct job_task *task, const struct needs *needs, struct error *
         return false;
     task->device = device;
     if (task->decoder) {
-        task->decoded_bytes = shape_bytes(task->work->input->shape);
+        task->decoded_bytes = decoder_bytes(task);
         device->decoded_bytes += task->decoded_bytes;
     }
     return true;
