@@ -188,12 +188,13 @@ static bool ends_boundary(struct span rest)
     return !rest.length || is_space(rest.text[0]) || span_starts_with(rest, "--");
 }
 
-/* Whether the delimiter's first two bytes start in the block. Compilers vectorise the loop. */
+/* By the delimiter's first and last byte, in a loop that compilers vectorise. */
 static bool may_start_in(const char *block, struct span delimiter)
 {
+    const char *ends = block + delimiter.length - 1, last = delimiter.text[delimiter.length - 1];
     uint8_t matches = 0;
     for (int i = 0; i < BLOCK_BYTES; i++)
-        matches |= (block[i] == delimiter.text[0]) & (block[i + 1] == delimiter.text[1]);
+        matches |= (block[i] == delimiter.text[0]) & (ends[i] == last);
     return matches;
 }
 
