@@ -15,8 +15,7 @@ const RETRY_MS = 500;
 const MOST_REPAIRS = 3;
 const AWAY = ["unreachable", "draining", "overloaded"];
 const REPAIRABLE = ["not_found", "stroke_conflict", "store_full"];
-/** With `exact`, a JPEG gives the same pixels on whichever device reads it next. */
-const READING = { ops: "srgb,convert(type=u8,channels=4)", exact: "true" };
+const READING = { ops: "srgb,convert(type=u8,channels=4)" };
 
 export class LayerStore {
   /** @type {Set<string> | undefined} What the daemon is thought to have. */

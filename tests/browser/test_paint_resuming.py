@@ -82,7 +82,7 @@ def test_a_painted_12_megapixel_photo_outlasts_a_reload_and_restarts(visit, tmp_
             assert np.array_equal(picture[untouched], photo[untouched])
 
         uploads = []
-        easel.page.on("request", lambda sent: "exact=true" in sent.url and uploads.append(sent))
+        easel.page.on("request", lambda sent: "ops=srgb" in sent.url and uploads.append(sent))
         reload(easel)
         expect(easel.page.locator("#zoom-actual")).to_have_text("200%")
         assert easel.export() == exported
