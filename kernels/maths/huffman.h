@@ -35,10 +35,11 @@
 
 #define HUFFMAN_STRETCH_ENTRIES 4 /* Of an AC table. A photo has some 14 codes to a block. */
 
-/* In photos, 1 walk in 100 is still out of step after 8192 bits, and 1 in 1000 after 16384. */
-#define HUFFMAN_ROUNDS                                                        \
-    4 /* After the first. A group also walks this many pieces before its own. \
-       */
+/*
+ * The rounds after the first. A group also walks this many pieces before its own. In photos, 1 walk
+ * in 100 is still out of step after 8192 bits, and 1 in 1000 after 16384.
+ */
+#define HUFFMAN_ROUNDS 4
 #define HUFFMAN_GROUP_PIECES (GPU_GROUP_SIZE - HUFFMAN_ROUNDS)
 
 /* A group of threads counts, and later removes, the stuffing in so many bytes of the file. */
@@ -52,7 +53,7 @@ struct huffman_piece {
     u32 blocks_due; /* For the last piece before a marker: the blocks since the marker before. */
 };
 
-/* Offsets are in bytes from its start. The tables' entries follow it, and then their lists. */
+/* Offsets are in bytes from its start. The tables follow it, then lists, then any skip tables. */
 struct huffman_scan {
     struct jpeg_grid grid;
     u16 coefficients[3][64]; /* In coded order: the place in a block, and above it the quantizer. */

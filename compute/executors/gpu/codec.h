@@ -11,7 +11,7 @@
 struct gpu_decode {
     struct file file;
     const struct image_header *header;
-    int eighths; /* As for the CPU's decode(). Only a header that can_shrink has it read. */
+    int eighths; /* As for the CPU's decode(). A format that never shrinks ignores it. */
     const struct deadline *deadline;
     bool high_priority;
     /* Called once, on a decoder's thread, which it must not hold up. */

@@ -263,7 +263,7 @@ def exif_tags(file):
 
 
 def reading(daemon):
-    """On the CPU, since only that shrinks a JPEG while it decodes."""
+    """On the CPU, since the first release shrank a JPEG on load only there."""
 
     def read(data, **options):
         return _result(daemon, data, executor="openmp", **options)

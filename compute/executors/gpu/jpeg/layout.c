@@ -1,6 +1,6 @@
 #include "compute/executors/gpu/jpeg/layout.h"
 
-/* libjpeg does not interpolate the chroma of the narrowest pictures, and our kernels do. */
+/* libjpeg does not interpolate the 4:2:0 chroma of the narrowest pictures, and we do. */
 #define SMALLEST_SIDE 8
 #define BASELINE_DC_CODES 12
 #define BASELINE_AC_CODES 162
