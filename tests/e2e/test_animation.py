@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import os
 import select
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,7 +32,7 @@ from animations import (
 from daemon import Daemon, assert_problem, from_npy, wait_until
 from handmade import display_p3, load, noise, photo, save
 from parts import parts_of
-from usage import MIB, peak_resident_bytes, wait_until_idle
+from usage import MIB, NO_QUARANTINE, peak_resident_bytes, wait_until_idle
 from wire import connect, post
 
 MAKERS = [gif, apng, webp]
@@ -415,8 +414,7 @@ def test_memory_does_not_grow_with_the_frames(output):
     ground = Patch(np.zeros((400, 480, 4), np.uint8))
     dots = [Patch(np.full((2, 2, 4), 255, np.uint8), i, i) for i in range(299)]
     args = ["--executors", "openmp", "--threads", 1, "--memory", "24M"]
-    no_quarantine = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=1"}
-    with Daemon(*args, env=no_quarantine) as daemon:
+    with Daemon(*args, env=NO_QUARANTINE) as daemon:
         answer(daemon, apng((480, 400), [ground, *dots[:9]]), ops="flip", format=output)
         before = peak_resident_bytes(daemon)
         response = answer(daemon, apng((480, 400), [ground, *dots]), ops="flip", format=output)

@@ -21,6 +21,7 @@ from stored import (
     send_and_wait,
     together,
 )
+from usage import NO_QUARANTINE
 from wire import connect, head, post, read_response, read_to_end
 
 MIB = 1 << 20
@@ -28,7 +29,7 @@ SMALL = noise(16, 16)
 
 
 def host(*args):
-    return Daemon("--executors", "openmp", *args)
+    return Daemon("--executors", "openmp", *args, env=NO_QUARANTINE)
 
 
 def png(array):

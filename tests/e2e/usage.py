@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import os
 import re
 import signal
 import time
@@ -10,6 +11,8 @@ from pathlib import Path
 from daemon import wait_until
 
 MIB = 1 << 20
+# For a daemon whose resident memory is measured: AddressSanitizer would hold on to what it frees.
+NO_QUARANTINE = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=1"}
 
 
 def cpu_seconds(daemon):
