@@ -163,6 +163,8 @@ struct buffer *buffer_of_mapping(struct buffer_pool *pool, void *data, size_t si
 
 void buffer_pool_offer(struct buffer_pool *pool, struct buffer *buffer)
 {
+    if (buffer)
+        buffer->is_blank = true;
     atomic_store(&pool->offered, buffer);
 }
 

@@ -16,6 +16,7 @@ struct buffer {
     uint8_t *data; /* Aligned to 64 bytes. It holds an earlier job's bytes: write before reading. */
     size_t size;   /* In use. The only holder may change it, up to `capacity`. */
     size_t capacity;
+    bool is_blank; /* It held only zeros when buffer_new() gave it. */
 
     /* Private. */
     atomic_int references;
@@ -53,7 +54,7 @@ struct buffer *buffer_copy(struct buffer_pool *pool, struct bytes bytes, struct 
 struct buffer *buffer_of_mapping(struct buffer_pool *pool, void *data, size_t size,
                                  struct error *err);
 
-/* The next buffer_new() of just its size gives a reference to this buffer. NULL withdraws it. */
+/* The next buffer_new() of just its size gives a reference to this blank one. NULL withdraws it. */
 void buffer_pool_offer(struct buffer_pool *pool, struct buffer *buffer);
 
 /* Makes room for `capacity` bytes, keeping those in use. For the only holder; *buffer may move. */

@@ -25,6 +25,12 @@ bool array_is_image(const struct array *array, struct shape shape)
            (array->layout == AXES_HWC || shape.channels == 1);
 }
 
+static bool needs_only_swapping(struct array array, struct shape shape)
+{
+    array.item.big_endian = false;
+    return array_is_image(&array, shape);
+}
+
 struct reading {
     struct number_format item;
     struct steps steps;
@@ -49,16 +55,41 @@ static bool read_row(const void *context, int y, struct error *err)
     return true;
 }
 
+static bool swap_row(const void *context, int y, struct error *err)
+{
+    (void)err;
+    const struct reading *job = context;
+    const uint8_t *restrict in = job->items + y * job->steps.y * job->item.bytes;
+    uint8_t *restrict out = image_at(job->image, 0, y);
+    int64_t count = job->steps.y;
+    if (job->item.bytes == 2)
+        for (int64_t i = 0; i < count; i++)
+            ((uint16_t *)out)[i] = (uint16_t)load_be16(in + 2 * i);
+    else
+        for (int64_t i = 0; i < count; i++)
+            memcpy(out + 4 * i, &(uint32_t){load_be32(in + 4 * i)}, 4);
+    return true;
+}
+
 bool array_read(const struct codec_env *env, struct file file, const struct array *array,
                 struct shape shape, struct image *image, struct error *err)
 {
     struct reading job = {array->item, steps_of(array, shape), file.bytes.data + array->offset,
                           image};
+    row_work *work = needs_only_swapping(*array, shape) ? swap_row : read_row;
     bool filled = array_is_image(array, shape)
                       ? image_of_samples(env, file, array->offset, shape, image, err)
                       : image_new(image, env->pool, shape, err) &&
-                            keep_image_if(for_each_row(env, shape, read_row, &job, err), image);
+                            keep_image_if(for_each_row(env, shape, work, &job, err), image);
     return filled && keep_image_if(check_finite(env, image, err), image);
+}
+
+bool array_read_bare(const struct codec_env *env, struct file file,
+                     const struct image_header *header, struct image *image, struct error *err)
+{
+    struct array array = {array_item(header->shape.type, header->samples.is_big_endian),
+                          .offset = header->samples.offset};
+    return array_read(env, file, &array, header->shape, image, err);
 }
 
 struct shape array_shape(struct shape shape, const struct encode_options *options)

@@ -1,4 +1,4 @@
-/* Arrays of numbers, as NPY files and bare samples hold them. */
+/* Arrays of numbers, as NPY files, bare samples and uncompressed TIFF files hold them. */
 #pragma once
 
 #include "compute/codecs/support.h"
@@ -10,12 +10,23 @@ struct array {
     size_t offset;     /* Of the items in the file. */
 };
 
+/* The items of an image's own samples. */
+static inline struct number_format array_item(int type, bool is_big_endian)
+{
+    return (struct number_format){type == SAMPLE_F32 ? 'f' : 'u', sample_bytes(type),
+                                  is_big_endian};
+}
+
 /* Whether the items are the samples of an image of that shape, as they lie. */
 bool array_is_image(const struct array *array, struct shape shape);
 
 /* The file must hold all the items. */
 bool array_read(const struct codec_env *env, struct file file, const struct array *array,
                 struct shape shape, struct image *image, struct error *err);
+
+/* The picture of a header that has `samples`. */
+bool array_read_bare(const struct codec_env *env, struct file file,
+                     const struct image_header *header, struct image *image, struct error *err);
 
 /* A picture's shape, with the type that the options ask for. */
 struct shape array_shape(struct shape shape, const struct encode_options *options);

@@ -50,6 +50,12 @@ struct read_options {
     enum axes layout;    /* Of an array. */
 };
 
+/* Where a file holds the picture's samples row after row, in their type. */
+struct bare_samples {
+    size_t offset; /* 0 if it does not. */
+    bool is_big_endian;
+};
+
 /* What a file's header tells. Release it with image_header_release(). */
 struct image_header {
     const struct codec *codec;
@@ -71,7 +77,8 @@ struct image_header {
     /* Where a device's decoder finds the coded data, in the codec's own form; or NULL. Untrusted.
      */
     struct buffer *tiles;
-    struct buffer *layers; /* A sound struct packed_stack, or NULL. */
+    struct buffer *layers;       /* A sound struct packed_stack, or NULL. */
+    struct bare_samples samples; /* They lie inside the file, and need no decoder. */
 };
 
 /* What coding may use. */
@@ -182,6 +189,7 @@ struct codec {
     bool holds_bands;          /* It takes up to MAX_CHANNELS of data too. */
     bool is_array;             /* It takes `layout` and `dtype`. */
     bool is_vector;            /* It takes the width and height of struct read_options. */
+    bool may_be_bare;          /* Its headers may have `samples`. */
     bool needs_worker;         /* Its calls fail in the daemon: see compute/sandbox/coding.h. */
     bool holds_profile;        /* And EXIF and XMP. */
     bool holds_iptc;           /* Else its credits go into XMP. */

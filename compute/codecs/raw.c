@@ -6,8 +6,7 @@ static bool raw_decode(const struct codec_env *env, struct file file,
                        struct error *err)
 {
     (void)eighths;
-    int type = header->shape.type;
-    struct array array = {{type == SAMPLE_F32 ? 'f' : 'u', sample_bytes(type)}, env->read.layout};
+    struct array array = {array_item(header->shape.type, false), env->read.layout};
     return array_read(env, file, &array, header->shape, image, err);
 }
 

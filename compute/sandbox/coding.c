@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "compute/codecs/support.h"
+#include "compute/codecs/array.h"
 #include "compute/sandbox/call.h"
 #include "compute/sandbox/memfd.h"
 #include "compute/sandbox/reply.h"
@@ -14,6 +14,8 @@
 /* A smaller file is copied again for its pixels, which takes a millisecond and saves a descriptor.
  */
 #define KEPT_FROM_BYTES (4 * MIB)
+/* So much of each end of a file holds the tags, the profile and the metadata of most TIFFs. */
+#define END_BYTES (128 * KIB)
 
 void file_copy_release(struct file_copy *copy)
 {
@@ -42,20 +44,60 @@ static bool exchange(struct sandbox_call *call, const struct codec_env *env,
     return call_exchange(call, env, request, (int[]){copy.size ? copy.fd : output, output}, err);
 }
 
+static bool fetch_header(struct sandbox_call *call, const struct codec_env *env,
+                         struct file_copy copy, struct image_header *header, struct error *err)
+{
+    struct worker_request request;
+    call_prepare(call, env, WORKER_READ_HEADER, &request);
+    request.granted_bytes = FREE_HEADER_BYTES;
+    return exchange(call, env, &request, copy, -1, err) &&
+           reply_to_header(env, &call->reply, call->parts, copy.size, header, err);
+}
+
+/* The answer holds only if nothing but bare samples was left out. Else `header` is unchanged. */
+static bool fetch_header_from_ends(struct sandbox_call *call, struct codec_env env,
+                                   struct bytes file, struct image_header *header,
+                                   struct error *err)
+{
+    int fd = memfd_for_ends(file, END_BYTES, err);
+    if (fd < 0)
+        return false;
+    env.warnings = NULL;
+    struct image_header told = *header;
+    bool ok = fetch_header(call, &env, (struct file_copy){fd, file.size}, &told, err) &&
+              told.samples.offset && told.samples.offset <= END_BYTES &&
+              told.samples.offset + shape_bytes(told.shape) >= file.size - END_BYTES;
+    close(fd);
+    if (ok)
+        *header = told;
+    else
+        image_header_release(&told);
+    return ok;
+}
+
+static bool find_header(struct sandbox_call *call, const struct codec_env *env, struct bytes file,
+                        struct file_copy *copy, struct image_header *header, struct error *err)
+{
+    if (header->codec->may_be_bare && file.size >= 8 * END_BYTES) {
+        if (fetch_header_from_ends(call, *env, file, header, err))
+            return true;
+        if (!call->child) /* The worker was lost, and another would fare no better. */
+            return false;
+    }
+    return copy_file(copy, file, err) && fetch_header(call, env, *copy, header, err);
+}
+
 static bool read_header_in_worker(const struct codec_env *env, struct file file,
                                   struct file_copy *copy, struct image_header *header,
                                   struct error *err)
 {
     size_t size = file.bytes.size;
     struct sandbox_call call = {env->sandbox, header->codec, size};
-    struct worker_request request;
-    call_prepare(&call, env, WORKER_READ_HEADER, &request);
-    request.granted_bytes = FREE_HEADER_BYTES;
-    bool ok = quota_check(env->quota, size, err) && copy_file(copy, file.bytes, err) &&
-              exchange(&call, env, &request, *copy, -1, err) &&
-              reply_to_header(env, &call.reply, call.parts, header, err) &&
-              (size < KEPT_FROM_BYTES || quota_take(env->quota, size, err));
-    if (!ok || size < KEPT_FROM_BYTES)
+    bool ok = quota_check(env->quota, size, err) &&
+              find_header(&call, env, file.bytes, copy, header, err);
+    bool is_kept = ok && size >= KEPT_FROM_BYTES && !header->samples.offset;
+    ok = ok && (!is_kept || quota_take(env->quota, size, err));
+    if (!ok || !is_kept)
         file_copy_release(copy);
     /* A worker keeps nothing between calls, so decoding reads the header again. */
     header->working_bytes += call.memory - copy->size;
@@ -72,6 +114,8 @@ bool sandbox_read_header(const struct codec_env *env, struct file file, struct f
     bool ok = sandbox_reads(env->sandbox, header->codec)
                   ? read_header_in_worker(env, file, copy, header, err)
                   : header->codec->read_header(env, file, header, err);
+    if (header->samples.offset)
+        header->working_bytes = 0;
     return codec_keep_header_if(ok, file, header, err);
 }
 
@@ -99,6 +143,8 @@ bool sandbox_decode(const struct codec_env *env, struct file file, struct file_c
                     const struct image_header *header, int eighths, struct image *image,
                     struct error *err)
 {
+    if (header->samples.offset)
+        return array_read_bare(env, file, header, image, err);
     if (!sandbox_reads(env->sandbox, header->codec))
         return header->codec->decode(env, file, header, eighths, image, err);
     struct shape shape = shape_at_scale(header->shape, eighths);

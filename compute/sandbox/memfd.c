@@ -44,16 +44,24 @@ static int give_up(int fd, struct error *err)
     return -1;
 }
 
+static int create_sparse(size_t bytes, struct error *err)
+{
+    int fd = memfd_create("rasterd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0 || ftruncate(fd, (off_t)bytes) != 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
+        return give_up(fd, err);
+    return fd;
+}
+
 /*
  * Makes a memfd of zeros and maps it. Small pages cost ten times as much as huge ones, but shared
  * memory gets those only by asking to have it collapsed, which takes Linux 6.1 and a page in each.
  */
 static int create(size_t bytes, uint8_t **data, struct error *err)
 {
-    int fd = memfd_create("rasterd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (fd < 0 || ftruncate(fd, (off_t)bytes) != 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
-        return give_up(fd, err);
+    int fd = create_sparse(bytes, err);
+    if (fd < 0)
+        return -1;
     *data = map(fd, bytes, MAP_SHARED);
     if (!*data)
         return give_up(fd, err);
@@ -92,6 +100,17 @@ int memfd_for_input(const struct image *image, const struct bytes *parts, int co
         at = parts[i].size ? mempcpy(at, parts[i].data, parts[i].size) : at;
     munmap(data, file_bytes(size));
     return memfd_freeze(fd) ? fd : give_up(fd, err);
+}
+
+int memfd_for_ends(struct bytes file, size_t end_bytes, struct error *err)
+{
+    int fd = create_sparse(file_bytes(file.size), err);
+    if (fd < 0)
+        return -1;
+    size_t tail = file.size - end_bytes;
+    bool ok = pwrite(fd, file.data, end_bytes, 0) == (ssize_t)end_bytes &&
+              pwrite(fd, file.data + tail, end_bytes, (off_t)tail) == (ssize_t)end_bytes;
+    return ok && memfd_freeze(fd) ? fd : give_up(fd, err);
 }
 
 bool memfd_freeze(int fd)

@@ -14,6 +14,9 @@ int memfd_for_output(size_t size, struct error *err);
 int memfd_for_input(const struct image *image, const struct bytes *parts, int count,
                     struct error *err);
 
+/* Likewise of a file, but of only so many bytes at each end. Zeros lie between them. */
+int memfd_for_ends(struct bytes file, size_t end_bytes, struct error *err);
+
 /* Ends all writing. False if some process still has a mapping that it could write through. */
 bool memfd_freeze(int fd);
 

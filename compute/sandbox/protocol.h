@@ -73,8 +73,8 @@ struct worker_reply {
     struct worker_header {
         int32_t width, height, channels, type, orientation, frames, plays;
         uint8_t can_shrink, is_indexed, is_lossless, is_animation, holds_integers;
-        uint8_t has_relative_resolution;
-        uint64_t working_bytes;
+        uint8_t has_relative_resolution, has_big_endian_samples;
+        uint64_t working_bytes, samples_offset;
         double decode_seconds, resolution_x, resolution_y;
     } header;
 };

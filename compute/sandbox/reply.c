@@ -49,6 +49,7 @@ static bool is_sound(const struct worker_header *told, int most_channels)
     return is_within(told->channels, 1, most_channels) &&
            is_within(told->type, SAMPLE_U8, SAMPLE_F32) && is_within(told->orientation, 1, 8) &&
            told->frames >= 1 && told->plays >= 0 && told->working_bytes <= MOST_BYTES &&
+           told->samples_offset <= MOST_BYTES && !(told->can_shrink && told->samples_offset) &&
            is_within(told->decode_seconds, 0, MOST_SECONDS) &&
            is_within(told->resolution_x, 0, MOST_RESOLUTION) &&
            is_within(told->resolution_y, 0, MOST_RESOLUTION) &&
@@ -56,8 +57,8 @@ static bool is_sound(const struct worker_header *told, int most_channels)
 }
 
 bool reply_to_header(const struct codec_env *env, const struct worker_reply *reply,
-                     struct buffer *const parts[WORKER_PARTS], struct image_header *header,
-                     struct error *err)
+                     struct buffer *const parts[WORKER_PARTS], size_t file_bytes,
+                     struct image_header *header, struct error *err)
 {
     const struct worker_header *told = &reply->header;
     if (!is_sound(told, env->read.all_bands && header->codec->holds_bands ? MAX_CHANNELS : 4))
@@ -75,6 +76,8 @@ bool reply_to_header(const struct codec_env *env, const struct worker_reply *rep
     header->plays = told->plays;
     header->resolution =
         (struct resolution){told->resolution_x, told->resolution_y, told->has_relative_resolution};
+    if (header->codec->may_be_bare)
+        header->samples = (struct bare_samples){told->samples_offset, told->has_big_endian_samples};
     /* With tiles, a device may decode the file, which no other sandboxed format must come to. */
     if (header->codec->needs_worker)
         header->tiles = buffer_retain(parts[WORKER_TILES]);
@@ -89,5 +92,8 @@ bool reply_to_header(const struct codec_env *env, const struct worker_reply *rep
                               buffer_retain(parts[WORKER_IPTC])};
     return image_header_set_shape(env, header, told->width, told->height, told->channels,
                                   (enum sample_type)told->type, err) &&
+           (!header->samples.offset ||
+            header->samples.offset + shape_bytes(header->shape) <= file_bytes ||
+            fail_nonsense(err, header->codec)) &&
            image_header_set_profile(env, header, buffer_bytes(parts[WORKER_PROFILE]), err);
 }

@@ -13,8 +13,8 @@ void reply_explain(const struct worker_reply *reply, const struct codec *codec, 
 
 /* Fills in a header whose `codec` is set, with references of its own to the parts. */
 bool reply_to_header(const struct codec_env *env, const struct worker_reply *reply,
-                     struct buffer *const parts[WORKER_PARTS], struct image_header *header,
-                     struct error *err);
+                     struct buffer *const parts[WORKER_PARTS], size_t file_bytes,
+                     struct image_header *header, struct error *err);
 
 #define fail_nonsense(err, codec)                                                                  \
     fail(err, ERR_DAMAGED_IMAGE, "the %s codec gave an answer that makes no sense for this image", \

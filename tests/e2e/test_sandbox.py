@@ -17,7 +17,7 @@ import pytest
 from PIL import Image
 
 from daemon import BINARY, ROOT, Daemon, assert_problem, from_npy, wait_until
-from handmade import save
+from handmade import noise, save
 from usage import wait_until_idle
 
 CPU = ("--executors", "openmp")
@@ -243,7 +243,7 @@ def test_a_large_files_copy_is_closed_whatever_becomes_of_the_job(own):
         folder = Path(f"/proc/{own.process.pid}/fd")
         return [os.path.realpath(link) for link in folder.iterdir()]
 
-    large = save(Image.new("L", (2100, 2100)), "TIFF")
+    large = save(noise(2100, 2100), "TIFF", compression="packbits")
     for target, status in (
         ("info", 200),
         ("resize?width=9", 200),

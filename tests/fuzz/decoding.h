@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compute/codecs/codec.h"
+#include "compute/codecs/array.h"
 
 /* Quick to decode, yet large enough for a buffer from the pool. */
 #define FEW_PIXELS (1 << 15)
@@ -33,6 +33,17 @@ static inline struct image decode_over(const struct codec_env *env, struct file 
     return image;
 }
 
+/* Bare samples are what the format's decoder gives. */
+static inline void compare_bare(const struct codec_env *env, struct file file,
+                                const struct image_header *header, const struct image *decoded)
+{
+    struct error err;
+    struct image bare;
+    require(array_read_bare(env, file, header, &bare, &err));
+    require(memcmp(bare.pixels, decoded->pixels, shape_bytes(bare.shape)) == 0);
+    image_release(&bare);
+}
+
 /* The pixels depend neither on what their buffer held nor on the number of threads. */
 static inline void decode_twice(struct codec_env env, struct file file,
                                 const struct image_header *header)
@@ -43,6 +54,8 @@ static inline void decode_twice(struct codec_env env, struct file file,
     env.threads = 2;
     struct image second = decode_over(&env, file, header, 0xff);
     require(second.buffer && memcmp(first.pixels, second.pixels, shape_bytes(first.shape)) == 0);
+    if (header->samples.offset)
+        compare_bare(&env, file, header, &first);
     image_release(&first);
     image_release(&second);
 }
@@ -64,6 +77,8 @@ static inline void fuzz_formats(const char *names, int max_pixels, const uint8_t
     struct error err = {0};
     if (codec_read_header(&env, file, &header, &err)) {
         require(header.orientation >= 1 && header.orientation <= 8);
+        require(!header.samples.offset ||
+                bytes_hold(file.bytes, header.samples.offset, shape_bytes(header.shape)));
         if (header.working_bytes < 64 * MIB)
             decode_twice(env, file, &header);
         image_header_release(&header);

@@ -30,6 +30,7 @@ struct tiff_layout {
     int block_width, block_height, block_samples;
     size_t block_row_bytes, block_bytes;
     bool has_odd_blocks; /* Some are left out, or claim bytes past the file's end. */
+    struct bare_samples samples;
 
     int orientation;
     struct bytes profile; /* libtiff owns it. */
@@ -39,6 +40,15 @@ struct tiff_layout {
 static inline bool tiff_is_lab(const struct tiff_layout *layout)
 {
     return layout->model == MODEL_LAB || layout->model == MODEL_ICC_LAB;
+}
+
+/* Whether a block's row holds just the samples that count, in their type. */
+static inline bool tiff_has_plain_rows(const struct tiff_layout *layout)
+{
+    int type = layout->stored.type;
+    return layout->block_samples == layout->stored.channels &&
+           layout->bits == 8 * sample_bytes(type) &&
+           (type != SAMPLE_F32 || layout->number.kind == 'f');
 }
 
 /* Reads that of the page that `env` asks for from an open stream, and prepares it for decoding. */

@@ -21,7 +21,9 @@ static bool describe(const struct codec_env *env, const struct tiff_stream *stre
     header->is_indexed = layout->model == MODEL_PALETTE || layout->bits < 8;
     header->holds_integers = shape.type == SAMPLE_F32 && layout->number.kind != 'f';
     header->working_bytes = layout->working_bytes;
-    header->decode_seconds = 4e-9 * (double)shape_bytes(layout->stored);
+    header->samples = layout->samples;
+    double byte_ns = !layout->samples.offset ? 4 : shape.type == SAMPLE_U8 ? 0 : 0.1;
+    header->decode_seconds = 1e-9 * byte_ns * (double)shape_bytes(layout->stored);
     header->warnings = (unsigned)(layout->pages > 1) << WARNING_PAGES_DROPPED |
                        (unsigned)layout->drops_bands << WARNING_BANDS_DROPPED |
                        (unsigned)stream->is_short << WARNING_INCOMPLETE;
@@ -76,9 +78,9 @@ static bool gather_row(const struct reading *reading, const uint8_t *from, struc
     const struct tiff_layout *layout = &reading->layout;
     int channels = layout->stored.channels, type = layout->stored.type;
     uint8_t *to = image_at(&reading->stored, part.x, part.y);
-    if (layout->block_samples == channels && layout->bits == 8 * sample_bytes(type) &&
-        (type != SAMPLE_F32 || layout->number.kind == 'f')) {
-        memcpy(to, from, shape_row_bytes(shape_of_part(layout->stored, part)));
+    if (tiff_has_plain_rows(layout)) {
+        if (to != from)
+            memcpy(to, from, shape_row_bytes(shape_of_part(layout->stored, part)));
         return true;
     }
     for (int x = 0; x < part.width; x++) {
@@ -92,6 +94,23 @@ static bool gather_row(const struct reading *reading, const uint8_t *from, struc
         }
     }
     return true;
+}
+
+/* Such strips are rows of `stored` as they are, so libtiff writes them there. */
+static bool reads_in_place(const struct tiff_layout *layout)
+{
+    return !layout->tiled && tiff_has_plain_rows(layout);
+}
+
+/* Where libtiff is to put so many rows. It is zeroed: not every decoder writes all that it reports.
+ */
+static uint8_t *room_for(const struct reading *reading, uint8_t *block, int y, int rows)
+{
+    bool in_place = reads_in_place(&reading->layout);
+    uint8_t *room = in_place ? image_at(&reading->stored, 0, y) : block;
+    if (!in_place || !reading->stored.buffer->is_blank)
+        memset(room, 0, reading->layout.block_row_bytes * (size_t)rows);
+    return room;
 }
 
 /* Its data may be whole although its length in the file is not. */
@@ -116,13 +135,12 @@ static bool read_block(struct reading *reading, uint32_t index, uint8_t *block, 
     size_t size = layout->tiled ? layout->block_bytes : layout->block_row_bytes * (size_t)rows;
     size_t length = TIFFGetStrileByteCount(tiff, index);
     struct bytes data = bytes_from(reading->stream.input, TIFFGetStrileOffset(tiff, index));
-    memset(block, 0, layout->block_bytes); /* Not every decoder writes all that it reports. */
     if (length == 0)
         return true;
     if (length > data.size)
         return read_overlong_block(reading, index, data, block, size);
-    tmsize_t read = (layout->tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
-        tiff, index, block, (tmsize_t)layout->block_bytes);
+    tmsize_t read = (layout->tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, block,
+                                                                                 (tmsize_t)size);
     return tiff_check(&reading->stream, read >= (tmsize_t)layout->block_row_bytes * rows);
 }
 
@@ -135,6 +153,7 @@ static bool gather_block(struct reading *reading, uint8_t *block, int x, int y, 
     uint32_t index = layout->tiled
                          ? TIFFComputeTile(tiff, (uint32_t)x, (uint32_t)y, 0, (uint16_t)plane)
                          : TIFFComputeStrip(tiff, (uint32_t)y, (uint16_t)plane);
+    block = room_for(reading, block, y, layout->tiled ? layout->block_height : part.height);
     if (!read_block(reading, index, block, part.height))
         return false;
     for (int i = 0; i < part.height; i++)
@@ -165,7 +184,7 @@ static bool gather_scanline(struct reading *reading, uint8_t *row, int y, int pl
 {
     const struct tiff_layout *layout = &reading->layout;
     TIFF *tiff = reading->stream.tiff;
-    memset(row, 0, layout->block_row_bytes);
+    row = room_for(reading, row, y, 1);
     return tiff_check(&reading->stream,
                       TIFFScanlineSize(tiff) == (tmsize_t)layout->block_row_bytes &&
                           TIFFReadScanline(tiff, row, (uint32_t)y, (uint16_t)plane) > 0) &&

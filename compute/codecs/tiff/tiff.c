@@ -13,6 +13,7 @@ const struct codec codec_tiff = {
     .sniff = tiff_sniff,
     .read_header = tiff_file_header,
     .decode = tiff_file_decode,
+    .may_be_bare = true,
     .encode = tiff_file_encode,
     .types = TYPES_ALL,
     .channels = CHANNELS_ALL,
