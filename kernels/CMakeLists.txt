@@ -43,7 +43,7 @@ add_custom_command(
 embed_file(rasterd_kernels gpu_opencl_source ${opencl_source})
 
 if(RASTERD_HAVE_CUDA)
-  target_sources(rasterd_kernels PRIVATE gpu/program.cu)
+  target_sources(rasterd_kernels PRIVATE gpu/program.cu gpu/merged.cu)
   set_source_files_properties(gpu/program.cu PROPERTIES
                               INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 endif()

@@ -115,13 +115,15 @@ static void wait_for_memory(struct job_task *task)
     pthread_mutex_unlock(&engine->lock);
 }
 
-/* On any thread. If the device gave no pixels, the task begins again, and the CPU decodes. */
-static void device_has_decoded(struct gpu_decode *decode)
+static struct job_task *task_of_decode(struct gpu_decode *decode)
 {
-    struct job_task *task = CONTAINER_OF(decode, struct job_task, decode);
-    struct engine *engine = engine_of(task);
-    struct device *device = task->device;
-    const struct gpu_coder *decoder = task->decoder;
+    return CONTAINER_OF(decode, struct job_task, decode);
+}
+
+/* Without the lock. If the device gave no pixels, the task begins again, and the CPU decodes. */
+static void take_decoded(struct job_task *task)
+{
+    struct gpu_decode *decode = &task->decode;
     struct source *pixels =
         decode->image.buffer ? source_of_gpu_image(&decode->image, &decode->err) : NULL;
     gpu_image_release(&decode->image);
@@ -133,12 +135,16 @@ static void device_has_decoded(struct gpu_decode *decode)
         start_over(task);
         task->decodes_on_host = true;
     }
+}
 
-    pthread_mutex_lock(&engine->lock);
+static void leave_decoder(struct job_task *task)
+{
+    const struct gpu_decode *decode = &task->decode;
+    struct device *device = task->device;
     driver_call_end(device, &task->call);
-    if (pixels) {
+    if (task->decoder) {
         task->waited_seconds += fdim(task->measured[COST_DEVICE_DECODE], decode->seconds);
-        device->status.codecs[decoder - device->coders.items].decodes++;
+        device->status.codecs[task->decoder - device->coders.items].decodes++;
         enter(NULL, task, phase_after(task));
     } else if (decode->err.code == ERR_DEVICE_LOST) {
         task->err = decode->err;
@@ -148,6 +154,17 @@ static void device_has_decoded(struct gpu_decode *decode)
         leave_device(task);
         enter(NULL, task, PHASE_PLAN);
     }
+}
+
+/* On any thread. The tasks move on together, so that a lane finds a stack's as one group. */
+static void device_has_decoded(struct gpu_decode *const *files, int count)
+{
+    struct engine *engine = engine_of(task_of_decode(files[0]));
+    for (int i = 0; i < count; i++)
+        take_decoded(task_of_decode(files[i]));
+    pthread_mutex_lock(&engine->lock);
+    for (int i = 0; i < count; i++)
+        leave_decoder(task_of_decode(files[i]));
     pthread_mutex_unlock(&engine->lock);
 }
 
@@ -160,7 +177,7 @@ static void decode_on_device(struct job_task *task)
     pthread_mutex_unlock(&engine->lock);
     task->decode.done = device_has_decoded;
     if (task->decode.err.code)
-        device_has_decoded(&task->decode);
+        device_has_decoded((struct gpu_decode *[]){&task->decode}, 1);
     else
         gpu_decode_start(task->decoder, &task->decode);
 }

@@ -100,9 +100,10 @@ static void close_photo(struct photo *photo)
     buffer_release(photo->file.buffer);
 }
 
-static void post(struct gpu_decode *decode)
+static void post(struct gpu_decode *const *files, int count)
 {
-    sem_post(&CONTAINER_OF(decode, struct photo, decode)->done);
+    for (int i = 0; i < count; i++)
+        sem_post(&CONTAINER_OF(files[i], struct photo, decode)->done);
 }
 
 static void start(const struct bench *bench, struct photo *photo)
@@ -113,7 +114,7 @@ static void start(const struct bench *bench, struct photo *photo)
     if (gpu_decode_prepare(coder, &photo->decode))
         gpu_decode_start(coder, &photo->decode);
     else
-        post(&photo->decode);
+        sem_post(&photo->done);
 }
 
 /* Empty if the device gave none. */

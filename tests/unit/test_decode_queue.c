@@ -63,9 +63,10 @@ static bool fake_decode(struct gpu_lane *lane, struct buffer_pool *pool,
     return fits || fail(err, ERR_DEVICE_MEMORY, "no room");
 }
 
-static void on_done(struct gpu_decode *decode)
+static void on_done(struct gpu_decode *const *files, int count)
 {
-    sem_post(&CONTAINER_OF(decode, struct queued_file, decode)->rig->done);
+    for (int i = 0; i < count; i++)
+        sem_post(&CONTAINER_OF(files[i], struct queued_file, decode)->rig->done);
 }
 
 static struct queued_file *add(struct rig *rig, int width, bool high_priority)

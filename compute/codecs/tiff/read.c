@@ -102,8 +102,7 @@ static bool reads_in_place(const struct tiff_layout *layout)
     return !layout->tiled && tiff_has_plain_rows(layout);
 }
 
-/* Where libtiff is to put so many rows. It is zeroed: not every decoder writes all that it reports.
- */
+/* Where libtiff is to put so many rows: zeros, since not every decoder writes all it reports. */
 static uint8_t *room_for(const struct reading *reading, uint8_t *block, int y, int rows)
 {
     bool in_place = reads_in_place(&reading->layout);

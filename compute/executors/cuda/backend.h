@@ -5,6 +5,7 @@
 
 #include "compute/executors/gpu/gpu.h"
 #include "compute/executors/gpu/staging.h"
+#include "kernels/gpu/merged.h"
 
 struct cuda_device {
     struct gpu_device base;
@@ -12,11 +13,19 @@ struct cuda_device {
     atomic_int waiters; /* Threads in cuda_wait(). */
 };
 
+struct held_launches {
+    enum gpu_entry entry;
+    int wave;
+    dim3 grid; /* Its z counts them. */
+    struct merged_launches launches;
+};
+
 struct cuda_lane {
     struct gpu_lane base;
     cudaStream_t stream;
     cudaEvent_t marks[GPU_LANE_MARKS];
     struct staging staging;
+    struct held_launches held;
 };
 
 static inline struct cuda_device *cuda_device_of(struct gpu_device *device)
@@ -38,6 +47,9 @@ const char *cuda_advice(cudaError_t status);
 
 /* Makes it the calling thread's device. */
 bool cuda_select(struct gpu_device *device, struct error *err);
+
+/* Selects the lane's device, and starts what it holds back. It precedes every use of the stream. */
+bool cuda_flush(struct gpu_lane *lane, struct error *err);
 
 /* The lane's part of struct gpu_backend. */
 struct gpu_lane *cuda_open_lane(struct gpu_device *device, bool high_priority, struct error *err);

@@ -6,5 +6,6 @@ if(NOT RASTERD_HAVE_CUDA)
 endif()
 
 find_package(CUDAToolkit REQUIRED)
-target_sources(rasterd_compute PRIVATE ${here}/device.c ${here}/lane.c ${here}/status.c)
+target_sources(rasterd_compute PRIVATE ${here}/device.c ${here}/lane.c ${here}/launch.c
+                                       ${here}/status.c)
 target_link_libraries(rasterd_compute PRIVATE CUDA::cudart_static)

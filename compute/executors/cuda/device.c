@@ -83,10 +83,12 @@ static int discover(struct gpu_device **devices, int capacity, struct error *why
 static bool load_kernels(struct gpu_device *device, struct error *err)
 {
     for (int entry = 0; entry < GPU_ENTRY_COUNT; entry++) {
+        const void *forms[] = {gpu_cuda_entry(entry), gpu_cuda_merged_entry(entry)};
         struct cudaFuncAttributes attributes;
-        if (!cuda_check(device, cudaFuncGetAttributes(&attributes, gpu_cuda_entry(entry)),
-                        "loading the kernels", err))
-            return false;
+        for (int i = 0; i < COUNT_OF(forms) && forms[i]; i++)
+            if (!cuda_check(device, cudaFuncGetAttributes(&attributes, forms[i]),
+                            "loading the kernels", err))
+                return false;
     }
     return true;
 }

@@ -1,4 +1,4 @@
-/* A CUDA stream: copies, launches and waits. */
+/* A CUDA stream: copies and waits. */
 #include <stdlib.h>
 
 #include "compute/base/clock.h"
@@ -101,7 +101,7 @@ static bool queue_copy(struct gpu_lane *lane, struct host_rows to, struct host_r
 bool cuda_upload(struct gpu_lane *lane, struct gpu_rows to, struct host_rows from, size_t row_bytes,
                  int rows, struct error *err)
 {
-    if (!cuda_select(lane->device, err))
+    if (!cuda_flush(lane, err))
         return false;
     if (!pin(from.buffer))
         staging_upload(&cuda_lane_of(lane)->staging, &from, row_bytes, rows);
@@ -111,7 +111,7 @@ bool cuda_upload(struct gpu_lane *lane, struct gpu_rows to, struct host_rows fro
 bool cuda_download(struct gpu_lane *lane, struct host_rows to, struct gpu_rows from,
                    size_t row_bytes, int rows, struct error *err)
 {
-    if (!cuda_select(lane->device, err))
+    if (!cuda_flush(lane, err))
         return false;
     if (!pin(to.buffer))
         staging_download(&cuda_lane_of(lane)->staging, &to, row_bytes, rows);
@@ -121,36 +121,14 @@ bool cuda_download(struct gpu_lane *lane, struct host_rows to, struct gpu_rows f
 bool cuda_copy(struct gpu_lane *lane, struct gpu_rows to, struct gpu_rows from, size_t row_bytes,
                int rows, struct error *err)
 {
-    return cuda_select(lane->device, err) &&
-           queue_copy(lane, address_of(to), address_of(from), row_bytes, rows,
-                      cudaMemcpyDeviceToDevice, err);
-}
-
-bool cuda_launch(struct gpu_lane *lane, const struct gpu_launch *launch, struct error *err)
-{
-    if (!launch->grid.groups_x || !launch->grid.groups_y)
-        return true;
-    void *pointers[GPU_BUFFER_ARGS];
-    void *arguments[GPU_BUFFER_ARGS + 2];
-    for (int i = 0; i < GPU_BUFFER_ARGS; i++) {
-        pointers[i] = launch->buffers[i] ? launch->buffers[i]->handle : NULL;
-        arguments[i] = &pointers[i];
-    }
-    arguments[GPU_BUFFER_ARGS] = (void *)&launch->frame;
-    arguments[GPU_BUFFER_ARGS + 1] = (void *)launch->args;
-    dim3 grid = {(unsigned)launch->grid.groups_x, (unsigned)launch->grid.groups_y, 1};
-    dim3 group = {GPU_GROUP_SIZE, 1, 1};
-    return cuda_select(lane->device, err) &&
-           cuda_check(lane->device,
-                      cudaLaunchKernel(gpu_cuda_entry(launch->grid.entry), grid, group, arguments,
-                                       0, cuda_lane_of(lane)->stream),
-                      "starting a kernel", err);
+    return cuda_flush(lane, err) && queue_copy(lane, address_of(to), address_of(from), row_bytes,
+                                               rows, cudaMemcpyDeviceToDevice, err);
 }
 
 bool cuda_mark(struct gpu_lane *lane, int mark, struct error *err)
 {
     struct cuda_lane *self = cuda_lane_of(lane);
-    return cuda_select(lane->device, err) &&
+    return cuda_flush(lane, err) &&
            cuda_check(lane->device, cudaEventRecord(self->marks[mark], self->stream),
                       "recording an event", err);
 }
@@ -158,7 +136,8 @@ bool cuda_mark(struct gpu_lane *lane, int mark, struct error *err)
 bool cuda_wait(struct gpu_lane *lane, struct error *err)
 {
     struct cuda_lane *self = cuda_lane_of(lane);
-    bool ok = cuda_select(lane->device, err) && finish(lane->device, self->stream, err);
+    bool is_queued = cuda_flush(lane, err);
+    bool ok = finish(lane->device, self->stream, err) && is_queued;
     staging_finish(&self->staging, ok);
     return ok;
 }
@@ -175,5 +154,5 @@ double cuda_seconds_between(struct gpu_lane *lane, int first, int second)
 bool cuda_stream(struct gpu_lane *lane, void **stream, struct error *err)
 {
     *stream = cuda_lane_of(lane)->stream;
-    return cuda_select(lane->device, err);
+    return cuda_flush(lane, err);
 }

@@ -14,8 +14,9 @@ struct gpu_decode {
     int eighths; /* As for the CPU's decode(). A format that never shrinks ignores it. */
     const struct deadline *deadline;
     bool high_priority;
-    /* Called once, on a decoder's thread, which it must not hold up. */
-    void (*done)(struct gpu_decode *decode);
+    /* The same for all of a decoder's files. It gets each batch, and must not hold up the thread.
+     */
+    void (*done)(struct gpu_decode *const *files, int count);
 
     struct gpu_image image; /* The caller's, whole and ready for any lane. Empty on failure. */
     struct error err;       /* After a failure the CPU decodes the file, and has the last word. */

@@ -151,11 +151,10 @@ static void *serve(void *argument)
         decode_batch(decoder, &batch);
         double seconds = retire_batch(decoder->queue, &batch);
         for (int i = 0; i < batch.count; i++) {
-            struct gpu_decode *file = batch.files[i];
-            buffer_release(file->scan);
-            file->seconds = seconds;
-            file->done(file);
+            buffer_release(batch.files[i]->scan);
+            batch.files[i]->seconds = seconds;
         }
+        batch.files[0]->done(batch.files, batch.count);
     }
     close_lane(decoder);
     return NULL;

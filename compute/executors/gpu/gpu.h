@@ -105,6 +105,8 @@ struct gpu_launch {
     struct task_frame frame;
     const void *args;
     size_t args_size;
+    /* If not 0, it needs nothing of the launches just before it that have the same number. */
+    int wave;
 };
 
 struct gpu_backend {

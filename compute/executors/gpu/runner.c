@@ -53,6 +53,7 @@ struct gpu_run {
     /* For a run that is put off. */
     struct gpu_launch reader;
     struct gpu_run *next;
+    int wave;
     _Alignas(max_align_t) char reader_args[];
 };
 
@@ -170,6 +171,7 @@ static bool launch_round(struct gpu_run *self, const struct step *step, struct r
                   .round = round},
         .args = step->args,
         .args_size = step->kernel->args_size,
+        .wave = step->kernel->depth ? 0 : self->wave,
     };
     task.dst.at = launch.frame.dst;
     for (int i = 0; i < TASK_INPUTS; i++) {
@@ -322,13 +324,17 @@ static bool upload_sources(struct gpu_run *self, struct error *err)
     return ok;
 }
 
+static bool queue_step(struct gpu_run *self, int index, struct error *err)
+{
+    const struct step *step = self->run.plan->steps[index];
+    return !step->kernel || !self->demands[index].readers || compute_step(self, step, err);
+}
+
 static bool queue_steps(struct gpu_run *self, struct error *err)
 {
-    const struct plan *plan = self->run.plan;
     bool ok = true;
-    for (int index = 0; ok && index < plan->step_count; index++)
-        if (plan->steps[index]->kernel && self->demands[index].readers)
-            ok = compute_step(self, plan->steps[index], err);
+    for (int index = 0; ok && index < self->run.plan->step_count; index++)
+        ok = queue_step(self, index, err);
     return ok;
 }
 
@@ -446,14 +452,27 @@ static bool queue_reader(struct gpu_run *self, struct error *err)
     const struct gpu_image *image = &self->slots[self->run.step->index].image;
     self->reader.buffers[1] = image->buffer;
     self->reader.frame.src[0] = layout_of(self->run.step, image);
+    self->reader.wave = self->wave;
     return self->backend->launch(self->lane, &self->reader, err);
 }
 
+/* The runs take each step side by side, as a wave, which a device may start as one launch. */
 static bool queue_pending(struct gpu_run *first, struct error *err)
 {
     bool ok = upload_tables(first, err);
-    for (struct gpu_run *each = first; ok && each; each = each->next)
-        ok = upload_sources(each, err) && queue_steps(each, err) && queue_reader(each, err);
+    int most_steps = 0;
+    for (struct gpu_run *each = first; ok && each; each = each->next) {
+        ok = upload_sources(each, err);
+        most_steps = max_int(most_steps, each->run.plan->step_count);
+    }
+    for (int index = 0; index <= most_steps; index++) {
+        for (struct gpu_run *each = first; ok && each; each = each->next) {
+            int steps = each->run.plan->step_count;
+            each->wave = 1 + index;
+            if (index <= steps)
+                ok = index < steps ? queue_step(each, index, err) : queue_reader(each, err);
+        }
+    }
     return ok;
 }
 

@@ -194,6 +194,7 @@ static bool launch_pixels(const struct passes *passes, const struct batch_pictur
         .frame = {image->rect, {image->shape, .stride = (i32)image->stride}},
         .args = &args,
         .args_size = sizeof args,
+        .wave = passes->count > 1,
     };
     return passes->lane->device->backend->launch(passes->lane, &launch, err);
 }
