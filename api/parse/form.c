@@ -7,8 +7,6 @@
 /* RFC 2046 allows 70. */
 #define MAX_BOUNDARY 200
 #define MAX_PART_HEADERS (8 * KIB)
-#define BLOCK_BYTES 64
-#define PREFETCH_BYTES (4 * KIB)
 
 struct span percent_decode(char *text, size_t length, char plus)
 {
@@ -188,40 +186,12 @@ static bool ends_boundary(struct span rest)
     return !rest.length || is_space(rest.text[0]) || span_starts_with(rest, "--");
 }
 
-/* By the delimiter's first and last byte, in a loop that compilers vectorise. */
-static bool may_start_in(const char *block, struct span delimiter)
-{
-    const char *ends = block + delimiter.length - 1, last = delimiter.text[delimiter.length - 1];
-    uint8_t matches = 0;
-    for (int i = 0; i < BLOCK_BYTES; i++)
-        matches |= (block[i] == delimiter.text[0]) & (ends[i] == last);
-    return matches;
-}
-
-/*
- * memmem() jumps by what it has read, so on a body that is in no cache it waits for each line in
- * turn. Going through the blocks first takes less than half the time.
- */
-static const char *find_delimiter(struct span text, struct span delimiter)
-{
-    size_t reach = BLOCK_BYTES + delimiter.length;
-    for (; text.length > reach; text = span_after(text, BLOCK_BYTES)) {
-        __builtin_prefetch(text.text + min_size(PREFETCH_BYTES, text.length), 0, 2);
-        const char *found = may_start_in(text.text, delimiter)
-                                ? memmem(text.text, reach, delimiter.text, delimiter.length)
-                                : NULL;
-        if (found)
-            return found;
-    }
-    return memmem(text.text, text.length, delimiter.text, delimiter.length);
-}
-
 /* Takes what lies before the next delimiter off `rest`, and the delimiter too. */
 static bool take_until(struct span *rest, struct span delimiter, struct span *before)
 {
     const char *start = rest->text, *end = start + rest->length;
     do {
-        const char *found = find_delimiter(*rest, delimiter);
+        const char *found = memmem(rest->text, rest->length, delimiter.text, delimiter.length);
         if (!found)
             return false;
         *before = span_between(start, found);
