@@ -120,6 +120,17 @@ def test_a_stack_holds_what_each_input_gives_alone(daemon, executor, options):
     together(*[functools.partial(check, order) for order in orders])
 
 
+def test_a_stack_of_inputs_that_take_unlike_steps(daemon, executor):
+    """A device runs them side by side. The first skips a resize, and the others differ in size."""
+    sizes = [(90, 120), (9, 700), (700, 9), (150, 200), (2100, 60)]
+    files = [encoded(noise(*size, seed=n), "JPEG") for n, size in enumerate(sizes)]
+    resizes = "resize(width=120,height=90,fit=fill),resize(width=70,height=50,fit=fill)"
+    options = {"ops": resizes, "format": "npy", "executor": "openmp"}
+    arrays = [from_npy(daemon.post("/v1/process", params=options, data=f).content) for f in files]
+    response = post(daemon, files * 12, stack=True, **options | {"executor": executor})
+    assert np.array_equal(stacked(response), arrays * 12)
+
+
 def test_bare_samples_are_stacked(daemon):
     arrays = [noise(4, 6, seed=seed) for seed in range(3)]
     options = {"input_shape": "6x4x3", "stack": True, "format": "npy"}
