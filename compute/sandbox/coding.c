@@ -44,65 +44,73 @@ static bool exchange(struct sandbox_call *call, const struct codec_env *env,
     return call_exchange(call, env, request, (int[]){copy.size ? copy.fd : output, output}, err);
 }
 
-static bool fetch_header(struct sandbox_call *call, const struct codec_env *env,
-                         struct file_copy copy, struct image_header *header, struct error *err)
+static bool ask_for_header(struct sandbox_call *call, const struct codec_env *env,
+                           struct file_copy copy, struct error *err)
 {
     struct worker_request request;
     call_prepare(call, env, WORKER_READ_HEADER, &request);
     request.granted_bytes = FREE_HEADER_BYTES;
-    return exchange(call, env, &request, copy, -1, err) &&
-           reply_to_header(env, &call->reply, call->parts, copy.size, header, err);
+    return exchange(call, env, &request, copy, -1, err);
 }
 
-/* The answer holds only if nothing but bare samples was left out. Else `header` is unchanged. */
-static bool fetch_header_from_ends(struct sandbox_call *call, struct codec_env env,
-                                   struct bytes file, struct image_header *header,
-                                   struct error *err)
+static bool has_only_samples_between_ends(const struct image_header *header, size_t file_bytes)
 {
-    int fd = memfd_for_ends(file, END_BYTES, err);
-    if (fd < 0)
+    size_t offset = header->samples.offset;
+    return offset && offset <= END_BYTES &&
+           offset + shape_bytes(header->shape) >= file_bytes - END_BYTES;
+}
+
+/* If the ends do not tell all, or the codec refuses them, it succeeds and changes nothing. */
+static bool read_header_from_ends(struct codec_env env, struct bytes file,
+                                  struct image_header *header, struct error *err)
+{
+    struct file_copy ends = {memfd_for_ends(file, END_BYTES, err), file.size};
+    if (ends.fd < 0)
         return false;
     env.warnings = NULL;
+    size_t used = env.quota ? env.quota->used : 0;
+    struct sandbox_call call = {env.sandbox, header->codec, file.size};
     struct image_header told = *header;
-    bool ok = fetch_header(call, &env, (struct file_copy){fd, file.size}, &told, err) &&
-              told.samples.offset && told.samples.offset <= END_BYTES &&
-              told.samples.offset + shape_bytes(told.shape) >= file.size - END_BYTES;
-    close(fd);
-    if (ok)
+    bool has_samples = ask_for_header(&call, &env, ends, err) && call.reply.header.samples_offset;
+    bool ok = has_samples ? reply_to_header(&env, &call.reply, call.parts, file.size, &told, err)
+                          : call.child != NULL;
+    call_finish(&call);
+    file_copy_release(&ends);
+    if (ok && has_only_samples_between_ends(&told, file.size)) {
         *header = told;
-    else
-        image_header_release(&told);
+        return true;
+    }
+    image_header_release(&told);
+    if (env.quota)
+        quota_return(env.quota, env.quota->used - used);
     return ok;
 }
 
-static bool find_header(struct sandbox_call *call, const struct codec_env *env, struct bytes file,
-                        struct file_copy *copy, struct image_header *header, struct error *err)
-{
-    if (header->codec->may_be_bare && file.size >= 8 * END_BYTES) {
-        if (fetch_header_from_ends(call, *env, file, header, err))
-            return true;
-        if (!call->child) /* The worker was lost, and another would fare no better. */
-            return false;
-    }
-    return copy_file(copy, file, err) && fetch_header(call, env, *copy, header, err);
-}
-
-static bool read_header_in_worker(const struct codec_env *env, struct file file,
+static bool read_header_from_copy(const struct codec_env *env, struct bytes file,
                                   struct file_copy *copy, struct image_header *header,
                                   struct error *err)
 {
-    size_t size = file.bytes.size;
-    struct sandbox_call call = {env->sandbox, header->codec, size};
-    bool ok = quota_check(env->quota, size, err) &&
-              find_header(&call, env, file.bytes, copy, header, err);
-    bool is_kept = ok && size >= KEPT_FROM_BYTES && !header->samples.offset;
-    ok = ok && (!is_kept || quota_take(env->quota, size, err));
+    struct sandbox_call call = {env->sandbox, header->codec, file.size};
+    bool ok = copy_file(copy, file, err) && ask_for_header(&call, env, *copy, err) &&
+              reply_to_header(env, &call.reply, call.parts, file.size, header, err);
+    bool is_kept = ok && file.size >= KEPT_FROM_BYTES && !header->samples.offset;
+    ok = ok && (!is_kept || quota_take(env->quota, file.size, err));
     if (!ok || !is_kept)
         file_copy_release(copy);
     /* A worker keeps nothing between calls, so decoding reads the header again. */
     header->working_bytes += call.memory - copy->size;
     call_finish(&call);
     return ok;
+}
+
+static bool read_header_in_worker(const struct codec_env *env, struct bytes file,
+                                  struct file_copy *copy, struct image_header *header,
+                                  struct error *err)
+{
+    bool tries_ends = header->codec->may_be_bare && file.size >= 8 * END_BYTES;
+    return quota_check(env->quota, file.size, err) &&
+           (!tries_ends || read_header_from_ends(*env, file, header, err)) &&
+           (header->samples.offset || read_header_from_copy(env, file, copy, header, err));
 }
 
 bool sandbox_read_header(const struct codec_env *env, struct file file, struct file_copy *copy,
@@ -112,7 +120,7 @@ bool sandbox_read_header(const struct codec_env *env, struct file file, struct f
         !sandbox_check_reading(env->sandbox, header->codec, err))
         return false;
     bool ok = sandbox_reads(env->sandbox, header->codec)
-                  ? read_header_in_worker(env, file, copy, header, err)
+                  ? read_header_in_worker(env, file.bytes, copy, header, err)
                   : header->codec->read_header(env, file, header, err);
     if (header->samples.offset)
         header->working_bytes = 0;

@@ -16,8 +16,8 @@ struct file_copy {
 void file_copy_release(struct file_copy *copy);
 
 /*
- * As codec_read_header(). A large file stays in `copy`, which must be empty, and is taken from the
- * quota. `working_bytes` includes all else that the worker will take.
+ * As codec_read_header(). A large file that a worker is to decode stays in `copy`, which must be
+ * empty, and is taken from the quota. `working_bytes` includes all else that the worker will take.
  */
 bool sandbox_read_header(const struct codec_env *env, struct file file, struct file_copy *copy,
                          struct image_header *header, struct error *err);

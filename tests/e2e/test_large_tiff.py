@@ -1,5 +1,7 @@
 """TIFF files of several megabytes, whose strips are decoded in place, or used where they lie."""
 
+import re
+
 import numpy as np
 import pytest
 import pyvips
@@ -12,7 +14,7 @@ from handmade import display_p3, load, noise, save, tiff
 
 HEIGHT, WIDTH = 751, 2003
 RGB = noise(HEIGHT, WIDTH, 3)
-DESCRIPTION = 270
+DESCRIPTION, XMP = 270, 700
 
 
 @pytest.fixture(scope="module", params=["tiff", "none"])
@@ -93,3 +95,14 @@ def test_a_worker_reads_only_the_header_of_an_uncompressed_file(own):
     before = own.metric("rasterd_sandbox_calls_total")
     assert_array_equal(decode(own, save(RGB, "TIFF")), RGB)
     assert own.metric("rasterd_sandbox_calls_total") == before + 1
+
+
+def test_a_first_look_at_the_ends_leaves_nothing_in_the_budget():
+    data = save(RGB[:9, :9], "TIFF", tiffinfo={XMP: b"<a/>".ljust(8_000_000)})
+
+    def needed_mib(sandbox):
+        with Daemon("--executors", "openmp", "--memory", "64M", "--sandbox", sandbox) as daemon:
+            response = daemon.post("/v1/flip?format=png&metadata=copyright", data=data)
+            return float(re.search(r"needs ([\d.]+) MiB", response.text)[1])
+
+    assert needed_mib("tiff") == pytest.approx(needed_mib("none"), abs=4)
