@@ -178,7 +178,7 @@ def random_patches(seed, make, *, soft=False, dtype=np.uint8):
     colors = colors if soft else colors[:8]
     patches = []
     for i in range(random.integers(2, 9)):
-        x, y = (int(random.integers(side)) & ~(make is webp) for side in size)
+        x, y = (int(random.integers(side)) & ~int(make is webp) for side in size)
         width, height = random.integers(1, size[0] - x + 1), random.integers(1, size[1] - y + 1)
         if i == 0 or random.random() < 0.2:
             x, y, (width, height) = 0, 0, size
