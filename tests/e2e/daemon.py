@@ -102,6 +102,7 @@ class Daemon:
         except BaseException:
             self.process.kill()
             self.process.wait()
+            print(self.log()[:6000])
             raise
         return self
 
