@@ -161,21 +161,6 @@ static bool count_working_bytes(struct tiff_stream *stream, struct tiff_layout *
     return tiff_check(stream, true);
 }
 
-/* Uncompressed strips mostly follow each other without a gap. */
-static struct bare_samples find_bare_samples(TIFF *tiff, const struct tiff_layout *layout)
-{
-    bool is_bare = short_tag(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_NONE &&
-                   short_tag(tiff, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB && !layout->tiled &&
-                   !layout->has_odd_blocks && layout->model == MODEL_LIGHT &&
-                   !layout->premultiplied && tiff_has_plain_rows(layout);
-    size_t first = TIFFGetStrileOffset(tiff, 0), total = shape_bytes(layout->shape);
-    uint32_t strip = 0;
-    for (size_t at = 0; is_bare && at < total; at += layout->block_bytes, strip++)
-        is_bare = TIFFGetStrileOffset(tiff, strip) == first + at &&
-                  TIFFGetStrileByteCount(tiff, strip) >= min_size(layout->block_bytes, total - at);
-    return (struct bare_samples){is_bare ? first : 0, TIFFIsBigEndian(tiff)};
-}
-
 static bool read_shape(const struct codec_env *env, TIFF *tiff, struct tiff_layout *layout,
                        struct error *err)
 {
@@ -236,9 +221,20 @@ bool tiff_read_layout(const struct codec_env *env, struct tiff_stream *stream,
     else
         read_alpha(tiff, layout, samples);
     layout->drops_bands = samples > layout->stored.channels;
-    if (!read_sample_type(tiff, layout, err) || !read_shape(env, tiff, layout, err) ||
-        !read_blocks(tiff, layout, samples, err) || !count_working_bytes(stream, layout))
-        return false;
-    layout->samples = find_bare_samples(tiff, layout);
-    return true;
+    return read_sample_type(tiff, layout, err) && read_shape(env, tiff, layout, err) &&
+           read_blocks(tiff, layout, samples, err) && count_working_bytes(stream, layout);
+}
+
+struct bare_samples tiff_find_bare_samples(TIFF *tiff, const struct tiff_layout *layout)
+{
+    bool is_bare = short_tag(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_NONE &&
+                   short_tag(tiff, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB && !layout->tiled &&
+                   !layout->has_odd_blocks && layout->model == MODEL_LIGHT &&
+                   !layout->premultiplied && tiff_has_plain_rows(layout);
+    size_t first = TIFFGetStrileOffset(tiff, 0), total = shape_bytes(layout->shape);
+    uint32_t strip = 0;
+    for (size_t at = 0; is_bare && at < total; at += layout->block_bytes, strip++)
+        is_bare = TIFFGetStrileOffset(tiff, strip) == first + at &&
+                  TIFFGetStrileByteCount(tiff, strip) >= min_size(layout->block_bytes, total - at);
+    return (struct bare_samples){is_bare ? first : 0, TIFFIsBigEndian(tiff)};
 }

@@ -30,7 +30,6 @@ struct tiff_layout {
     int block_width, block_height, block_samples;
     size_t block_row_bytes, block_bytes;
     bool has_odd_blocks; /* Some are left out, or claim bytes past the file's end. */
-    struct bare_samples samples;
 
     int orientation;
     struct bytes profile; /* libtiff owns it. */
@@ -54,3 +53,6 @@ static inline bool tiff_has_plain_rows(const struct tiff_layout *layout)
 /* Reads that of the page that `env` asks for from an open stream, and prepares it for decoding. */
 bool tiff_read_layout(const struct codec_env *env, struct tiff_stream *stream,
                       struct tiff_layout *layout);
+
+/* Uncompressed strips mostly follow each other without a gap, and then need no decoder. */
+struct bare_samples tiff_find_bare_samples(TIFF *tiff, const struct tiff_layout *layout);

@@ -21,8 +21,8 @@ static bool describe(const struct codec_env *env, const struct tiff_stream *stre
     header->is_indexed = layout->model == MODEL_PALETTE || layout->bits < 8;
     header->holds_integers = shape.type == SAMPLE_F32 && layout->number.kind != 'f';
     header->working_bytes = layout->working_bytes;
-    header->samples = layout->samples;
-    double byte_ns = !layout->samples.offset ? 4 : shape.type == SAMPLE_U8 ? 0 : 0.1;
+    header->samples = tiff_find_bare_samples(stream->tiff, layout);
+    double byte_ns = !header->samples.offset ? 4 : shape.type == SAMPLE_U8 ? 0 : 0.1;
     header->decode_seconds = 1e-9 * byte_ns * (double)shape_bytes(layout->stored);
     header->warnings = (unsigned)(layout->pages > 1) << WARNING_PAGES_DROPPED |
                        (unsigned)layout->drops_bands << WARNING_BANDS_DROPPED |
