@@ -61,7 +61,7 @@ static bool catch_signals(struct server *server, struct error *err)
 static int make_room_for_connections(const struct api_settings *settings)
 {
     int wanted = settings->max_connections;
-    rlim_t spare = OTHER_DESCRIPTORS + SURPLUS_CONNECTIONS + MAX_LINGERING +
+    rlim_t spare = OTHER_DESCRIPTORS + BUFFER_MOST_MEMFDS + SURPLUS_CONNECTIONS + MAX_LINGERING +
                    (rlim_t)fetcher_descriptors(&settings->origin);
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= (rlim_t)wanted + spare)

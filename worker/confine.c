@@ -12,7 +12,10 @@
 
 #include "compute/base/util.h"
 
-/* Whatever their arguments. libseccomp leaves out those that the architecture lacks. */
+/*
+ * Whatever their arguments. libseccomp leaves out those that the architecture lacks. A call that
+ * unlocks a file or keeps hold of its pages, as flock() and splice() do, would defeat memfd.c.
+ */
 static const int harmless[] = {
     SCMP_SYS(read),
     SCMP_SYS(write),

@@ -35,7 +35,7 @@ static bool read_here(const struct codec_env *env, struct file file, struct imag
 static bool read_in_worker(const struct codec_env *env, struct file file,
                            struct image_header *header, struct image *image, struct error *err)
 {
-    struct file_copy copy = {0};
+    struct buffer *copy = NULL;
     return sandbox_read_header(env, file, &copy, header, err) &&
            sandbox_decode(env, file, &copy, header, 8, image, err);
 }

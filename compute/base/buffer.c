@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Below this, malloc recycles memory well enough. */
 #define POOLED_BYTES (64 * KIB)
@@ -16,6 +17,7 @@ struct buffer_pool {
     struct buffer *idle; /* Most recently used first: its pages are likeliest to be in cache. */
     size_t idle_bytes, idle_limit;
     atomic_size_t live_bytes, ceiling;
+    atomic_int memfds;
     struct buffer *_Atomic offered;
 };
 
@@ -49,8 +51,18 @@ static size_t footprint(const struct buffer *buffer)
     return buffer->capacity + BUFFER_SLACK;
 }
 
+void buffer_close_memfd(struct buffer *buffer)
+{
+    int memfd = atomic_exchange(&buffer->memfd, -1);
+    if (memfd >= 0) {
+        close(memfd);
+        atomic_fetch_sub(&buffer->pool->memfds, 1);
+    }
+}
+
 static void destroy(struct buffer *buffer)
 {
+    buffer_close_memfd(buffer);
     ASAN_UNPOISON_MEMORY_REGION(buffer->data, footprint(buffer));
     if (buffer->unpin)
         buffer->unpin(buffer->data);
@@ -64,8 +76,12 @@ void buffer_pool_trim(struct buffer_pool *pool, size_t keep)
     pthread_mutex_lock(&pool->lock);
     struct buffer **link = &pool->idle;
     size_t kept = 0;
-    for (; *link && kept + footprint(*link) <= keep; link = &(*link)->next_idle)
+    /* Memfds of sizes that no longer come must leave descriptors for those that do. */
+    int memfds_left = BUFFER_MOST_MEMFDS / 2;
+    for (; *link && kept + footprint(*link) <= keep && memfds_left; link = &(*link)->next_idle) {
         kept += footprint(*link);
+        memfds_left -= (*link)->is_foreign;
+    }
     struct buffer *surplus = *link;
     *link = NULL;
     pool->idle_bytes = kept;
@@ -80,7 +96,8 @@ void buffer_pool_trim(struct buffer_pool *pool, size_t keep)
 struct buffer_pool_usage buffer_pool_usage(struct buffer_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    struct buffer_pool_usage usage = {atomic_load(&pool->live_bytes), pool->idle_bytes};
+    struct buffer_pool_usage usage = {atomic_load(&pool->live_bytes), pool->idle_bytes,
+                                      atomic_load(&pool->memfds)};
     pthread_mutex_unlock(&pool->lock);
     return usage;
 }
@@ -93,16 +110,22 @@ static size_t size_class(size_t bytes)
     return round_up(bytes, (size_t)1 << (63 - __builtin_clzll(bytes) - 3));
 }
 
-static struct buffer *take_idle(struct buffer_pool *pool, size_t bytes)
+static bool suits(const struct buffer *buffer, size_t bytes, bool is_foreign)
+{
+    return buffer->is_foreign == is_foreign && footprint(buffer) >= bytes &&
+           footprint(buffer) <= (is_foreign ? bytes + bytes / 8 : bytes);
+}
+
+static struct buffer *take_idle(struct buffer_pool *pool, size_t bytes, bool is_foreign)
 {
     pthread_mutex_lock(&pool->lock);
     struct buffer **link = &pool->idle;
-    while (*link && footprint(*link) != bytes)
+    while (*link && !suits(*link, bytes, is_foreign))
         link = &(*link)->next_idle;
     struct buffer *buffer = *link;
     if (buffer) {
         *link = buffer->next_idle;
-        pool->idle_bytes -= bytes;
+        pool->idle_bytes -= footprint(buffer);
         buffer->reuses++;
     }
     pthread_mutex_unlock(&pool->lock);
@@ -136,6 +159,7 @@ static struct buffer *create(struct buffer_pool *pool, size_t bytes)
     *buffer = (struct buffer){
         .data = bytes >= POOLED_BYTES ? map_pages(bytes) : align_up(buffer + 1, 64),
         .capacity = bytes - BUFFER_SLACK,
+        .memfd = -1,
         .pool = pool,
         .pin_tried = ATOMIC_FLAG_INIT,
     };
@@ -146,19 +170,36 @@ static struct buffer *create(struct buffer_pool *pool, size_t bytes)
     return buffer;
 }
 
-struct buffer *buffer_of_mapping(struct buffer_pool *pool, void *data, size_t size,
+static struct buffer *make_live(struct buffer *buffer, size_t size)
+{
+    ASAN_UNPOISON_MEMORY_REGION(buffer->data, footprint(buffer));
+    buffer->size = size;
+    atomic_init(&buffer->references, 1);
+    atomic_fetch_add(&buffer->pool->live_bytes, footprint(buffer));
+    return buffer;
+}
+
+struct buffer *buffer_of_mapping(struct buffer_pool *pool, void *data, size_t size, int memfd,
                                  struct error *err)
 {
     struct buffer *buffer = malloc(sizeof *buffer);
     if (!buffer) {
         munmap(data, size + BUFFER_SLACK);
+        if (memfd >= 0)
+            close(memfd);
         (void)fail_no_memory(err);
         return NULL;
     }
-    *buffer = (struct buffer){data, size, size, .references = 1, .pool = pool, .is_foreign = true};
+    *buffer = (struct buffer){data, size, size, .memfd = memfd, .pool = pool, .is_foreign = true};
+    atomic_fetch_add(&pool->memfds, memfd >= 0);
     make_room(pool, footprint(buffer));
-    atomic_fetch_add(&pool->live_bytes, footprint(buffer));
-    return buffer;
+    return make_live(buffer, size);
+}
+
+struct buffer *buffer_reuse_memfd(struct buffer_pool *pool, size_t size)
+{
+    struct buffer *buffer = take_idle(pool, size + BUFFER_SLACK, true);
+    return buffer ? make_live(buffer, size) : NULL;
 }
 
 void buffer_pool_offer(struct buffer_pool *pool, struct buffer *buffer)
@@ -174,18 +215,14 @@ struct buffer *buffer_new(struct buffer_pool *pool, size_t size, struct error *e
     if (offered && offered->size == size && atomic_exchange(&pool->offered, NULL))
         return buffer_retain(offered);
     size_t bytes = size_class(min_size(size, SIZE_MAX / 4) + BUFFER_SLACK);
-    struct buffer *buffer = bytes >= POOLED_BYTES ? take_idle(pool, bytes) : NULL;
+    struct buffer *buffer = bytes >= POOLED_BYTES ? take_idle(pool, bytes, false) : NULL;
     if (!buffer)
         buffer = create(pool, bytes);
     if (!buffer) {
         (void)fail_no_memory(err);
         return NULL;
     }
-    ASAN_UNPOISON_MEMORY_REGION(buffer->data, bytes);
-    buffer->size = size;
-    atomic_init(&buffer->references, 1);
-    atomic_fetch_add(&pool->live_bytes, bytes);
-    return buffer;
+    return make_live(buffer, size);
 }
 
 struct buffer *buffer_copy(struct buffer_pool *pool, struct bytes bytes, struct error *err)
@@ -225,7 +262,8 @@ void buffer_release(struct buffer *buffer)
     struct buffer_pool *pool = buffer->pool;
     size_t bytes = footprint(buffer);
     atomic_fetch_sub(&pool->live_bytes, bytes);
-    if (buffer->is_foreign || bytes < POOLED_BYTES || bytes > pool->idle_limit) {
+    if ((buffer->is_foreign && buffer->memfd < 0) || bytes < POOLED_BYTES ||
+        bytes > pool->idle_limit) {
         destroy(buffer);
         return;
     }
@@ -243,8 +281,9 @@ void buffer_release(struct buffer *buffer)
 bool buffer_pin_if_reused(struct buffer *buffer, bool (*pin)(void *data, size_t size),
                           void (*unpin)(void *data))
 {
-    if (buffer->reuses >= REUSES_BEFORE_PINNING && !atomic_flag_test_and_set(&buffer->pin_tried) &&
-        pin(buffer->data, footprint(buffer)))
+    /* A worker can drop a memfd's pages, which would leave a device reading the old ones. */
+    if (!buffer->is_foreign && buffer->reuses >= REUSES_BEFORE_PINNING &&
+        !atomic_flag_test_and_set(&buffer->pin_tried) && pin(buffer->data, footprint(buffer)))
         buffer->unpin = unpin;
     return buffer->unpin;
 }

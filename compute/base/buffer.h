@@ -11,25 +11,29 @@
 
 /* Readable bytes after every buffer's capacity, so that vector loads need no tail case. */
 #define BUFFER_SLACK 64
+/* The descriptors that a pool's buffers may keep for the sake of reuse. */
+#define BUFFER_MOST_MEMFDS 128
 
 struct buffer {
     uint8_t *data; /* Aligned to 64 bytes. It holds an earlier job's bytes: write before reading. */
     size_t size;   /* In use. The only holder may change it, up to `capacity`. */
     size_t capacity;
-    bool is_blank; /* It held only zeros when buffer_new() gave it. */
+    bool is_blank;    /* It held only zeros when buffer_new() gave it. */
+    atomic_int memfd; /* What it maps, if it is to be reused for that; otherwise -1. */
 
     /* Private. */
     atomic_int references;
     struct buffer_pool *pool;
     struct buffer *next_idle;
     unsigned reuses;
-    bool is_foreign; /* Its pages are not the pool's to reuse. */
+    bool is_foreign; /* Its pages were mapped elsewhere, and buffer_new() never gives them. */
     atomic_flag pin_tried;
     void (*_Atomic unpin)(void *data);
 };
 
 struct buffer_pool_usage {
     size_t live, idle; /* Bytes. */
+    int memfds;
 };
 
 /* A pool that keeps at most `idle_limit` bytes for reuse. NULL when out of memory. */
@@ -50,9 +54,15 @@ struct buffer *buffer_new(struct buffer_pool *pool, size_t size, struct error *e
 
 struct buffer *buffer_copy(struct buffer_pool *pool, struct bytes bytes, struct error *err);
 
-/* Takes over a mapping of `size` + BUFFER_SLACK bytes, even if it fails. */
-struct buffer *buffer_of_mapping(struct buffer_pool *pool, void *data, size_t size,
+/* Takes over a mapping of `size` + BUFFER_SLACK bytes, and its memfd or -1, even if it fails. */
+struct buffer *buffer_of_mapping(struct buffer_pool *pool, void *data, size_t size, int memfd,
                                  struct error *err);
+
+/* An idle buffer that has a memfd and is at most an eighth too large, or NULL. */
+struct buffer *buffer_reuse_memfd(struct buffer_pool *pool, size_t size);
+
+/* Its pages stay until it is released, and are then freed. */
+void buffer_close_memfd(struct buffer *buffer);
 
 /* The next buffer_new() of just its size gives a reference to this blank one. NULL withdraws it. */
 void buffer_pool_offer(struct buffer_pool *pool, struct buffer *buffer);

@@ -16,7 +16,7 @@ static void destroy(struct source *source)
     if (file->reader)
         file->reader->close(file->reader);
     image_header_release(&file->header);
-    file_copy_release(&file->copy);
+    buffer_release(file->copy);
     buffer_release(file->file.buffer);
     free(file);
 }
@@ -27,13 +27,13 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
                                     struct shape bare, struct error *err)
 {
     struct image_header header = {0};
-    struct file_copy copy = {0};
+    struct buffer *copy = NULL;
     if (!(bare.width ? codec_raw_header(env, file, bare, &header, err)
                      : sandbox_read_header(env, file, &copy, &header, err)))
         return NULL;
     if (!check_page(env, header.frames, err)) {
         image_header_release(&header);
-        file_copy_release(&copy);
+        buffer_release(copy);
         return NULL;
     }
     if (env->read.has_page)
@@ -44,7 +44,7 @@ struct file_source *file_source_new(const struct codec_env *env, struct file fil
     struct file_source *source = malloc(sizeof *source);
     if (!source) {
         image_header_release(&header);
-        file_copy_release(&copy);
+        buffer_release(copy);
         (void)fail_no_memory(err);
         return NULL;
     }

@@ -8,8 +8,8 @@
 /* It changes only while one thread has it, and no plan runs. */
 struct file_source {
     struct source source;
-    struct file file;      /* With a reference of its own. */
-    struct file_copy copy; /* A worker's, from the header to the pixels. */
+    struct file file;    /* With a reference of its own. */
+    struct buffer *copy; /* A worker's, from the header to the pixels. */
     struct image_header header;
     struct read_options read;
     /* A reference: see drawings.h. It is decoded with this one. */

@@ -2,9 +2,11 @@
 
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "compute/base/log.h"
 #include "compute/sandbox/child.h"
+#include "compute/sandbox/memfd.h"
 #include "compute/sandbox/reply.h"
 #include "compute/sandbox/sandbox.h"
 
@@ -79,17 +81,31 @@ static bool receive_parts(struct sandbox_call *call, const struct codec_env *env
     return true;
 }
 
+static bool send_request(struct child *child, struct worker_request *request,
+                         const struct buffer *input, const struct buffer *output, struct error *err)
+{
+    request->input_bytes = buffer_bytes(input).size;
+    request->output_bytes = buffer_bytes(output).size;
+    int fds[2], count = 0;
+    bool ok = (!input || (fds[count++] = memfd_lend(input, false, err)) >= 0) &&
+              (!output || (fds[count++] = memfd_lend(output, true, err)) >= 0) &&
+              child_send(child, request, sizeof *request, fds, count, err);
+    for (int i = 0; i < count && fds[i] >= 0; i++)
+        close(fds[i]);
+    return ok;
+}
+
 bool call_exchange(struct sandbox_call *call, const struct codec_env *env,
-                   const struct worker_request *request, const int *fds, struct error *err)
+                   struct worker_request *request, const struct buffer *input,
+                   const struct buffer *output, struct error *err)
 {
     if (!call->child)
         call->child = sandbox_take(call->sandbox, env->deadline, err);
     if (!call->child)
         return false;
     struct worker_reply *reply = &call->reply;
-    int fd_count = (request->input_bytes > 0) + (request->output_bytes > 0);
     if (!child_limit_memory(call->child, call->memory, env->threads, err) ||
-        !child_send(call->child, request, sizeof *request, fds, fd_count, err))
+        !send_request(call->child, request, input, output, err))
         return abandon(call, err);
     do {
         if (!child_receive(call->child, reply, sizeof *reply, env->deadline, err))

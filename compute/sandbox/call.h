@@ -18,9 +18,10 @@ struct sandbox_call {
 void call_prepare(const struct sandbox_call *call, const struct codec_env *env,
                   enum worker_task task, struct worker_request *request);
 
-/* Sends the request and its memfds, and waits for the worker to finish it. */
+/* Sends the request, lends the memfds that are not NULL, and waits for the worker to finish. */
 bool call_exchange(struct sandbox_call *call, const struct codec_env *env,
-                   const struct worker_request *request, const int *fds, struct error *err);
+                   struct worker_request *request, const struct buffer *input,
+                   const struct buffer *output, struct error *err);
 
 /* Ends a worker whose answer was wrong, says so, and returns false. */
 bool call_reject(struct sandbox_call *call, struct error *err);

@@ -1,7 +1,6 @@
 #include "compute/sandbox/coding.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "compute/codecs/array.h"
 #include "compute/sandbox/call.h"
@@ -17,40 +16,28 @@
 /* So much of each end of a file holds the tags, the profile and the metadata of most TIFFs. */
 #define END_BYTES (128 * KIB)
 
-void file_copy_release(struct file_copy *copy)
-{
-    if (copy->size)
-        close(copy->fd);
-    *copy = (struct file_copy){0};
-}
-
 /* Unless it is there already. */
-static bool copy_file(struct file_copy *copy, struct bytes file, struct error *err)
+static bool copy_file(const struct codec_env *env, struct bytes file, struct buffer **copy,
+                      struct error *err)
 {
-    if (!copy->size) {
-        copy->fd = memfd_for_input(NULL, &file, 1, err);
-        copy->size = copy->fd < 0 ? 0 : file.size;
-    }
-    return copy->size;
+    if (!*copy)
+        *copy = memfd_for_input(env->pool, NULL, &file, 1, err);
+    return *copy;
 }
 
-/* Makes the request with the file's copy unless that is empty, and then `output` unless it is -1.
- */
-static bool exchange(struct sandbox_call *call, const struct codec_env *env,
-                     struct worker_request *request, struct file_copy copy, int output,
-                     struct error *err)
+static void release_copy(struct buffer **copy)
 {
-    request->input_bytes = copy.size;
-    return call_exchange(call, env, request, (int[]){copy.size ? copy.fd : output, output}, err);
+    buffer_release(*copy);
+    *copy = NULL;
 }
 
 static bool ask_for_header(struct sandbox_call *call, const struct codec_env *env,
-                           struct file_copy copy, struct error *err)
+                           const struct buffer *copy, struct error *err)
 {
     struct worker_request request;
     call_prepare(call, env, WORKER_READ_HEADER, &request);
     request.granted_bytes = FREE_HEADER_BYTES;
-    return exchange(call, env, &request, copy, -1, err);
+    return call_exchange(call, env, &request, copy, NULL, err);
 }
 
 static bool has_only_samples_between_ends(const struct image_header *header, size_t file_bytes)
@@ -64,8 +51,8 @@ static bool has_only_samples_between_ends(const struct image_header *header, siz
 static bool read_header_from_ends(struct codec_env env, struct bytes file,
                                   struct image_header *header, struct error *err)
 {
-    struct file_copy ends = {memfd_for_ends(file, END_BYTES, err), file.size};
-    if (ends.fd < 0)
+    struct buffer *ends = memfd_for_ends(env.pool, file, END_BYTES, err);
+    if (!ends)
         return false;
     env.warnings = NULL;
     size_t used = env.quota ? env.quota->used : 0;
@@ -75,7 +62,7 @@ static bool read_header_from_ends(struct codec_env env, struct bytes file,
     bool ok = has_samples ? reply_to_header(&env, &call.reply, call.parts, file.size, &told, err)
                           : call.child != NULL;
     call_finish(&call);
-    file_copy_release(&ends);
+    memfd_discard(ends);
     if (ok && has_only_samples_between_ends(&told, file.size)) {
         *header = told;
         return true;
@@ -87,24 +74,24 @@ static bool read_header_from_ends(struct codec_env env, struct bytes file,
 }
 
 static bool read_header_from_copy(const struct codec_env *env, struct bytes file,
-                                  struct file_copy *copy, struct image_header *header,
+                                  struct buffer **copy, struct image_header *header,
                                   struct error *err)
 {
     struct sandbox_call call = {env->sandbox, header->codec, file.size};
-    bool ok = copy_file(copy, file, err) && ask_for_header(&call, env, *copy, err) &&
+    bool ok = copy_file(env, file, copy, err) && ask_for_header(&call, env, *copy, err) &&
               reply_to_header(env, &call.reply, call.parts, file.size, header, err);
     bool is_kept = ok && file.size >= KEPT_FROM_BYTES && !header->samples.offset;
     ok = ok && (!is_kept || quota_take(env->quota, file.size, err));
     if (!ok || !is_kept)
-        file_copy_release(copy);
+        release_copy(copy);
     /* A worker keeps nothing between calls, so decoding reads the header again. */
-    header->working_bytes += call.memory - copy->size;
+    header->working_bytes += call.memory - buffer_bytes(*copy).size;
     call_finish(&call);
     return ok;
 }
 
 static bool read_header_in_worker(const struct codec_env *env, struct bytes file,
-                                  struct file_copy *copy, struct image_header *header,
+                                  struct buffer **copy, struct image_header *header,
                                   struct error *err)
 {
     bool tries_ends = header->codec->may_be_bare && file.size >= 8 * END_BYTES;
@@ -113,7 +100,7 @@ static bool read_header_in_worker(const struct codec_env *env, struct bytes file
            (header->samples.offset || read_header_from_copy(env, file, copy, header, err));
 }
 
-bool sandbox_read_header(const struct codec_env *env, struct file file, struct file_copy *copy,
+bool sandbox_read_header(const struct codec_env *env, struct file file, struct buffer **copy,
                          struct image_header *header, struct error *err)
 {
     if (!codec_identify(env, file, header, err) ||
@@ -127,27 +114,35 @@ bool sandbox_read_header(const struct codec_env *env, struct file file, struct f
     return codec_keep_header_if(ok, file, header, err);
 }
 
-/* The worker writes the pixels where they stay, and cannot change them once they are checked. */
+/*
+ * The worker writes the pixels where they stay, and must not change them once they are checked. If
+ * they are still lent, it need not be at fault: a new process has our descriptors for a moment.
+ */
+static struct buffer *keep_output(struct sandbox_call *call, const struct codec_env *env,
+                                  struct buffer *output, struct error *err)
+{
+    if (memfd_reclaim(output))
+        return buffer_retain(output);
+    call->reply.is_spent = true;
+    return buffer_copy(env->pool, buffer_bytes(output), err);
+}
+
 static bool fetch_image(struct sandbox_call *call, const struct codec_env *env,
-                        struct worker_request *request, struct file_copy copy, struct image *image,
-                        struct error *err)
+                        struct worker_request *request, const struct buffer *copy,
+                        struct image *image, struct error *err)
 {
     struct shape shape = request->shape;
-    request->output_bytes = shape_bytes(shape);
-    int fd = memfd_for_output(request->output_bytes, err);
-    if (fd < 0)
-        return false;
-    bool ok =
-        exchange(call, env, request, copy, fd, err) && (memfd_freeze(fd) || call_reject(call, err));
-    struct buffer *buffer = ok ? memfd_map(env->pool, fd, request->output_bytes, false, err) : NULL;
-    close(fd);
+    struct buffer *output = memfd_for_output(env->pool, shape_bytes(shape), err), *buffer = NULL;
+    if (output && call_exchange(call, env, request, copy, output, err))
+        buffer = keep_output(call, env, output, err);
+    buffer_release(output);
     if (!buffer)
         return false;
     *image = (struct image){shape, buffer->data, shape_row_bytes(shape), buffer};
     return keep_image_if(check_finite(env, image, err), image);
 }
 
-bool sandbox_decode(const struct codec_env *env, struct file file, struct file_copy *copy,
+bool sandbox_decode(const struct codec_env *env, struct file file, struct buffer **copy,
                     const struct image_header *header, int eighths, struct image *image,
                     struct error *err)
 {
@@ -157,14 +152,15 @@ bool sandbox_decode(const struct codec_env *env, struct file file, struct file_c
         return header->codec->decode(env, file, header, eighths, image, err);
     struct shape shape = shape_at_scale(header->shape, eighths);
     struct sandbox_call call = {env->sandbox, header->codec,
-                                copy->size + header->working_bytes + shape_bytes(shape)};
+                                buffer_bytes(*copy).size + header->working_bytes +
+                                    shape_bytes(shape)};
     struct worker_request request;
     call_prepare(&call, env, WORKER_DECODE, &request);
     request.shape = shape;
     request.eighths = eighths;
-    bool ok =
-        copy_file(copy, file.bytes, err) && fetch_image(&call, env, &request, *copy, image, err);
-    file_copy_release(copy);
+    bool ok = copy_file(env, file.bytes, copy, err) &&
+              fetch_image(&call, env, &request, *copy, image, err);
+    release_copy(copy);
     call_finish(&call);
     return ok;
 }
@@ -183,7 +179,7 @@ static bool next_frame(struct frame_reader *reader, const struct codec_env *env,
     struct worker_request request;
     call_prepare(&self->call, env, WORKER_NEXT_FRAME, &request);
     request.shape = self->shape;
-    if (!fetch_image(&self->call, env, &request, (struct file_copy){0}, &frame->image, err))
+    if (!fetch_image(&self->call, env, &request, NULL, &frame->image, err))
         return false;
     frame->seconds = self->call.reply.frame_seconds;
     return true;
@@ -197,13 +193,13 @@ static void close_frames(struct frame_reader *reader)
     struct error ignored;
     call_prepare(&self->call, &env, WORKER_CLOSE_FRAMES, &request);
     if (self->call.child)
-        (void)call_exchange(&self->call, &env, &request, NULL, &ignored);
+        (void)call_exchange(&self->call, &env, &request, NULL, NULL, &ignored);
     call_finish(&self->call);
     free(self);
 }
 
 struct frame_reader *sandbox_open_frames(const struct codec_env *env, struct file file,
-                                         struct file_copy *copy, const struct image_header *header,
+                                         struct buffer **copy, const struct image_header *header,
                                          struct error *err)
 {
     if (!sandbox_reads(env->sandbox, header->codec))
@@ -214,16 +210,17 @@ struct frame_reader *sandbox_open_frames(const struct codec_env *env, struct fil
         return NULL;
     }
     /* The worker has each frame twice: the reader's own, and the copy in the memfd. */
-    size_t memory = copy->size + header->working_bytes + 2 * shape_bytes(header->shape);
+    size_t memory =
+        buffer_bytes(*copy).size + header->working_bytes + 2 * shape_bytes(header->shape);
     *self = (struct remote_reader){{next_frame, close_frames},
                                    {env->sandbox, header->codec, memory},
                                    env->pool,
                                    header->shape};
     struct worker_request request;
     call_prepare(&self->call, env, WORKER_OPEN_FRAMES, &request);
-    bool ok =
-        copy_file(copy, file.bytes, err) && exchange(&self->call, env, &request, *copy, -1, err);
-    file_copy_release(copy);
+    bool ok = copy_file(env, file.bytes, copy, err) &&
+              call_exchange(&self->call, env, &request, *copy, NULL, err);
+    release_copy(copy);
     if (ok)
         return &self->reader;
     call_finish(&self->call);
@@ -249,16 +246,13 @@ static bool encode_in_worker(const struct codec_env *env, const struct codec *co
     request.options = *options;
     request.options.profile = (struct bytes){0};
     request.options.metadata = (struct metadata){0};
-    request.input_bytes = shape_bytes(image->shape);
-    for (int i = 0; i < WORKER_PARTS; i++) {
+    for (int i = 0; i < WORKER_PARTS; i++)
         request.part_bytes[i] = parts[i].size;
-        request.input_bytes += parts[i].size;
-    }
-    int fd = memfd_for_input(image, parts, WORKER_PARTS, err);
-    if (fd < 0)
+    struct buffer *input = memfd_for_input(env->pool, image, parts, WORKER_PARTS, err);
+    if (!input)
         return false;
-    bool ok = call_exchange(&call, env, &request, &fd, err);
-    close(fd);
+    bool ok = call_exchange(&call, env, &request, input, NULL, err);
+    buffer_release(input);
     /* The file is sent under the format's media type, so it must at least begin like one. */
     struct buffer *written = call.parts[WORKER_FILE];
     ok = ok && ((written && codec->sniff(buffer_bytes(written))) || call_reject(&call, err));

@@ -7,29 +7,21 @@
 
 #include "compute/sandbox/sandbox.h"
 
-/* A sealed memfd with a file in it, or none if `size` is 0. */
-struct file_copy {
-    int fd;
-    size_t size;
-};
-
-void file_copy_release(struct file_copy *copy);
-
 /*
- * As codec_read_header(). A large file that a worker is to decode stays in `copy`, which must be
- * empty, and is taken from the quota. `working_bytes` includes all else that the worker will take.
+ * As codec_read_header(). A large file that a worker is to decode stays in `*copy`, which must be
+ * NULL, and is taken from the quota. `working_bytes` includes all else that the worker will take.
  */
-bool sandbox_read_header(const struct codec_env *env, struct file file, struct file_copy *copy,
+bool sandbox_read_header(const struct codec_env *env, struct file file, struct buffer **copy,
                          struct image_header *header, struct error *err);
 
 /* This and the next use up the copy, so only one of them may be called for each header. */
-bool sandbox_decode(const struct codec_env *env, struct file file, struct file_copy *copy,
+bool sandbox_decode(const struct codec_env *env, struct file file, struct buffer **copy,
                     const struct image_header *header, int eighths, struct image *image,
                     struct error *err);
 
 /* The reader keeps its worker until it is closed. */
 struct frame_reader *sandbox_open_frames(const struct codec_env *env, struct file file,
-                                         struct file_copy *copy, const struct image_header *header,
+                                         struct buffer **copy, const struct image_header *header,
                                          struct error *err);
 
 bool sandbox_encode(const struct codec_env *env, const struct codec *codec,

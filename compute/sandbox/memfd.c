@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -36,86 +38,132 @@ static uint8_t *map(int fd, size_t bytes, int flags)
     return data == MAP_FAILED ? NULL : data;
 }
 
-static int give_up(int fd, struct error *err)
+static void give_up(int fd, struct error *err)
 {
     set_error(err, ERR_OVERLOADED, "cannot share memory with a worker: %s", strerrordesc_np(errno));
     if (fd >= 0)
         close(fd);
-    return -1;
 }
 
-static int create_sparse(size_t bytes, struct error *err)
+static struct buffer *sized(struct buffer *buffer, size_t size)
 {
+    if (buffer)
+        buffer->size = size;
+    return buffer;
+}
+
+/* Zeros that have no pages yet. */
+static struct buffer *create_sparse(struct buffer_pool *pool, size_t size, struct error *err)
+{
+    size_t bytes = file_bytes(size);
     int fd = memfd_create("rasterd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (fd < 0 || ftruncate(fd, (off_t)bytes) != 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
-        return give_up(fd, err);
-    return fd;
+    bool ok = fd >= 0 && ftruncate(fd, (off_t)bytes) == 0 &&
+              fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0;
+    uint8_t *data = ok ? map(fd, bytes, MAP_SHARED) : NULL;
+    if (!data) {
+        give_up(fd, err);
+        return NULL;
+    }
+    return sized(buffer_of_mapping(pool, data, bytes - BUFFER_SLACK, fd, err), size);
 }
 
 /*
- * Makes a memfd of zeros and maps it. Small pages cost ten times as much as huge ones, but shared
- * memory gets those only by asking to have it collapsed, which takes Linux 6.1 and a page in each.
+ * Small pages cost ten times as much as huge ones, but shared memory gets those only by asking to
+ * have it collapsed, which takes Linux 6.1 and a page in each.
  */
-static int create(size_t bytes, uint8_t **data, struct error *err)
+static struct buffer *create(struct buffer_pool *pool, size_t size, struct error *err)
 {
-    int fd = create_sparse(bytes, err);
-    if (fd < 0)
-        return -1;
-    *data = map(fd, bytes, MAP_SHARED);
-    if (!*data)
-        return give_up(fd, err);
-    if (bytes >= HUGE_PAGE_BYTES) {
-        for (size_t at = 0; at < bytes; at += HUGE_PAGE_BYTES)
-            (*data)[at] = 0;
-        madvise(*data, bytes, ADVICE_COLLAPSE);
+    struct buffer *buffer = create_sparse(pool, size, err);
+    if (buffer && size >= HUGE_FROM_BYTES) {
+        for (size_t at = 0; at < file_bytes(size); at += HUGE_PAGE_BYTES)
+            buffer->data[at] = 0;
+        madvise(buffer->data, file_bytes(size), ADVICE_COLLAPSE);
     }
-    return fd;
+    return buffer;
 }
 
-int memfd_for_output(size_t size, struct error *err)
+/*
+ * Opening the memfd anew makes an open file with rights of its own. The kernel keeps that file's
+ * lock for as long as any descriptor or mapping of it exists, and a worker may not call flock().
+ */
+int memfd_lend(const struct buffer *buffer, bool is_writable, struct error *err)
 {
-    uint8_t *data;
-    int fd = create(file_bytes(size), &data, err);
-    if (fd >= 0)
-        munmap(data, file_bytes(size));
-    return fd;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", buffer->memfd);
+    int fd = open(path, (is_writable ? O_RDWR : O_RDONLY) | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0)
+        return fd;
+    give_up(fd, err);
+    return -1;
 }
 
-int memfd_for_input(const struct image *image, const struct bytes *parts, int count,
-                    struct error *err)
+static bool is_lent(const struct buffer *buffer)
+{
+    return flock(buffer->memfd, LOCK_EX | LOCK_NB) != 0 || flock(buffer->memfd, LOCK_UN) != 0;
+}
+
+bool memfd_reclaim(struct buffer *buffer)
+{
+    bool is_back = !is_lent(buffer);
+    if (buffer_pool_usage(buffer->pool).memfds > BUFFER_MOST_MEMFDS)
+        buffer_close_memfd(buffer);
+    return is_back;
+}
+
+void memfd_discard(struct buffer *buffer)
+{
+    buffer_close_memfd(buffer);
+    buffer_release(buffer);
+}
+
+/* Zeros follow the first `written` bytes, which the caller must fill, up to the memfd's end. */
+static struct buffer *take(struct buffer_pool *pool, size_t size, size_t written, struct error *err)
+{
+    for (struct buffer *idle; (idle = buffer_reuse_memfd(pool, file_bytes(size) - BUFFER_SLACK));) {
+        if (!is_lent(idle)) {
+            memset(idle->data + written, 0, idle->capacity + BUFFER_SLACK - written);
+            return sized(idle, size);
+        }
+        memfd_discard(idle);
+    }
+    return create(pool, size, err);
+}
+
+struct buffer *memfd_for_output(struct buffer_pool *pool, size_t size, struct error *err)
+{
+    return take(pool, size, 0, err);
+}
+
+struct buffer *memfd_for_input(struct buffer_pool *pool, const struct image *image,
+                               const struct bytes *parts, int count, struct error *err)
 {
     size_t pixels = image ? shape_bytes(image->shape) : 0, size = pixels;
     for (int i = 0; i < count; i++)
         size += parts[i].size;
-    uint8_t *data;
-    int fd = create(file_bytes(size), &data, err);
-    if (fd < 0)
-        return -1;
+    struct buffer *buffer = take(pool, size, size, err);
+    if (!buffer)
+        return NULL;
     if (image)
-        copy_rows(data, shape_row_bytes(image->shape), image->pixels, image->stride,
+        copy_rows(buffer->data, shape_row_bytes(image->shape), image->pixels, image->stride,
                   shape_row_bytes(image->shape), image->shape.height);
-    uint8_t *at = data + pixels;
+    uint8_t *at = buffer->data + pixels;
     for (int i = 0; i < count; i++)
         at = parts[i].size ? mempcpy(at, parts[i].data, parts[i].size) : at;
-    munmap(data, file_bytes(size));
-    return memfd_freeze(fd) ? fd : give_up(fd, err);
+    return buffer;
 }
 
-int memfd_for_ends(struct bytes file, size_t end_bytes, struct error *err)
+struct buffer *memfd_for_ends(struct buffer_pool *pool, struct bytes file, size_t end_bytes,
+                              struct error *err)
 {
-    int fd = create_sparse(file_bytes(file.size), err);
-    if (fd < 0)
-        return -1;
+    struct buffer *ends = create_sparse(pool, file.size, err);
     size_t tail = file.size - end_bytes;
-    bool ok = pwrite(fd, file.data, end_bytes, 0) == (ssize_t)end_bytes &&
-              pwrite(fd, file.data + tail, end_bytes, (off_t)tail) == (ssize_t)end_bytes;
-    return ok && memfd_freeze(fd) ? fd : give_up(fd, err);
-}
-
-bool memfd_freeze(int fd)
-{
-    return fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE) == 0;
+    if (!ends ||
+        (pwrite(ends->memfd, file.data, end_bytes, 0) == (ssize_t)end_bytes &&
+         pwrite(ends->memfd, file.data + tail, end_bytes, (off_t)tail) == (ssize_t)end_bytes))
+        return ends;
+    give_up(-1, err);
+    memfd_discard(ends);
+    return NULL;
 }
 
 struct buffer *memfd_map(struct buffer_pool *pool, int fd, size_t size, bool is_shared,
@@ -126,8 +174,5 @@ struct buffer *memfd_map(struct buffer_pool *pool, int fd, size_t size, bool is_
         (void)fail_no_memory(err);
         return NULL;
     }
-    struct buffer *buffer = buffer_of_mapping(pool, data, file_bytes(size) - BUFFER_SLACK, err);
-    if (buffer)
-        buffer->size = size;
-    return buffer;
+    return sized(buffer_of_mapping(pool, data, file_bytes(size) - BUFFER_SLACK, -1, err), size);
 }

@@ -1,25 +1,35 @@
 /*
- * The memory that the daemon shares with a worker. Each memfd is new and serves one call, since a
- * pooled buffer still holds other clients' pixels. Each has BUFFER_SLACK bytes after its size.
+ * The memory that the daemon shares with a worker. New pages cost more than the rest of a call, so
+ * memfds are reused. They have held other clients' pictures, so one is given out only once no
+ * worker can reach it any more, and with every byte overwritten. Any thread may call.
  */
 #pragma once
 
 #include "compute/base/image.h"
 
-/* Zeros that can be written but not resized. Both of these give -1 on failure. */
-int memfd_for_output(size_t size, struct error *err);
+/* Zeros. */
+struct buffer *memfd_for_output(struct buffer_pool *pool, size_t size, struct error *err);
 
-/* A copy that cannot change: the image's rows without gaps, unless it is NULL, and then the parts.
+/* A copy: the image's rows without gaps, unless it is NULL, and then the parts. */
+struct buffer *memfd_for_input(struct buffer_pool *pool, const struct image *image,
+                               const struct bytes *parts, int count, struct error *err);
+
+/* Only so many bytes at each end of a file. No pages lie between, so discard it after use. */
+struct buffer *memfd_for_ends(struct buffer_pool *pool, struct bytes file, size_t end_bytes,
+                              struct error *err);
+
+/* Releases it, and keeps it from being reused. */
+void memfd_discard(struct buffer *buffer);
+
+/* A descriptor to send to a worker and then close, or -1. No holder can resize the memfd. */
+int memfd_lend(const struct buffer *buffer, bool is_writable, struct error *err);
+
+/*
+ * Whether every lent descriptor and every mapping of one is gone, in all processes. If so, only
+ * the daemon can change the buffer. It cannot be lent again before it has been released.
  */
-int memfd_for_input(const struct image *image, const struct bytes *parts, int count,
-                    struct error *err);
+bool memfd_reclaim(struct buffer *buffer);
 
-/* Likewise of a file, but of only so many bytes at each end. Zeros lie between them. */
-int memfd_for_ends(struct bytes file, size_t end_bytes, struct error *err);
-
-/* Ends all writing. False if some process still has a mapping that it could write through. */
-bool memfd_freeze(int fd);
-
-/* A buffer that outlives the descriptor. Unless it is shared, writes to it stay in this process. */
+/* For the worker. It outlives the descriptor. Unless it is shared, writes stay in this process. */
 struct buffer *memfd_map(struct buffer_pool *pool, int fd, size_t size, bool is_shared,
                          struct error *err);

@@ -201,6 +201,7 @@ struct canvas *canvas_of_image(struct canvas_home *home, const struct image *ima
         return NULL;
     struct image *own = &canvas->ground->image;
     if (image->buffer->capacity <= shape_bytes(shape) + shape_bytes(shape) / 4 + KIB) {
+        buffer_close_memfd(image->buffer); /* Stored images would use up the descriptors. */
         *own = image_retain(image);
     } else if (image_new(own, home->pool, shape, err)) {
         copy_rows(own->pixels, own->stride, image->pixels, image->stride, shape_row_bytes(shape),

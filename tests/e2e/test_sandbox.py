@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -251,9 +252,29 @@ def test_a_large_files_copy_is_closed_whatever_becomes_of_the_job(own):
         ("crop?x=5000", 400),
     ):
         assert own.post(f"/v1/{target}", data=large).status_code == status
-        wait_until(
-            lambda: not any("memfd:rasterd" in name for name in open_files()), "the copy to close"
-        )
+    # A quiet daemon frees its idle memfds, so only one that was never released would stay.
+    wait_until(lambda: not any("memfd:rasterd" in name for name in open_files()), "copies to close")
+
+
+@pytest.mark.tsan
+def test_no_picture_shows_through_in_a_later_one(own):
+    def check(seed):
+        pixels = noise(500, 600, 3, seed=seed)
+        file = save(pixels, "TIFF", compression="tiff_lzw")
+        # A strip that the file leaves out is never written, so it shows what the memory held.
+        tags = Image.open(io.BytesIO(file)).tag_v2
+        rows, strip = tags[278], seed % len(tags[273])
+        for table in tags[273], tags[279]:
+            layout = f"<{len(table)}I"
+            without = (*table[:strip], 0, *table[strip + 1 :])
+            file = file.replace(struct.pack(layout, *table), struct.pack(layout, *without))
+        pixels[strip * rows :][:rows] = 0
+        response = decode(own, file)
+        assert response.status_code == 200, response.text
+        np.testing.assert_array_equal(from_npy(response.content), pixels)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(check, range(24)))
 
 
 def test_a_workers_memory_counts_in_the_budget():

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -24,6 +25,7 @@ enum attempt {
     STAT_FILE,
     MAKE_SOCKET,
     MAKE_MEMFD,
+    UNLOCK_FILE,
     START_PROCESS,
     START_PROGRAM,
     SIGNAL_PARENT,
@@ -44,6 +46,8 @@ static bool succeeds(enum attempt attempt, pid_t parent)
         return socket(AF_INET, SOCK_STREAM, 0) >= 0;
     case MAKE_MEMFD:
         return memfd_create("test", 0) >= 0;
+    case UNLOCK_FILE:
+        return flock(STDERR_FILENO, LOCK_UN) == 0;
     case START_PROCESS:
         return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) >= 0;
     case START_PROGRAM:
