@@ -60,6 +60,12 @@ void buffer_close_memfd(struct buffer *buffer)
     }
 }
 
+void buffer_close_surplus_memfd(struct buffer *buffer)
+{
+    if (atomic_load(&buffer->pool->memfds) > BUFFER_MOST_MEMFDS)
+        buffer_close_memfd(buffer);
+}
+
 static void destroy(struct buffer *buffer)
 {
     buffer_close_memfd(buffer);
@@ -74,16 +80,22 @@ static void destroy(struct buffer *buffer)
 void buffer_pool_trim(struct buffer_pool *pool, size_t keep)
 {
     pthread_mutex_lock(&pool->lock);
-    struct buffer **link = &pool->idle;
+    struct buffer *surplus = NULL;
     size_t kept = 0;
-    /* Memfds of sizes that no longer come must leave descriptors for those that do. */
-    int memfds_left = BUFFER_MOST_MEMFDS / 2;
-    for (; *link && kept + footprint(*link) <= keep && memfds_left; link = &(*link)->next_idle) {
-        kept += footprint(*link);
-        memfds_left -= (*link)->is_foreign;
+    int memfds = 0;
+    bool is_full = false;
+    for (struct buffer **link = &pool->idle, *buffer; (buffer = *link);) {
+        is_full |= kept + footprint(buffer) > keep;
+        /* Memfds of sizes that no longer come must leave descriptors for those that do. */
+        if (is_full || (buffer->is_foreign && ++memfds > BUFFER_MOST_MEMFDS / 2)) {
+            *link = buffer->next_idle;
+            buffer->next_idle = surplus;
+            surplus = buffer;
+        } else {
+            kept += footprint(buffer);
+            link = &buffer->next_idle;
+        }
     }
-    struct buffer *surplus = *link;
-    *link = NULL;
     pool->idle_bytes = kept;
     pthread_mutex_unlock(&pool->lock);
 
@@ -262,6 +274,7 @@ void buffer_release(struct buffer *buffer)
     struct buffer_pool *pool = buffer->pool;
     size_t bytes = footprint(buffer);
     atomic_fetch_sub(&pool->live_bytes, bytes);
+    buffer_close_surplus_memfd(buffer);
     if ((buffer->is_foreign && buffer->memfd < 0) || bytes < POOLED_BYTES ||
         bytes > pool->idle_limit) {
         destroy(buffer);

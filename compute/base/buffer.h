@@ -45,7 +45,7 @@ void buffer_pool_free(struct buffer_pool *pool);
 /* Idle buffers make way for new ones, so that they never lift the pool's total above this. */
 void buffer_pool_set_ceiling(struct buffer_pool *pool, size_t bytes);
 
-/* Frees the longest idle buffers until at most `keep` bytes are idle. */
+/* Frees the longest idle buffers until at most `keep` bytes, and half the memfds, are idle. */
 void buffer_pool_trim(struct buffer_pool *pool, size_t keep);
 
 struct buffer_pool_usage buffer_pool_usage(struct buffer_pool *pool);
@@ -63,6 +63,9 @@ struct buffer *buffer_reuse_memfd(struct buffer_pool *pool, size_t size);
 
 /* Its pages stay until it is released, and are then freed. */
 void buffer_close_memfd(struct buffer *buffer);
+
+/* Does that only if its pool has more than BUFFER_MOST_MEMFDS. */
+void buffer_close_surplus_memfd(struct buffer *buffer);
 
 /* The next buffer_new() of just its size gives a reference to this blank one. NULL withdraws it. */
 void buffer_pool_offer(struct buffer_pool *pool, struct buffer *buffer);

@@ -129,7 +129,7 @@ void call_finish(struct sandbox_call *call)
 {
     for (int i = 0; i < WORKER_PARTS; i++)
         buffer_release(call->parts[i]);
-    if (call->child && call->reply.is_spent)
+    if (call->child && (call->reply.is_spent || call->holds_output))
         discard(call, SANDBOX_RETIRED);
     else if (call->child)
         sandbox_put_back(call->sandbox, call->child);

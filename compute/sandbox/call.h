@@ -10,6 +10,7 @@ struct sandbox_call {
     size_t memory; /* What the worker may map for the call, its memfds included. */
 
     struct child *child; /* Taken by the first request, and NULL again once it has been ended. */
+    bool holds_output; /* It may still reach pixels that it has sent, so it serves no more calls. */
     struct worker_reply reply;          /* The last one, checked. */
     struct buffer *parts[WORKER_PARTS]; /* That reply's; NULL where they are empty. */
 };

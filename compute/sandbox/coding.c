@@ -123,7 +123,7 @@ static struct buffer *keep_output(struct sandbox_call *call, const struct codec_
 {
     if (memfd_reclaim(output))
         return buffer_retain(output);
-    call->reply.is_spent = true;
+    call->holds_output = true;
     return buffer_copy(env->pool, buffer_bytes(output), err);
 }
 

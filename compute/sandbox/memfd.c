@@ -13,9 +13,11 @@
 #define HUGE_FROM_BYTES (256 * KIB)
 #define ADVICE_COLLAPSE 25 /* MADV_COLLAPSE, which glibc 2.36 does not name. */
 
+/* Whole pages, since a mapping also reaches what lies between a file's end and its page's. */
 static size_t file_bytes(size_t size)
 {
-    return round_up(size + BUFFER_SLACK, size >= HUGE_FROM_BYTES ? HUGE_PAGE_BYTES : 1);
+    size_t page = size >= HUGE_FROM_BYTES ? HUGE_PAGE_BYTES : (size_t)getpagesize();
+    return round_up(size + BUFFER_SLACK, page);
 }
 
 /* At an address that suits huge pages. NULL on failure. */
@@ -105,8 +107,7 @@ static bool is_lent(const struct buffer *buffer)
 bool memfd_reclaim(struct buffer *buffer)
 {
     bool is_back = !is_lent(buffer);
-    if (buffer_pool_usage(buffer->pool).memfds > BUFFER_MOST_MEMFDS)
-        buffer_close_memfd(buffer);
+    buffer_close_surplus_memfd(buffer);
     return is_back;
 }
 

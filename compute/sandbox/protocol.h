@@ -40,7 +40,7 @@ enum worker_task {
     WORKER_ENCODE, /* With the packed pixels, and after them the parts. */
 };
 
-/* A memfd has BUFFER_SLACK bytes more than it holds. */
+/* A memfd has at least BUFFER_SLACK bytes more than it holds. */
 struct worker_request {
     enum worker_task task;
     int format; /* An index into codecs[]. */

@@ -64,6 +64,18 @@ static void nothing_is_left_of_an_earlier_use(void **state)
     }
 }
 
+static void nothing_is_left_after_a_small_ones_end(void **state)
+{
+    size_t size = 100 * KIB + 1, last = round_up(size, (size_t)getpagesize()) - 1;
+    for (int use = 0; use < 2; use++) {
+        struct buffer *buffer = memfd_for_output(*state, size, &err);
+        assert_int_equal(buffer->data[last], 0);
+        buffer->data[last] = 1;
+        buffer_release(buffer);
+        assert_int_equal(buffer_pool_usage(*state).memfds, 1);
+    }
+}
+
 static void a_descriptor_or_a_mapping_keeps_it_from_being_reclaimed(void **state)
 {
     for (int is_shared = 0; is_shared < 2; is_shared++) {
@@ -115,16 +127,22 @@ static void an_input_cannot_be_written_nor_an_output_resized(void **state)
 static void descriptors_are_bounded_whether_buffers_are_held_or_idle(void **state)
 {
     struct buffer *held[2 * BUFFER_MOST_MEMFDS];
-    for (int i = 0; i < COUNT_OF(held); i++) {
-        held[i] = memfd_for_output(*state, 100 * KIB, &err);
-        assert_true(memfd_reclaim(held[i]));
+    buffer_release(buffer_new(*state, 64 * MIB, &err));
+    for (int reclaims = 0; reclaims < 2; reclaims++) {
+        for (int i = 0; i < COUNT_OF(held); i++) {
+            held[i] = memfd_for_output(*state, 100 * KIB, &err);
+            assert_true(!reclaims || memfd_reclaim(held[i]));
+        }
+        assert_true(!reclaims || buffer_pool_usage(*state).memfds == BUFFER_MOST_MEMFDS);
+        for (int i = 0; i < COUNT_OF(held); i++)
+            buffer_release(held[i]);
+        assert_int_equal(buffer_pool_usage(*state).memfds, BUFFER_MOST_MEMFDS);
     }
-    assert_int_equal(buffer_pool_usage(*state).memfds, BUFFER_MOST_MEMFDS);
-    for (int i = 0; i < COUNT_OF(held); i++)
-        buffer_release(held[i]);
+    /* Another size displaces idle memfds, but no other buffer. */
     struct buffer *other = memfd_for_output(*state, SIZE, &err);
     assert_true(memfd_reclaim(other));
     assert_true(other->memfd >= 0);
+    assert_true(buffer_pool_usage(*state).idle > 64 * MIB);
     buffer_release(other);
 }
 
@@ -134,6 +152,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_POOL(nothing_is_left_of_an_earlier_use),
+        WITH_POOL(nothing_is_left_after_a_small_ones_end),
         WITH_POOL(a_descriptor_or_a_mapping_keeps_it_from_being_reclaimed),
         WITH_POOL(one_that_is_still_lent_is_not_reused),
         WITH_POOL(the_daemons_own_buffers_are_never_memfds),

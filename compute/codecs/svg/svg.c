@@ -185,10 +185,10 @@ static bool convert_row(const void *context, int y, struct error *err)
     return true;
 }
 
+/* Over what the image holds. */
 static bool draw(const struct document *document, const struct image *image, struct error *err)
 {
     struct shape shape = image->shape;
-    memset(image->pixels, 0, shape_bytes(shape));
     cairo_surface_t *surface = cairo_image_surface_create_for_data(
         image->pixels, CAIRO_FORMAT_ARGB32, shape.width, shape.height, (int)image->stride);
     cairo_t *cairo = cairo_create(surface);
@@ -213,8 +213,10 @@ static bool decode(const struct codec_env *env, struct file file, const struct i
     struct document document;
     if (!parse(file.bytes, &document, err))
         return false;
-    bool ok = image_new(image, env->pool, shape, err) && draw(&document, image, err) &&
-              for_each_row(env, shape, convert_row, image, err);
+    bool ok = image_new(image, env->pool, shape, err);
+    if (ok && !image->buffer->is_blank)
+        memset(image->pixels, 0, shape_bytes(shape));
+    ok = ok && draw(&document, image, err) && for_each_row(env, shape, convert_row, image, err);
     g_object_unref(document.handle);
     return keep_image_if(ok, image);
 }
@@ -234,7 +236,7 @@ void svg_load(void)
     /* Filters would otherwise start a thread for each core of the machine. */
     setenv("RAYON_NUM_THREADS", "1", 1);
     svg_map_fonts();
-    uint32_t pixels[2][2];
+    uint32_t pixels[2][2] = {0};
     struct image image = {{2, 2, 4, SAMPLE_U8}, (uint8_t *)pixels, sizeof *pixels};
     struct document document;
     struct error ignored;
